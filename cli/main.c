@@ -1,9 +1,9 @@
 /* The CLI. Each command is a row of this table, in the order of `berth --help`. */
+#include "cmdline/foreign_aliases.h"
+#include "cmdline/suggest.h"
 #include "commands/commands.h"
-#include "commands/foreign_aliases.h"
-#include "commands/revive.h"
-#include "commands/suggest.h"
 #include "kaldi/launch.h"
+#include "spawn/restart_agents.h"
 
 int main(int argc, char **argv)
 {
@@ -75,7 +75,7 @@ int main(int argc, char **argv)
         foreign_aliases,
     };
 
-    revive_agents();
+    restart_dead_agents();
     if (argc > 0 && kaldi_is_link(argv[0]))
         return kaldi_launch(argv[0], (struct texts){ (const char **)argv + 1, argc - 1 });
     arena_tune_heap();

@@ -7,7 +7,7 @@
 #include "berth/base/limits.h"
 #include "berth/model/tasks.h"
 #include "berth/os/log.h"
-#include "output/insight.h"
+#include "output/diagnosis.h"
 #include "output/terminal.h"
 
 int parse_job_id(struct arena *arena, const char *text, void *out, struct error *err)
@@ -81,7 +81,7 @@ const char *job_sentence(struct arena *arena, const struct job_view *job)
 /* Says on standard error where the job waits, until it has started or ended. */
 static int job_await_start(struct session *session, int64_t id, struct error *err)
 {
-    const char *said = NULL;
+    const char *last_printed = NULL;
     struct job_view job;
 
     /* The first poll waits a second, so a job that starts within that time prints no message. */
@@ -90,14 +90,14 @@ static int job_await_start(struct session *session, int64_t id, struct error *er
 
         if (job_fetch(session, id, query, &job, NULL, err) < 0)
             return -1;
-        const char *news = job_sentence(session->arena, &job);
+        const char *sentence = job_sentence(session->arena, &job);
 
-        if ((job.state < JOB_RUNNING || (said && job.state == JOB_RUNNING))
-            && !text_equal(news, said))
-            log_line("%s", news);
+        if ((job.state < JOB_RUNNING || (last_printed && job.state == JOB_RUNNING))
+            && !text_equal(sentence, last_printed))
+            log_line("%s", sentence);
         if (job.state >= JOB_RUNNING)
             return 0;
-        said = news;
+        last_printed = sentence;
     }
 }
 
@@ -198,6 +198,6 @@ int job_follow(struct session *session, int64_t id, int64_t offset, struct job_v
         || job_fetch(session, id, "", job, NULL, err) < 0)
         return -1;
     log_line("%s", job_sentence(session->arena, job));
-    say_diagnosis(session->arena, job);
+    log_diagnosis(session->arena, job);
     return 0;
 }

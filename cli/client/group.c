@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "client/follow.h"
-#include "output/insight.h"
+#include "output/diagnosis.h"
 #include "output/jobs.h"
 
 int group_fetch(struct session *session, int64_t id, const char *query, struct group_view *group,

@@ -13,7 +13,7 @@
 #define PROMISE_MARK "!" /* follows the key once the user is told that a repeat is safe */
 #define TRIES 3
 #define PAUSE_MS 300
-#define MOST_TWINS 10000
+#define MOST_IDENTICAL 10000
 
 struct key {
     const char *text;
@@ -59,8 +59,9 @@ static struct key key_for(const struct session *session, const char *identity)
     struct error ignored;
 
     if (folder && folder_make(arena, folder, 0700, &ignored) == 0)
-        for (int twin = 0; twin < MOST_TWINS; twin++)
-            if (claim(arena, text_format(arena, "%s/pending-%.32s-%d", folder, digest, twin), &key)
+        for (int number = 0; number < MOST_IDENTICAL; number++)
+            if (claim(arena, text_format(arena, "%s/pending-%.32s-%d", folder, digest, number),
+                      &key)
                 == 0)
                 break;
     return key;
@@ -77,15 +78,16 @@ static int give_up(struct arena *arena, const struct key *key, struct error *err
                         : "It may have got through; check before you repeat it.");
 }
 
-int call_once(struct session *session, struct once *once, struct call *call, struct error *err)
+int call_idempotent(struct session *session, struct idempotent_request *request, struct call *call,
+                    struct error *err)
 {
-    struct key key = key_for(session, once->identity);
+    struct key key = key_for(session, request->identity);
     struct retry retry = { ERROR_UNAVAILABLE, .deadline = NO_DEADLINE, .most_tries = TRIES,
                            .pause_ms = PAUSE_MS };
     int result;
 
     if (!call->idempotency_key)
-        *once = (struct once){ once->identity, key.is_old, key.was_promised };
+        *request = (struct idempotent_request){ request->identity, key.is_old, key.was_promised };
 
     call->idempotency_key = text_or(call->idempotency_key, key.text);
     do

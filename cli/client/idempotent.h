@@ -9,7 +9,7 @@
 #include "client/session.h"
 
 /* What the caller says about one request, and what call_idempotent() finds out about it. */
-struct once {
+struct idempotent_request {
     const char *identity; /* two requests with equal identities are the same request */
     bool is_repeat;       /* output: the key was left by an earlier command */
     bool was_promised;    /* output: that command said "safe to run again", and was not killed */
@@ -17,6 +17,7 @@ struct once {
 
 /* If an earlier command's request got through but the body now differs, the error is
  * ERROR_CONFLICT, and the JSON of the answer has the "first_answer". */
-int call_once(struct session *session, struct once *once, struct call *call, struct error *err);
+int call_idempotent(struct session *session, struct idempotent_request *request, struct call *call,
+                    struct error *err);
 
 #endif

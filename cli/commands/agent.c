@@ -3,9 +3,9 @@
 
 #include "berth/os/log.h"
 #include "berth/wire/views.h"
+#include "client/print_invite.h"
 #include "client/session.h"
 #include "commands/commands.h"
-#include "commands/invitation.h"
 #include "output/table.h"
 
 static int add(struct invocation *call, struct error *err)
@@ -14,9 +14,8 @@ static int add(struct invocation *call, struct error *err)
 
     if (command_arg(call, 0, parse_name, &agent->cluster, err) < 0)
         return -1;
-    return print_invitation(
-        call, "/v1/agents", record_to_json(call->arena, &new_agent_schema, agent),
-        text_format(call->arena, "On %s", agent->cluster), "berth-agent join", err);
+    return print_invite(call, "/v1/agents", record_to_json(call->arena, &new_agent_schema, agent),
+                        text_format(call->arena, "On %s", agent->cluster), "berth-agent join", err);
 }
 
 static const struct flag add_flags[] = {

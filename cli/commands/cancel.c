@@ -37,7 +37,7 @@ static int find_unfinished(struct session *session, const char *name, struct ref
     return 0;
 }
 
-static void tell_of_job(struct arena *arena, const struct job_view *job)
+static void report_job(struct arena *arena, const struct job_view *job)
 {
     if (job->stale)
         log_line("job %" PRId64
@@ -66,7 +66,7 @@ static int cancel_one(struct session *session, struct reference id, const struct
         return -1;
     json_array_append(all, call.answer_json);
     if (!id.group)
-        tell_of_job(arena, &job);
+        report_job(arena, &job);
     else if (job_state_is_final(group.state))
         log_line("%s", group_sentence(arena, &group));
     else

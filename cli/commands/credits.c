@@ -53,7 +53,7 @@ static void print_section(const struct table *table)
     }
 }
 
-static struct cell outlook(struct arena *arena, const struct balance *balance)
+static struct cell forecast_of(struct arena *arena, const struct balance *balance)
 {
     bool is_too_early = balance->spent <= 0 && clock_now() - balance->starts < 7 * DAY_MS;
 
@@ -84,7 +84,7 @@ static void print_forecasts(struct arena *arena, struct balances balances)
     struct table table = TABLE(arena, columns);
 
     FOR_EACH (balance, balances) {
-        struct cell forecast = outlook(arena, balance);
+        struct cell forecast = forecast_of(arena, balance);
 
         if (!forecast.text && balance->overdraft <= 0)
             continue;
@@ -188,8 +188,10 @@ static int grant(struct invocation *call, struct error *err)
             (int64_t)((double)grant->amount * (double)grant->overdraft / (100 * MILLION) + 0.5);
     post.json = record_to_json(call->arena, &grant_schema, grant);
     if (session_open(call->arena, &session, err) < 0
-        || call_once(&session, &(struct once){ json_write(call->arena, post.json, JSON_COMPACT) },
-                     &post, err)
+        || call_idempotent(
+               &session,
+               &(struct idempotent_request){ json_write(call->arena, post.json, JSON_COMPACT) },
+               &post, err)
                < 0)
         return -1;
     if (grant->unit && !call->json && !text_equal(grant->unit, "gpu-hours"))

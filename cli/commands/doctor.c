@@ -35,8 +35,8 @@ struct doctor {
 #define SAY(...) text_format(doctor->arena, __VA_ARGS__)
 
 /* Returns false if the finding is a problem. */
-static bool find(struct doctor *doctor, const char *check, enum severity status, const char *detail,
-                 const char *fix)
+static bool add_finding(struct doctor *doctor, const char *check, enum severity status,
+                        const char *detail, const char *fix)
 {
     check_results_add(doctor->arena, &doctor->results,
                       (struct finding){ check, status, detail, fix });
@@ -52,12 +52,12 @@ static const char *span(struct doctor *doctor, int64_t milliseconds)
 }
 
 /* An error's text ends in its own advice, after a semicolon. The finding has FIX instead. */
-static bool find_bad_login(struct doctor *doctor, const struct error *err, const char *fix)
+static bool add_login_problem(struct doctor *doctor, const struct error *err, const char *fix)
 {
     const char *advice = strrchr(err->text, ';');
 
-    return find(doctor, "login", FINDING_PROBLEM,
-                advice ? SAY("%.*s", (int)(advice - err->text), err->text) : err->text, fix);
+    return add_finding(doctor, "login", FINDING_PROBLEM,
+                       advice ? SAY("%.*s", (int)(advice - err->text), err->text) : err->text, fix);
 }
 
 static bool check_login_file(struct doctor *doctor)
@@ -65,18 +65,18 @@ static bool check_login_file(struct doctor *doctor)
     struct error err;
 
     return session_open(doctor->arena, &doctor->session, &err) == 0
-           || find_bad_login(doctor, &err, NEW_INVITE);
+           || add_login_problem(doctor, &err, NEW_INVITE);
 }
 
 static void check_clock(struct doctor *doctor, int64_t server_ahead_ms)
 {
     if (llabs(server_ahead_ms) <= MOST_SKEW_MS)
-        find(doctor, "clock", FINDING_OK, "it agrees with the server's", NULL);
+        add_finding(doctor, "clock", FINDING_OK, "it agrees with the server's", NULL);
     else
-        find(doctor, "clock", FINDING_PROBLEM,
-             SAY("it is %s %s the server's", span(doctor, server_ahead_ms),
-                 server_ahead_ms > 0 ? "behind" : "ahead of"),
-             "have the one that is wrong set by NTP, as with `timedatectl set-ntp true`");
+        add_finding(doctor, "clock", FINDING_PROBLEM,
+                    SAY("it is %s %s the server's", span(doctor, server_ahead_ms),
+                        server_ahead_ms > 0 ? "behind" : "ahead of"),
+                    "have the one that is wrong set by NTP, as with `timedatectl set-ntp true`");
 }
 
 /* The expiry is judged by the server's clock, so that a wrong clock on this machine is not blamed
@@ -90,32 +90,33 @@ static bool check_certificate(struct doctor *doctor, const char *url,
     struct error err;
 
     if (probe->certificate_ends_at && left_ms < 0)
-        return find(doctor, "tls", FINDING_PROBLEM,
-                    SAY("the server's certificate expired %s ago", span(doctor, left_ms)),
-                    NEW_CERTIFICATE);
+        return add_finding(doctor, "tls", FINDING_PROBLEM,
+                           SAY("the server's certificate expired %s ago", span(doctor, left_ms)),
+                           NEW_CERTIFICATE);
     if (client_call(client_open(doctor->arena, only), doctor->arena, &health, &err) < 0
         && err.kind == ERROR_UNTRUSTED)
-        return find(doctor, "tls", FINDING_PROBLEM, err.text,
-                    llabs(probe->clock_ahead_ms) > MOST_SKEW_MS
-                        ? "set the clock first, and look again"
-                        : "if the server is new, " NEW_INVITE
-                          "; if a proxy opens TLS, ask the site to exempt this server");
+        return add_finding(doctor, "tls", FINDING_PROBLEM, err.text,
+                           llabs(probe->clock_ahead_ms) > MOST_SKEW_MS
+                               ? "set the clock first, and look again"
+                               : "if the server is new, " NEW_INVITE
+                                 "; if a proxy opens TLS, ask the site to exempt this server");
     if (!probe->certificate_ends_at)
-        return find(doctor, "tls", FINDING_OK, "the certificate is trusted", NULL);
+        return add_finding(doctor, "tls", FINDING_OK, "the certificate is trusted", NULL);
     if (left_ms < EXPIRY_NOTICE_MS)
-        return find(doctor, "tls", FINDING_WARNING,
-                    SAY("the server's certificate expires in %s", span(doctor, left_ms)),
-                    NEW_CERTIFICATE);
-    return find(doctor, "tls", FINDING_OK,
-                SAY("the certificate is trusted, and good for %s", span(doctor, left_ms)), NULL);
+        return add_finding(doctor, "tls", FINDING_WARNING,
+                           SAY("the server's certificate expires in %s", span(doctor, left_ms)),
+                           NEW_CERTIFICATE);
+    return add_finding(doctor, "tls", FINDING_OK,
+                       SAY("the certificate is trusted, and good for %s", span(doctor, left_ms)),
+                       NULL);
 }
 
 /* Of several servers, one that answers and is trusted is enough for the later checks. */
 static bool check_servers(struct doctor *doctor)
 {
     struct arena *arena = doctor->arena;
-    struct texts urls = text_split(arena, doctor->session.credentials.url, ','), silences = { 0 };
-    bool any_sound = false;
+    struct texts urls = text_split(arena, doctor->session.credentials.url, ','), failures = { 0 };
+    bool any_usable = false;
 
     FOR_EACH (each, urls) {
         const char *url = text_trim(arena, *each);
@@ -123,18 +124,19 @@ static bool check_servers(struct doctor *doctor)
         struct error err;
 
         if (client_probe(arena, url, &probe, &err) < 0) {
-            LIST_ADD(arena, silences, text_copy(arena, err.text));
+            LIST_ADD(arena, failures, text_copy(arena, err.text));
             continue;
         }
-        find(doctor, "server", FINDING_OK, SAY("%s answers", url), NULL);
+        add_finding(doctor, "server", FINDING_OK, SAY("%s answers", url), NULL);
         check_clock(doctor, probe.clock_ahead_ms);
-        any_sound |= check_certificate(doctor, url, &probe);
+        any_usable |= check_certificate(doctor, url, &probe);
     }
-    FOR_EACH (silence, silences)
-        find(doctor, "server", any_sound ? FINDING_WARNING : FINDING_PROBLEM, *silence,
-             "check the network, any VPN, and $https_proxy if this host needs one; else ask the "
-             "lab's admin whether the server and its database run");
-    return any_sound;
+    FOR_EACH (failure, failures)
+        add_finding(
+            doctor, "server", any_usable ? FINDING_WARNING : FINDING_PROBLEM, *failure,
+            "check the network, any VPN, and $https_proxy if this host needs one; else ask the "
+            "lab's admin whether the server and its database run");
+    return any_usable;
 }
 
 static bool check_token(struct doctor *doctor)
@@ -145,13 +147,13 @@ static bool check_token(struct doctor *doctor)
     struct error err;
 
     if (session_call(&doctor->session, &get, &err) == 0)
-        return find(doctor, "login", FINDING_OK,
-                    SAY("you are %s%s", doctor->me.user, doctor->me.admin ? ", an admin" : ""),
-                    NULL);
+        return add_finding(
+            doctor, "login", FINDING_OK,
+            SAY("you are %s%s", doctor->me.user, doctor->me.admin ? ", an admin" : ""), NULL);
     if (err.kind != ERROR_UNAUTHORIZED && err.kind != ERROR_FORBIDDEN)
-        return find(doctor, "server", FINDING_PROBLEM, err.text,
-                    "show this to the lab's admin, who has the server's log");
-    return find_bad_login(
+        return add_finding(doctor, "server", FINDING_PROBLEM, err.text,
+                           "show this to the lab's admin, who has the server's log");
+    return add_login_problem(
         doctor, &err,
         *text_or(getenv("BERTH_TOKEN"), "")
             ? "unset BERTH_TOKEN, which overrides your login, or set it to a good token"
@@ -163,11 +165,12 @@ static void check_version(struct doctor *doctor)
     const char *version = text_or(doctor->me.version, "");
 
     if (text_equal(version, BERTH_VERSION))
-        find(doctor, "version", FINDING_OK, SAY("%s, here and on the server", version), NULL);
+        add_finding(doctor, "version", FINDING_OK, SAY("%s, here and on the server", version),
+                    NULL);
     else
-        find(doctor, "version", FINDING_WARNING,
-             SAY("this is %s, and the server is %s", BERTH_VERSION, version),
-             "upgrade the older one");
+        add_finding(doctor, "version", FINDING_WARNING,
+                    SAY("this is %s, and the server is %s", BERTH_VERSION, version),
+                    "upgrade the older one");
 }
 
 /* Returns whether jobs can go to the agent. Another member's offline agent is only a warning, since
@@ -180,19 +183,20 @@ static bool check_agent(struct doctor *doctor, const struct agent_view *agent)
     const char *command = "run `berth-agent start`, or `berth-agent check` if that fails";
 
     if (text_equal(agent->state, "online"))
-        return find(doctor, "agent", FINDING_OK, SAY("%s is online, on %s", name, agent->host),
-                    NULL);
+        return add_finding(doctor, "agent", FINDING_OK,
+                           SAY("%s is online, on %s", name, agent->host), NULL);
     if (text_equal(agent->state, "invited"))
-        find(doctor, "agent", FINDING_WARNING, SAY("%s has not joined", name),
-             SAY("run `berth-agent join INVITE` there, or drop it with `berth agent revoke %s`",
-                 format_integer(doctor->arena, agent->id)));
+        add_finding(
+            doctor, "agent", FINDING_WARNING, SAY("%s has not joined", name),
+            SAY("run `berth-agent join INVITE` there, or drop it with `berth agent revoke %s`",
+                format_integer(doctor->arena, agent->id)));
     else
-        find(doctor, "agent", is_mine ? FINDING_PROBLEM : FINDING_WARNING,
-             agent->seen_at ? SAY("%s is offline, and was last seen %s", name,
-                                  format_age(doctor->arena, agent->seen_at))
-                            : SAY("%s has never been started", name),
-             SAY("%son %s, %s", is_mine ? "" : SAY("ask %s: ", agent->owner),
-                 text_or(agent->host, "its login node"), command));
+        add_finding(doctor, "agent", is_mine ? FINDING_PROBLEM : FINDING_WARNING,
+                    agent->seen_at ? SAY("%s is offline, and was last seen %s", name,
+                                         format_age(doctor->arena, agent->seen_at))
+                                   : SAY("%s has never been started", name),
+                    SAY("%son %s, %s", is_mine ? "" : SAY("ask %s: ", agent->owner),
+                        text_or(agent->host, "its login node"), command));
     return false;
 }
 
@@ -219,7 +223,7 @@ static void check_agents(struct doctor *doctor)
 
     if (session_call(&doctor->session, &calls[0], &err) < 0
         || session_call(&doctor->session, &calls[1], &err) < 0) {
-        find(doctor, "server", FINDING_PROBLEM, err.text, "show this to the lab's admin");
+        add_finding(doctor, "server", FINDING_PROBLEM, err.text, "show this to the lab's admin");
         return;
     }
     FOR_EACH (agent, agents) {
@@ -230,15 +234,16 @@ static void check_agents(struct doctor *doctor)
         }
     }
     if (!any_online && !any_mine) /* the user's own offline agent was reported above */
-        find(doctor, "agent", FINDING_PROBLEM, "no agent that runs your jobs is online",
-             "add your own with `berth agent add CLUSTER`, or ask to be served by a shared one");
+        add_finding(
+            doctor, "agent", FINDING_PROBLEM, "no agent that runs your jobs is online",
+            "add your own with `berth agent add CLUSTER`, or ask to be served by a shared one");
     FOR_EACH (cluster, clusters)
         if (cluster->online && cluster->serves_you && cluster->surveyed_at
             && clock_now() - cluster->surveyed_at > STALE_SURVEY_MS)
-            find(doctor, "agent", FINDING_WARNING,
-                 SAY("the scheduler of %s last answered %s", cluster->name,
-                     format_age(doctor->arena, cluster->surveyed_at)),
-                 "run `berth-agent check` there, or see whether the site is in maintenance");
+            add_finding(doctor, "agent", FINDING_WARNING,
+                        SAY("the scheduler of %s last answered %s", cluster->name,
+                            format_age(doctor->arena, cluster->surveyed_at)),
+                        "run `berth-agent check` there, or see whether the site is in maintenance");
 }
 
 /* Runs `berth-agent check`, since only the agent's own program can read a profile. */
@@ -255,21 +260,23 @@ static void check_profile(struct doctor *doctor, const struct registry_entry *ag
 
     if (process_run(arena, &check, AGENT_TIMEOUT_MS, &result, &err) < 0
         || record_read(arena, &check_results_schema, bytes_of(result.out), &its, &err) < 0) {
-        find(doctor, "profile", FINDING_PROBLEM,
-             SAY("%s: cannot ask %s about it: %s", agent->dir, agent->program, err.text),
-             SAY("install this version of berth-agent, then `stop` and `start` it with --dir %s",
-                 text_quote(arena, agent->dir)));
+        add_finding(
+            doctor, "profile", FINDING_PROBLEM,
+            SAY("%s: cannot ask %s about it: %s", agent->dir, agent->program, err.text),
+            SAY("install this version of berth-agent, then `stop` and `start` it with --dir %s",
+                text_quote(arena, agent->dir)));
         return;
     }
     FOR_EACH (finding, its.findings)
         if (finding->status != FINDING_OK)
-            find(doctor, text_or(finding->check, "profile"), finding->status,
-                 text_after(text_or(finding->detail, ""), agent->dir)
-                     ? finding->detail
-                     : SAY("%s: %s", agent->dir, text_or(finding->detail, "")),
-                 finding->fix);
+            add_finding(doctor, text_or(finding->check, "profile"), finding->status,
+                        text_after(text_or(finding->detail, ""), agent->dir)
+                            ? finding->detail
+                            : SAY("%s: %s", agent->dir, text_or(finding->detail, "")),
+                        finding->fix);
     if (doctor->results.findings.count == before)
-        find(doctor, "profile", FINDING_OK, SAY("%s passes `berth-agent check`", agent->dir), NULL);
+        add_finding(doctor, "profile", FINDING_OK, SAY("%s passes `berth-agent check`", agent->dir),
+                    NULL);
 }
 
 static void check_profiles(struct doctor *doctor)
@@ -296,7 +303,7 @@ static void print_finding(struct doctor *doctor, const struct finding *finding)
         puts(text_hang(doctor->arena, "", SAY("fix: %s", finding->fix), INDENT, width));
 }
 
-static int examine(struct invocation *call, struct error *err)
+static int run_checks(struct invocation *call, struct error *err)
 {
     struct doctor doctor = { call->arena, NEW_CHECK_RESULTS };
 
@@ -322,5 +329,5 @@ const struct command doctor_command = {
     .example = "berth doctor",
     .has_json = true,
     .everyday = true,
-    .run = examine,
+    .run = run_checks,
 };

@@ -59,7 +59,7 @@ static void report(struct invocation *call, const struct fetch_result *fetched,
 }
 
 /* What has been downloaded so far. Paths are relative to the command's DIR. */
-struct harvest {
+struct totals {
     struct delivery delivery;
     struct fetch_result fetched;
     json_t *in_place; /* the paths already downloaded for tasks that share one folder */
@@ -75,7 +75,7 @@ static void add_below(struct arena *arena, struct texts *all, const char *below,
  * told apart by their files, so those files come once, without a subfolder, as the last task to end
  * left them. */
 static int get_job(struct invocation *call, struct session *session, int64_t id, const char *below,
-                   struct harvest *all, struct error *err)
+                   struct totals *all, struct error *err)
 {
     const struct settings *settings = call->settings;
     struct arena *arena = call->arena;
@@ -129,7 +129,7 @@ static const char *folder_of(struct arena *arena, const struct job_view *task, s
 }
 
 static int get_group(struct invocation *call, struct session *session, int64_t id, bool on_demand,
-                     struct harvest *all, struct error *err)
+                     struct totals *all, struct error *err)
 {
     struct texts folders = { 0 };
     struct group_view group;
@@ -162,7 +162,7 @@ static int get(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     bool on_demand = settings->request.patterns.count > 0;
-    struct harvest all = { 0 };
+    struct totals all = { 0 };
     struct session session;
     struct reference id;
 

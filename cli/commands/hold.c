@@ -157,7 +157,7 @@ static int update(struct invocation *call, struct error *err)
     replace_predecessors(call->arena, given, &draft.spec.policy);
     if (amend_spec(call->arena, given, &draft.spec, err) < 0
         || (given->notify && notify_resolve(&session, true, NULL, &draft.spec.policy, err) < 0)
-        || place_resolve(&session, given, &draft.spec, err) < 0)
+        || workdir_resolve(&session, given, &draft.spec, err) < 0)
         return -1;
     draft.spec.tasks.only = only;
     draft.signing.nonce = draft.signing.old_nonce; /* so an agent runs only one of the two specs */
@@ -167,7 +167,7 @@ static int update(struct invocation *call, struct error *err)
         return dry_run(&session, &draft, false, err);
     if (replace(&session, id, &draft, &receipt, err) < 0)
         return -1;
-    receipt_tell(call->arena, &receipt);
+    receipt_print_notes(call->arena, &receipt);
     log_line("%s%s now asks for %s", id.job ? "job " : "", reference_text(call->arena, id),
              resources_describe(call->arena, &draft.spec.resources));
     return 0;

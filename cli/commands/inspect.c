@@ -28,9 +28,9 @@ static const struct schema inspection_schema =
            FIELD(error), FIELD(variables), FIELD(binding), FIELD(harmless));
 #undef RECORD
 
-static int64_t if_stated(int64_t figure)
+static int64_t if_stated(int64_t number)
 {
-    return figure ? figure : NONE;
+    return number ? number : NONE;
 }
 
 /* With BIND, the header's lines that restrict the job to clusters that can honour them. Without it,

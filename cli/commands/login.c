@@ -36,7 +36,7 @@ static int login(struct invocation *call, struct error *err)
 {
     struct arena *arena = call->arena;
     struct credentials credentials;
-    struct login_result welcome;
+    struct login_result result;
     struct invite invite;
     const char *path;
 
@@ -44,7 +44,7 @@ static int login(struct invocation *call, struct error *err)
         return follow_server(arena, call->args.items[0], err);
     if (invite_read(arena, call->args.items[0], &invite, err) < 0
         || login_path(arena, &path, err) < 0 || prepare_folder(arena, path, err) < 0
-        || invite_redeem(arena, &invite, false, &credentials, &welcome, err) < 0)
+        || invite_redeem(arena, &invite, false, &credentials, &result, err) < 0)
         return -1;
     const char *backup = text_format(arena, "%s.old", path);
 
@@ -52,10 +52,10 @@ static int login(struct invocation *call, struct error *err)
         log_line("Your earlier login is kept as %s.", backup);
     if (file_save(arena, path, &credentials_schema, &credentials, err) < 0)
         return -1;
-    log_line("Logged in to %s as %s%s.", credentials.url, welcome.user,
-             welcome.admin ? ", an admin" : "");
-    if (welcome.unconfirmed)
-        log_line("note: %s", confirmation_advice(arena, welcome.unconfirmed));
+    log_line("Logged in to %s as %s%s.", credentials.url, result.user,
+             result.admin ? ", an admin" : "");
+    if (result.unconfirmed)
+        log_line("note: %s", confirmation_advice(arena, result.unconfirmed));
     return 0;
 }
 

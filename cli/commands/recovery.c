@@ -8,7 +8,7 @@
 #include "commands/commands.h"
 #include "output/table.h"
 
-static bool is_unheard(const struct recovering_agent_view *agent)
+static bool is_awaited(const struct recovering_agent_view *agent)
 {
     return texts_have(TEXTS("awaited", "unable"), agent->state);
 }
@@ -25,7 +25,7 @@ static void print_agents(struct arena *arena, const struct recovery_view *view)
         table_add(&table, format_integer(arena, agent->id));
         table_add(&table, agent->cluster);
         table_add(&table, agent->owner);
-        table_add_coloured(&table, agent->state, is_unheard(agent) ? YELLOW : GREEN);
+        table_add_coloured(&table, agent->state, is_awaited(agent) ? YELLOW : GREEN);
         table_add(&table, format_integer(arena, agent->held));
         table_add(&table, format_integer(arena, agent->taken_back));
     }
@@ -45,8 +45,8 @@ static int print_view(struct arena *arena, const struct recovery_view *view)
            clock_format(arena, view->backup_at));
     print_agents(arena, view);
     FOR_EACH (agent, view->agents) {
-        waits |= is_unheard(agent);
-        if (is_unheard(agent))
+        waits |= is_awaited(agent);
+        if (is_awaited(agent))
             log_line("Agent %" PRId64 ": %s.", agent->id,
                      text_or(agent->problem, "it has not called yet"));
         if (agent->strays.count > 0)

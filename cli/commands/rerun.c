@@ -23,7 +23,7 @@ struct settings {
 static int choose_failed(struct session *session, struct reference id, struct spec *spec,
                          struct error *err)
 {
-    struct indices places = { 0 };
+    struct indices indices = { 0 };
     struct job_views tasks;
     struct job_view job;
 
@@ -32,9 +32,9 @@ static int choose_failed(struct session *session, struct reference id, struct sp
     if (group_tasks(session, id.group, "failed,timeout,cancelled,lost", &tasks, NULL, err) < 0)
         return -1;
     FOR_EACH (task, tasks)
-        LIST_ADD(session->arena, places, task->task_index);
-    spec->tasks.only = indices_write(session->arena, places);
-    return places.count > 0;
+        LIST_ADD(session->arena, indices, task->task_index);
+    spec->tasks.only = indices_write(session->arena, indices);
+    return indices.count > 0;
 }
 
 /* Keeps only those of the old job's --after jobs whose files it took, so that the rerun has the
@@ -67,8 +67,8 @@ static int keep_inputs(struct session *session, struct reference id, struct poli
 
 /* A singleton takes the files of earlier jobs of the same name. Its spec does not name those jobs,
  * so they are copied from the job's view. */
-static int keep_namesakes(struct session *session, struct reference id, struct policy *policy,
-                          struct error *err)
+static int keep_singleton_inputs(struct session *session, struct reference id,
+                                 struct policy *policy, struct error *err)
 {
     struct job_views jobs;
 
@@ -136,21 +136,21 @@ static int take_current_files(struct session *session, const struct job_settings
     return left_out_check(session->arena, spec, &draft->scan, settings->without, err);
 }
 
-/* Submits the job ID again. With CONTINUES, the new job starts from the files that the old one
- * wrote. Returns 1, and submits nothing, if --failed was given and nothing has failed. */
+/* Submits the job ID again. With IS_CONTINUATION, the new job starts from the files that the old
+ * one wrote. Returns 1, and submits nothing, if --failed was given and nothing has failed. */
 static int submit_again(struct invocation *call, struct session *session, struct reference id,
-                        bool goes_on, struct error *err)
+                        bool is_continuation, struct error *err)
 {
     const struct settings *settings = call->settings;
     const struct job_settings *given = &settings->job;
     struct arena *arena = call->arena;
     struct draft draft = { 0 };
     struct spec *spec = &draft.spec;
-    bool is_current = settings->current || goes_on;
+    bool is_current = settings->current || is_continuation;
 
     if (amend_fetch(session, id, &given->spec, &draft, err) < 0
         || keep_inputs(session, id, &spec->policy, err) < 0
-        || keep_namesakes(session, id, &spec->policy, err) < 0)
+        || keep_singleton_inputs(session, id, &spec->policy, err) < 0)
         return -1;
     if (runs_in_place(given))
         draft.signing.from = NULL;
@@ -158,10 +158,10 @@ static int submit_again(struct invocation *call, struct session *session, struct
         return fail(err, ERROR_REFUSED,
                     "that job was interactive; open another with `berth shell`");
     spec->policy.begin_at = 0;
-    if (goes_on || names_predecessors(given) || given->from.count > 0
+    if (is_continuation || names_predecessors(given) || given->from.count > 0
         || texts_have(given->spec.policy.takes, "none"))
         forget_predecessors(&spec->policy);
-    if (!goes_on && spec->tasks.chain && (settings->failed || id.job))
+    if (!is_continuation && spec->tasks.chain && (settings->failed || id.job))
         return fail(err, ERROR_REFUSED,
                     "its tasks go on from each other's files, so one alone would start from "
                     "nothing; use `berth continue`, or rerun the whole group");
@@ -173,9 +173,9 @@ static int submit_again(struct invocation *call, struct session *session, struct
     if ((is_current && read_current_script(arena, spec, err) < 0)
         || amend_spec(arena, given, spec, err) < 0)
         return -1;
-    spec->policy.continues = goes_on ? id.job : spec->policy.continues;
+    spec->policy.continues = is_continuation ? id.job : spec->policy.continues;
     if (notify_resolve(session, given->notify, NULL, &spec->policy, err) < 0
-        || place_resolve(session, given, spec, err) < 0
+        || workdir_resolve(session, given, spec, err) < 0
         || (is_current && !spec->chdir && take_current_files(session, given, &draft, err) < 0)
         || signing_follow(session, spec, &draft.signing, err) < 0 || spec_check(spec, err) < 0
         || draft_secrets(arena, &draft, err) < 0)
@@ -258,7 +258,7 @@ static int choose_to_continue(struct session *session, struct reference id, stru
     return 0;
 }
 
-static int go_on(struct invocation *call, struct error *err)
+static int continue_jobs(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     struct job_views jobs = { &(struct job_view){ 0 }, 1 };
@@ -329,5 +329,5 @@ const struct command continue_command = {
     .settings_size = sizeof(struct settings),
     .defaults = &defaults,
     .has_json = true,
-    .run = go_on,
+    .run = continue_jobs,
 };

@@ -63,9 +63,9 @@ static int find_source(struct arena *arena, struct texts rest, struct job_source
         < 0)
         return -1;
     rest = (struct texts){ rest.items + has_dashes, rest.count - has_dashes };
-    source->path = for_qsub ? "STDIN" : typed_only.course.wrap ? "wrap" : "sbatch";
-    if (typed_only.course.wrap) {
-        source->script = script_of_command(arena, "/bin/sh", typed_only.course.wrap);
+    source->path = for_qsub ? "STDIN" : typed_only.control.wrap ? "wrap" : "sbatch";
+    if (typed_only.control.wrap) {
+        source->script = script_of_command(arena, "/bin/sh", typed_only.control.wrap);
         return rest.count > 0 ? fail(err, ERROR_USAGE, "give --wrap or a script, not both") : 0;
     }
     if (for_qsub && has_dashes && rest.count > 0) {
@@ -84,16 +84,16 @@ static int find_source(struct arena *arena, struct texts rest, struct job_source
     return draft_read_script(arena, "/dev/stdin", &source->script, err);
 }
 
-static void print_id(const struct course *course, bool for_qsub, struct reference id)
+static void print_id(const struct control *control, bool for_qsub, struct reference id)
 {
     int64_t number = id.group ? array_number(id.group) : id.job;
 
-    if (course->quiet && !course->parsable)
+    if (control->quiet && !control->parsable)
         return;
     if (for_qsub)
         printf("%" PRId64 "%s" QSUB_SUFFIX "\n", number, id.group ? "[]" : "");
     else
-        printf("%s%" PRId64 "\n", course->parsable ? "" : "Submitted batch job ", number);
+        printf("%s%" PRId64 "\n", control->parsable ? "" : "Submitted batch job ", number);
     fflush(stdout);
 }
 
@@ -117,15 +117,15 @@ static int submit_as(struct invocation *call, bool for_qsub, struct error *err)
             < 0
         || draft_source(arena, &job_defaults, &source, &session, &draft, err) < 0)
         return -1;
-    if (draft.course.tests_only)
+    if (draft.control.tests_only)
         return dry_run(&session, &draft, false, err);
     if (send_job(&session, &draft, &receipt, err) < 0
         || parse_reference(arena, receipt.id, &id, err) < 0)
         return -1;
-    print_id(&draft.course, for_qsub, id);
-    if (!draft.course.quiet)
-        receipt_tell(arena, &receipt);
-    if (!draft.course.waits)
+    print_id(&draft.control, for_qsub, id);
+    if (!draft.control.quiet)
+        receipt_print_notes(arena, &receipt);
+    if (!draft.control.waits)
         return 0;
     int status = receipt_await(&session, &receipt, &jobs, err);
 

@@ -10,13 +10,13 @@
 #include "berth/os/log.h"
 #include "berth/os/process.h"
 #include "client/follow.h"
-#include "client/ssh.h"
 #include "commands/commands.h"
+#include "spawn/ssh.h"
 #include "submit/dry_run.h"
 #include "submit/send.h"
 #include "submit/workdir.h"
 
-#define LOOK_MS 100
+#define POLL_MS 100
 #define LAST_PORT 65535
 #define REPORT_MS 5000 /* for the agent to report how the job ended */
 #define NODE_MS 20000  /* for the agent to name a job's node, which can lag its start */
@@ -28,13 +28,13 @@ struct settings {
     bool print;
 };
 
-struct visit {
+struct shell_context {
     struct arena *arena;
     const struct settings *settings;
     struct session session;
     int64_t id;
-    struct shell_access door;
-    struct way way;
+    struct shell_access access;
+    struct ssh_target target;
 };
 
 static volatile sig_atomic_t interrupted;
@@ -54,157 +54,159 @@ static void catch_interrupts(void)
     sigaction(SIGHUP, &action, NULL);
 }
 
-static int find_door(struct visit *visit, struct error *err)
+static int fetch_access(struct shell_context *self, struct error *err)
 {
     struct call get = {
-        .path = reference_path(visit->arena, (struct reference){ visit->id }, "/door"),
+        .path = reference_path(self->arena, (struct reference){ self->id }, "/door"),
         .schema = &shell_access_schema,
-        .record = &visit->door,
+        .record = &self->access,
     };
-    const struct shell_access *door = &visit->door;
+    const struct shell_access *access = &self->access;
 
-    if (session_call(&visit->session, &get, err) < 0)
+    if (session_call(&self->session, &get, err) < 0)
         return -1;
-    if (!door->folder || *door->folder != '/' || *text_or(door->node, "") == '-')
+    if (!access->folder || *access->folder != '/' || *text_or(access->node, "") == '-')
         return fail(err, ERROR_UNTRUSTED, "the server names no proper folder or node for that job");
     return 0;
 }
 
 /* The command that runs the script NAME in the attempt's folder. The server names that folder, so
  * the command first checks that the user's own account owns the script. */
-static const char *door_script(const struct visit *visit, const char *name)
+static const char *attempt_script(const struct shell_context *self, const char *name)
 {
     const char *check = "[ -O \"$0\" ] && exec bash \"$0\" \"$@\"; "
                         "echo \"berth: this account has no $0\" >&2; exit 126";
 
-    return text_format(visit->arena, "bash -c %s %s", text_quote(visit->arena, check),
-                       text_quote(visit->arena, path_join(visit->arena, visit->door.folder, name)));
+    return text_format(self->arena, "bash -c %s %s", text_quote(self->arena, check),
+                       text_quote(self->arena, path_join(self->arena, self->access.folder, name)));
 }
 
-static const char *tunnel_to(const struct visit *visit, const char *node)
+static const char *tunnel_to(const struct shell_context *self, const char *node)
 {
-    int64_t port = visit->settings->port;
+    int64_t port = self->settings->port;
 
-    return text_format(visit->arena, "%" PRId64 ":%s:%" PRId64, port, node, port);
+    return text_format(self->arena, "%" PRId64 ":%s:%" PRId64, port, node, port);
 }
 
 /* ssh may have put the terminal in raw mode, where a line must end in "\r\n". */
-static void announce_tunnel(const struct visit *visit)
+static void announce_tunnel(const struct shell_context *self)
 {
     fprintf(stderr, "berth: port %" PRId64 " of %s is at http://%s:%" PRId64 "\r\n",
-            visit->settings->port, visit->door.node,
-            visit->way.destination ? "localhost" : visit->door.node, visit->settings->port);
+            self->settings->port, self->access.node,
+            self->target.destination ? "localhost" : self->access.node, self->settings->port);
 }
 
 /* Opens the tunnel if the job runs by now. Returns 1 if the tunnel is open or the job has ended,
  * and 0 if the caller should try again. */
-static int tunnel_when_running(struct visit *visit, struct error *err)
+static int tunnel_when_running(struct shell_context *self, struct error *err)
 {
     struct job_view job;
 
-    if (job_fetch(&visit->session, visit->id, "?while=queued&wait=1", &job, NULL, err) < 0)
+    if (job_fetch(&self->session, self->id, "?while=queued&wait=1", &job, NULL, err) < 0)
         return -1;
     if (job.state != JOB_RUNNING)
         return job_state_is_final(job.state);
-    if (find_door(visit, err) < 0)
+    if (fetch_access(self, err) < 0)
         return -1;
-    if (!is_site_word(visit->door.node))
+    if (!is_site_word(self->access.node))
         return 0;
-    if (visit->way.destination
-        && way_add_tunnel(visit->arena, &visit->way, tunnel_to(visit, visit->door.node), err) < 0)
+    if (self->target.destination
+        && ssh_add_tunnel(self->arena, &self->target, tunnel_to(self, self->access.node), err) < 0)
         return -1;
-    announce_tunnel(visit);
+    announce_tunnel(self);
     return 1;
 }
 
 /* Runs the command to its end, and returns its exit status. */
-static int attend(struct visit *visit, const char *command, bool needs_tunnel, struct error *err)
+static int run_in_terminal(struct shell_context *self, const char *command, bool needs_tunnel,
+                           struct error *err)
 {
-    pid_t pid = way_start(visit->arena, &visit->way, command, err);
+    pid_t pid = ssh_start(self->arena, &self->target, command, err);
     int status;
 
     if (pid < 0)
         return -1;
     while (!process_ended(pid, &status)) {
-        int tunnelled = needs_tunnel ? tunnel_when_running(visit, err) : 0;
+        int tunnelled = needs_tunnel ? tunnel_when_running(self, err) : 0;
 
         if (tunnelled < 0)
-            fprintf(stderr, "berth: %s\r\n", utf8_printable(visit->arena, err->text));
+            fprintf(stderr, "berth: %s\r\n", utf8_printable(self->arena, err->text));
         if (interrupted == SIGTERM || interrupted == SIGHUP)
             kill(pid, SIGTERM);
         needs_tunnel &= tunnelled == 0;
-        clock_sleep(LOOK_MS);
+        clock_sleep(POLL_MS);
     }
     return status;
 }
 
-static int find_running_door(struct visit *visit, struct error *err)
+static int await_node(struct shell_context *self, struct error *err)
 {
-    const struct shell_access *door = &visit->door;
+    const struct shell_access *access = &self->access;
     struct job_view job;
 
     for (int64_t end = clock_steady() + NODE_MS; clock_steady() < end; clock_sleep(SECOND_MS)) {
-        if (job_fetch(&visit->session, visit->id, "", &job, NULL, err) < 0)
+        if (job_fetch(&self->session, self->id, "", &job, NULL, err) < 0)
             return -1;
         if (job.state != JOB_RUNNING)
             return fail(err, ERROR_CONFLICT, "only a running job can be entered, and %s",
-                        job_sentence(visit->arena, &job));
-        if (find_door(visit, err) < 0)
+                        job_sentence(self->arena, &job));
+        if (fetch_access(self, err) < 0)
             return -1;
-        if (is_site_word(door->node) && is_site_word(door->scheduler_id) && door->work)
+        if (is_site_word(access->node) && is_site_word(access->scheduler_id) && access->work)
             return 0;
     }
     return fail(err, ERROR_CONFLICT, "its node is not known yet; try again in a minute");
 }
 
-static int attach(struct visit *visit, struct error *err)
+static int attach(struct shell_context *self, struct error *err)
 {
-    const struct settings *settings = visit->settings;
-    const struct shell_access *door = &visit->door;
-    struct arena *arena = visit->arena;
+    const struct settings *settings = self->settings;
+    const struct shell_access *access = &self->access;
+    struct arena *arena = self->arena;
 
-    visit->id = settings->attach;
-    if (session_open(arena, &visit->session, err) < 0 || find_running_door(visit, err) < 0
-        || way_find(arena, &door->login, settings->ssh, &visit->way, err) < 0)
+    self->id = settings->attach;
+    if (session_open(arena, &self->session, err) < 0 || await_node(self, err) < 0
+        || ssh_target_find(arena, &access->login, settings->ssh, &self->target, err) < 0)
         return -1;
-    if (settings->port && !door->login.forwards)
-        return fail(err, ERROR_REFUSED, "%s does not let ssh forward ports", door->cluster);
-    const char *work = text_quote(arena, door->work);
+    if (settings->port && !access->login.forwards)
+        return fail(err, ERROR_REFUSED, "%s does not let ssh forward ports", access->cluster);
+    const char *work = text_quote(arena, access->work);
 
-    visit->way.tunnel = settings->port ? tunnel_to(visit, door->node) : NULL;
+    self->target.tunnel = settings->port ? tunnel_to(self, access->node) : NULL;
     if (settings->print) {
-        const char *command =
-            batch_attach_command(arena, door->scheduler, door->scheduler_id, door->node, work);
+        const char *command = batch_attach_command(arena, access->scheduler, access->scheduler_id,
+                                                   access->node, work);
 
-        puts(utf8_printable(arena, way_describe(arena, &visit->way, text_or(command, "bash -l"))));
+        puts(
+            utf8_printable(arena, ssh_describe(arena, &self->target, text_or(command, "bash -l"))));
         return 0;
     }
     if (settings->port)
-        announce_tunnel(visit);
+        announce_tunnel(self);
     catch_interrupts();
-    return attend(visit,
-                  text_format(arena, "%s %s %s %s", door_script(visit, "attach"),
-                              door->scheduler_id, door->node, work),
-                  false, err);
+    return run_in_terminal(self,
+                           text_format(arena, "%s %s %s %s", attempt_script(self, "attach"),
+                                       access->scheduler_id, access->node, work),
+                           false, err);
 }
 
 /* Finds the BEST choice for the job. With --forward, only clusters that allow port forwarding
  * count, and the spec is restricted to those. */
-static int choose(struct visit *visit, struct draft *draft, struct choice_view *best,
+static int choose(struct shell_context *self, struct draft *draft, struct choice_view *best,
                   struct error *err)
 {
     struct spec *spec = &draft->spec;
-    struct arena *arena = visit->arena;
+    struct arena *arena = self->arena;
     struct texts clusters = { 0 }, reasons = { 0 };
     struct choice_views choices;
-    struct call call = { "POST", signing_placements(arena, &draft->signing),
+    struct call call = { "POST", signing_placements_path(arena, &draft->signing),
                          record_to_json(arena, &spec_schema, spec), .schema = &choice_view_schema,
                          .list = &choices };
 
-    if (session_call(&visit->session, &call, err) < 0)
+    if (session_call(&self->session, &call, err) < 0)
         return -1;
     FOR_EACH (choice, choices) {
-        bool forwards = choice->login.forwards || !visit->settings->port;
+        bool forwards = choice->login.forwards || !self->settings->port;
 
         if (choice->availability != AVAILABILITY_NEVER && forwards) {
             *best = clusters.count == 0 ? *choice : *best;
@@ -219,63 +221,64 @@ static int choose(struct visit *visit, struct draft *draft, struct choice_view *
     if (clusters.count == 0)
         return fail(err, ERROR_REFUSED, "no cluster can open this shell:\n  %s",
                     texts_join(arena, reasons, "\n  "));
-    spec->clusters = visit->settings->port ? clusters : spec->clusters;
+    spec->clusters = self->settings->port ? clusters : spec->clusters;
     return 0;
 }
 
-static int await_staging(struct visit *visit, struct error *err)
+static int await_staging(struct shell_context *self, struct error *err)
 {
     struct job_view job = { 0 };
-    const char *said = NULL;
+    const char *last_reason = NULL;
 
     while (job.state == JOB_WAITING && !interrupted) {
-        if (job_fetch(&visit->session, visit->id, "?while=waiting&wait=1", &job, NULL, err) < 0)
+        if (job_fetch(&self->session, self->id, "?while=waiting&wait=1", &job, NULL, err) < 0)
             return -1;
-        if (job.state == JOB_WAITING && !text_equal(job.reason, said))
-            log_line("%s", job_sentence(visit->arena, &job));
-        said = job.reason;
+        if (job.state == JOB_WAITING && !text_equal(job.reason, last_reason))
+            log_line("%s", job_sentence(self->arena, &job));
+        last_reason = job.reason;
     }
     if (interrupted)
         return fail(err, ERROR_REFUSED, "interrupted");
     return job.state == JOB_QUEUED
                ? 0
-               : fail(err, ERROR_REFUSED, "%s", job_sentence(visit->arena, &job));
+               : fail(err, ERROR_REFUSED, "%s", job_sentence(self->arena, &job));
 }
 
-static int enter(struct visit *visit, struct error *err)
+static int enter(struct shell_context *self, struct error *err)
 {
-    const struct settings *settings = visit->settings;
-    struct arena *arena = visit->arena;
+    const struct settings *settings = self->settings;
+    struct arena *arena = self->arena;
 
-    if (await_staging(visit, err) < 0 || find_door(visit, err) < 0
-        || way_find(arena, &visit->door.login, settings->ssh, &visit->way, err) < 0
-        || (settings->port && way_allow_tunnels(arena, &visit->way, err) < 0))
+    if (await_staging(self, err) < 0 || fetch_access(self, err) < 0
+        || ssh_target_find(arena, &self->access.login, settings->ssh, &self->target, err) < 0
+        || (settings->port && ssh_allow_tunnels(arena, &self->target, err) < 0))
         return -1;
-    log_line("job %" PRId64 ": opening a shell on %s%s%s", visit->id, visit->door.cluster,
-             visit->way.destination ? ", through ssh " : "", text_or(visit->way.destination, ""));
-    return attend(visit, door_script(visit, "enter"), settings->port != 0, err);
+    log_line("job %" PRId64 ": opening a shell on %s%s%s", self->id, self->access.cluster,
+             self->target.destination ? ", through ssh " : "",
+             text_or(self->target.destination, ""));
+    return run_in_terminal(self, attempt_script(self, "enter"), settings->port != 0, err);
 }
 
 /* However the shell ended, its job must not keep its nodes or its reserved credit. */
-static void leave(struct visit *visit)
+static void leave(struct shell_context *self)
 {
-    struct call cancel = { "POST", reference_path(visit->arena, (struct reference){ visit->id },
-                                                  "/cancel") };
+    struct call cancel = { "POST",
+                           reference_path(self->arena, (struct reference){ self->id }, "/cancel") };
     struct error err;
     struct job_view job;
 
-    visit->session.deadline = clock_steady() + REPORT_MS;
-    if (job_fetch(&visit->session, visit->id, "?while=queued&wait=1", &job, NULL, &err) < 0
+    self->session.deadline = clock_steady() + REPORT_MS;
+    if (job_fetch(&self->session, self->id, "?while=queued&wait=1", &job, NULL, &err) < 0
         || (job.state == JOB_RUNNING
-            && job_await_end(&visit->session, visit->id, &job, NULL, &err) < 0)
-        || (!job_state_is_final(job.state) && session_call(&visit->session, &cancel, &err) < 0))
-        log_line("berth: %s; see `berth show %" PRId64 "`", err.text, visit->id);
+            && job_await_end(&self->session, self->id, &job, NULL, &err) < 0)
+        || (!job_state_is_final(job.state) && session_call(&self->session, &cancel, &err) < 0))
+        log_line("berth: %s; see `berth show %" PRId64 "`", err.text, self->id);
 }
 
 static int shell(struct invocation *call, struct error *err)
 {
     struct settings *settings = call->settings;
-    struct visit visit = { call->arena, settings };
+    struct shell_context self = { call->arena, settings };
     struct choice_view best = { 0 };
     struct receipt receipt;
     struct draft draft;
@@ -289,34 +292,34 @@ static int shell(struct invocation *call, struct error *err)
             err, ERROR_USAGE,
             "--print shows the command for a plain shell; leave out --forward and the command");
     if (settings->attach)
-        return attach(&visit, err);
+        return attach(&self, err);
     if (call->args.count == 0)
         LIST_ADD(call->arena, call->args, "bash");
     call->after_dashes = settings->job.spec.policy.interactive = true;
     settings->job.spec.name = text_or(settings->job.spec.name, "shell");
     if (!runs_in_place(&settings->job))
         settings->job.spec.chdir = "~";
-    if (draft_job(call, &visit.session, &draft, err) < 0 || choose(&visit, &draft, &best, err) < 0)
+    if (draft_job(call, &self.session, &draft, err) < 0 || choose(&self, &draft, &best, err) < 0)
         return -1;
     if (settings->print) {
         struct batch batch = batch_of_choice(&draft.spec, &best);
 
         if (!batch_opens_shells(best.scheduler))
             return fail(err, ERROR_REFUSED, "this version of Berth does not know that scheduler");
-        if (way_find(call->arena, &best.login, settings->ssh, &visit.way, err) < 0)
+        if (ssh_target_find(call->arena, &best.login, settings->ssh, &self.target, err) < 0)
             return -1;
-        puts(utf8_printable(
-            call->arena,
-            way_describe(call->arena, &visit.way, batch_shell_command(call->arena, &batch, NULL))));
+        puts(utf8_printable(call->arena,
+                            ssh_describe(call->arena, &self.target,
+                                         batch_shell_command(call->arena, &batch, NULL))));
         return 0;
     }
     catch_interrupts();
-    if (send_job(&visit.session, &draft, &receipt, err) < 0)
+    if (send_job(&self.session, &draft, &receipt, err) < 0)
         return -1;
-    visit.id = receipt.ids.items[0];
-    int status = enter(&visit, err);
+    self.id = receipt.ids.items[0];
+    int status = enter(&self, err);
 
-    leave(&visit);
+    leave(&self);
     return status;
 }
 

@@ -7,9 +7,10 @@
 #include "client/follow.h"
 #include "client/group.h"
 #include "commands/commands.h"
-#include "output/insight.h"
+#include "output/diagnosis.h"
+#include "output/gpu_use.h"
 #include "output/jobs.h"
-#include "output/recipe.h"
+#include "output/spec_as_command.h"
 
 #define SCRIPT_LINES_SHOWN 40
 
@@ -69,14 +70,14 @@ static int print_as_json(struct arena *arena, json_t *json, const struct job_vie
     int64_t wait_s = wait_of(job);
 
     json_object_update_new(
-        json,
-        json_pack("{ss? ss? sO ss? so sO so}", "command",
-                  spec->name ? recipe_command(arena, spec) : NULL, "script",
-                  utf8_repair(arena, spec->script.data), "options",
-                  texts_to_json(arena, recipe_options(arena, spec)), "git_commit", spec->git.commit,
-                  "git_dirty", spec->git.commit ? json_boolean(spec->git.dirty) : json_null(),
-                  "nodes", texts_to_json(arena, nodes_of(arena, attempts)), "wait_s",
-                  wait_s == NONE ? json_null() : json_integer(wait_s)));
+        json, json_pack("{ss? ss? sO ss? so sO so}", "command",
+                        spec->name ? spec_as_command(arena, spec) : NULL, "script",
+                        utf8_repair(arena, spec->script.data), "options",
+                        texts_to_json(arena, spec_as_options(arena, spec)), "git_commit",
+                        spec->git.commit, "git_dirty",
+                        spec->git.commit ? json_boolean(spec->git.dirty) : json_null(), "nodes",
+                        texts_to_json(arena, nodes_of(arena, attempts)), "wait_s",
+                        wait_s == NONE ? json_null() : json_integer(wait_s)));
     return print_json(arena, json);
 }
 
@@ -86,14 +87,14 @@ static void print_verbatim(struct arena *arena, const char *label, const char *v
     printf("%-*s%s\n", FACT_INDENT, label, utf8_printable(arena, value));
 }
 
-static void print_recipe(struct arena *arena, const struct spec *spec)
+static void print_spec(struct arena *arena, const struct spec *spec)
 {
-    struct texts options = recipe_options(arena, spec);
+    struct texts options = spec_as_options(arena, spec);
 
     print_verbatim(arena, "command",
-                   spec->name ? recipe_command(arena, spec) : "private to its owner");
+                   spec->name ? spec_as_command(arena, spec) : "private to its owner");
     if (options.count > 0)
-        print_verbatim(arena, "options", recipe_quote(arena, options));
+        print_verbatim(arena, "options", quote_words(arena, options));
     print_fact(arena, "starts in", spec->start);
     if (spec->credentials.paths.count > 0)
         print_fact(arena, "encrypted",
@@ -129,12 +130,12 @@ static const char *cost_of(struct arena *arena, const struct job_view *job)
                               : "nothing: the cluster is unmetered";
 }
 
-static const char *kept_until(struct arena *arena, int64_t moment, const char *setting)
+static const char *kept_until(struct arena *arena, int64_t time_ms, const char *setting)
 {
-    if (!moment)
+    if (!time_ms)
         return NULL;
-    return text_format(arena, "%s %s, by %s", moment > clock_now() ? "until" : "only until",
-                       format_date_time(arena, moment), setting);
+    return text_format(arena, "%s %s, by %s", time_ms > clock_now() ? "until" : "only until",
+                       format_date_time(arena, time_ms), setting);
 }
 
 static void print_job(struct arena *arena, const struct job_view *job, const struct spec *spec)
@@ -159,7 +160,7 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
                    text_format(arena, "%s: the server no longer has its script, log or files",
                                format_date_time(arena, job->purged_at)));
     else
-        print_recipe(arena, spec);
+        print_spec(arena, spec);
     print_fact(arena, job_is_direct(job) ? "held" : "asked for",
                resources_describe(arena, &job->resources));
     print_fact(arena, "cluster", job->cluster);
@@ -269,7 +270,7 @@ static int show_group(struct session *session, struct reference id, bool as_json
         return -1;
     putchar('\n');
     if (spec.name)
-        print_recipe(session->arena, &spec);
+        print_spec(session->arena, &spec);
     else
         print_fact(session->arena, "command", err->text);
     return 0;
@@ -283,7 +284,7 @@ static int show_script(struct session *session, struct reference id, struct erro
         return -1;
     if (!spec.script.data)
         return fail(err, ERROR_NOT_FOUND, "that job has no script; its command is: %s",
-                    recipe_command(session->arena, &spec));
+                    spec_as_command(session->arena, &spec));
     fputs(is_terminal(stdout) ? utf8_printable_lines(session->arena, spec.script.data)
                               : spec.script.data,
           stdout);

@@ -13,7 +13,7 @@
 
 #define MEASURING_MS (20 * SECOND_MS)
 #define CLEANING_MS (600 * SECOND_MS)
-#define LOOK_MS 200
+#define POLL_MS 200
 
 struct settings {
     struct cleaning cleaning;
@@ -36,8 +36,8 @@ static int ask(struct session *session, struct call call, struct space_views *vi
 static int await_agents(struct session *session, int64_t patience_ms, struct space_views *views,
                         json_t **json, struct error *err)
 {
-    for (int64_t deadline = clock_steady() + patience_ms, pause_ms = LOOK_MS / 4;;
-         clock_sleep(pause_ms), pause_ms = MIN(2 * pause_ms, 5 * LOOK_MS)) {
+    for (int64_t deadline = clock_steady() + patience_ms, pause_ms = POLL_MS / 4;;
+         clock_sleep(pause_ms), pause_ms = MIN(2 * pause_ms, 5 * POLL_MS)) {
         bool is_waiting = false;
 
         if (ask(session, (struct call){ .path = "/v1/space" }, views, json, err) < 0)

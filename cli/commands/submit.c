@@ -19,12 +19,13 @@ static int submit(struct invocation *call, struct error *err)
                                                       : submit_draft(call, &session, &draft, err);
 }
 
-static char farewell[160];
+static char interrupt_message[160];
 
 /* Ctrl-C only stops following. The job may have run for hours, so it is left running. */
 static void on_interrupt(int number)
 {
-    _exit(write(STDERR_FILENO, farewell, strlen(farewell)) < 0 ? 1 : 128 + number);
+    _exit(write(STDERR_FILENO, interrupt_message, strlen(interrupt_message)) < 0 ? 1
+                                                                                 : 128 + number);
 }
 
 static int run(struct invocation *call, struct error *err)
@@ -38,12 +39,12 @@ static int run(struct invocation *call, struct error *err)
 
     if (draft_job(call, &session, &draft, err) < 0)
         return -1;
-    if (settings->dry_run || draft.course.tests_only)
+    if (settings->dry_run || draft.control.tests_only)
         return submit_draft(call, &session, &draft, err);
     if (send_job(&session, &draft, &receipt, err) < 0)
         return -1;
-    receipt_tell(call->arena, &receipt);
-    snprintf(farewell, sizeof farewell,
+    receipt_print_notes(call->arena, &receipt);
+    snprintf(interrupt_message, sizeof interrupt_message,
              "\nThe job goes on. `berth logs -f %s` follows it, and `berth cancel %s` stops it.\n",
              receipt.id, receipt.id);
     signal(SIGINT, on_interrupt);

@@ -79,15 +79,15 @@ static int print_usages(struct arena *arena, enum grouping by, struct usages usa
     };
     struct table table = TABLE(arena, columns);
     struct usage total = total_of(arena, usages);
-    bool for_eyes = is_terminal(stdout);
+    bool on_terminal = is_terminal(stdout);
     int64_t most = 0;
 
     setlocale(LC_CTYPE, ""); /* for wcwidth() */
     FOR_EACH (usage, usages)
         most = MAX(most, usage->gpu_hours);
     FOR_EACH (usage, usages)
-        add_row(&table, usage, for_eyes ? bar(arena, usage->gpu_hours, most) : NULL);
-    if (for_eyes && usages.count > 1)
+        add_row(&table, usage, on_terminal ? bar(arena, usage->gpu_hours, most) : NULL);
+    if (on_terminal && usages.count > 1)
         add_row(&table, &total, "");
     return table_print(&table, "Nothing was used then. A job counts once a run of it has ended.");
 }

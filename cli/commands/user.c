@@ -1,8 +1,8 @@
 /* user add, ls, set, invite and disable. */
 #include "berth/os/log.h"
 #include "berth/wire/views.h"
+#include "client/print_invite.h"
 #include "commands/commands.h"
-#include "commands/invitation.h"
 #include "output/table.h"
 #include "submit/notifications.h"
 
@@ -14,8 +14,8 @@ static int add(struct invocation *call, struct error *err)
 
     if (command_arg(call, 0, parse_name, &user->name, err) < 0)
         return -1;
-    return print_invitation(call, "/v1/users", record_to_json(call->arena, &new_user_schema, user),
-                            WHERE, "berth login", err);
+    return print_invite(call, "/v1/users", record_to_json(call->arena, &new_user_schema, user),
+                        WHERE, "berth login", err);
 }
 
 static const struct flag add_flags[] = {
@@ -154,7 +154,7 @@ static int invite(struct invocation *call, struct error *err)
 
     return user_path(call, "invite", &path, err) < 0
                ? -1
-               : print_invitation(call, path, NULL, WHERE, "berth login", err);
+               : print_invite(call, path, NULL, WHERE, "berth login", err);
 }
 
 const struct command user_invite_command = {

@@ -1,7 +1,7 @@
 #include "client/follow.h"
 #include "client/group.h"
 #include "commands/commands.h"
-#include "output/insight.h"
+#include "output/diagnosis.h"
 #include "output/terminal.h"
 
 #define INDENT 12

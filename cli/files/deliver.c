@@ -16,9 +16,9 @@
 #include "berth/os/file.h"
 #include "files/download.h"
 #include "files/git.h"
-#include "files/recall.h"
+#include "files/saved_state.h"
 
-struct mover {
+struct delivery_context {
     struct arena *arena;
     struct session *session;
     const struct fetch_view *fetch;
@@ -32,14 +32,14 @@ struct mover {
 };
 
 /* Where one of the job's files goes on this machine. */
-struct place {
+struct local_path {
     const char *base, *path; /* the file is base/path, and no part of `path` may be a link */
     const char *shown;
 };
 
 /* A job can write above the folder that it started in. Such files go back to the same paths only if
  * the destination is that starting folder in a git work tree. This finds the top of that tree. */
-static void find_top(struct mover *self)
+static void find_top(struct delivery_context *self)
 {
     struct texts parts = text_words(self->arena, text_or(self->fetch->result.start, ""), "/");
     struct buf up = { .arena = self->arena };
@@ -54,27 +54,27 @@ static void find_top(struct mover *self)
     self->up = buf_text(&up);
 }
 
-static struct place place_of(const struct mover *self, const char *path)
+static struct local_path local_path_of(const struct delivery_context *self, const char *path)
 {
     const char *start = self->fetch->result.start,
                *shown = path_from_start(self->arena, start, path);
 
     if (self->top && !path_below(start, path))
-        return (struct place){ self->top, path, path_join(self->arena, self->up, path) };
-    return (struct place){ self->folder, shown, shown };
+        return (struct local_path){ self->top, path, path_join(self->arena, self->up, path) };
+    return (struct local_path){ self->folder, shown, shown };
 }
 
 /* Finds the first PART of the path that is not a folder, or else the whole path, and returns 1 if
  * that exists. A symbolic link on the way is a conflict like any other file: nothing is written
  * through it. */
-static int find_obstacle(struct arena *arena, struct place place, const char **part,
+static int find_obstacle(struct arena *arena, struct local_path local, const char **part,
                          struct stat *status, struct error *err)
 {
-    for (const char *end = place.path;; end++) {
+    for (const char *end = local.path;; end++) {
         end += strcspn(end, "/");
-        *part = arena_copy(arena, place.path, end - place.path);
+        *part = arena_copy(arena, local.path, end - local.path);
 
-        const char *whole = path_join(arena, place.base, *part);
+        const char *whole = path_join(arena, local.base, *part);
 
         if (lstat(whole, status) < 0)
             return errno == ENOENT ? 0 : fail_errno(err, "cannot look at %s", whole);
@@ -83,58 +83,59 @@ static int find_obstacle(struct arena *arena, struct place place, const char **p
     }
 }
 
-static bool is_same(struct arena *arena, struct place place, const struct stat *status,
+static bool is_same(struct arena *arena, struct local_path local, const struct stat *status,
                     const struct file_entry *file)
 {
-    struct file_entry there = file_entry_of(place.path, status);
+    struct file_entry there = file_entry_of(local.path, status);
     struct error ignored; /* a file that cannot be read counts as different */
     const char *digest;
 
     return there.kind == FILE_PLAIN && there.size == file->size
-           && file_digest(arena, place.base, &there, &digest, &ignored) == 0
+           && file_digest(arena, local.base, &there, &digest, &ignored) == 0
            && text_equal(digest, file->digest);
 }
 
 /* Returns 1 if the file is to be written. Otherwise lists it as the same, or as a conflict. */
-static int is_wanted(struct mover *self, struct arena *scratch, const struct file_entry *file,
-                     struct error *err)
+static int is_wanted(struct delivery_context *self, struct arena *scratch,
+                     const struct file_entry *file, struct error *err)
 {
-    struct place place = place_of(self, file->path);
+    struct local_path local = local_path_of(self, file->path);
     struct delivery *delivery = self->delivery;
     struct stat status;
     const char *part;
-    int exists = find_obstacle(scratch, place, &part, &status, err);
+    int exists = find_obstacle(scratch, local, &part, &status, err);
 
     if (exists <= 0)
         return exists < 0 ? -1 : 1;
 
-    bool is_itself = text_equal(part, place.path);
+    bool is_itself = text_equal(part, local.path);
 
-    if (is_itself && is_same(scratch, place, &status, file)) {
-        LIST_ADD(self->arena, delivery->same, place.shown);
-        fetched_add(self->arena, &self->fetched, path_join(scratch, place.base, place.path),
+    if (is_itself && is_same(scratch, local, &status, file)) {
+        LIST_ADD(self->arena, delivery->same, local.shown);
+        fetched_add(self->arena, &self->fetched, path_join(scratch, local.base, local.path),
                     file->digest);
         return 0;
     }
     if (is_itself && self->to->overwrite && !S_ISDIR(status.st_mode))
         return 1;
 
-    const char *shown = arena_copy(self->arena, place.shown,
-                                   strlen(place.shown) - strlen(place.path) + strlen(part));
+    const char *shown = arena_copy(self->arena, local.shown,
+                                   strlen(local.shown) - strlen(local.path) + strlen(part));
 
     if (delivery->conflicts.count == 0 || !text_equal(*LIST_LAST(delivery->conflicts), shown))
         LIST_ADD(self->arena, delivery->conflicts, shown);
     return 0;
 }
 
-static int choose(struct mover *self, struct manifest *files, bool is_first, struct error *err)
+static int choose(struct delivery_context *self, struct manifest *files, bool is_first,
+                  struct error *err)
 {
-    json_t *passed = is_first ? self->to->passed : NULL;
+    json_t *seen = is_first ? self->to->seen : NULL;
     size_t kept = 0;
 
     FOR_EACH (file, *files) {
         struct arena scratch = { 0 };
-        int wanted = file->kind == FILE_PLAIN && !json_object_get(passed, file->path)
+        int wanted = file->kind == FILE_PLAIN && !json_object_get(seen, file->path)
                              && !text_equal(text_until(&scratch, file->path, "/"), ".git")
                          ? is_wanted(self, &scratch, file, err)
                          : 0;
@@ -142,8 +143,8 @@ static int choose(struct mover *self, struct manifest *files, bool is_first, str
         arena_free(&scratch);
         if (wanted < 0)
             return -1;
-        if (passed)
-            json_object_set_new_nocheck(passed, file->path,
+        if (seen)
+            json_object_set_new_nocheck(seen, file->path,
                                         json_pack("[s?s?]", self->to->group, file->digest));
         if (wanted)
             files->items[kept++] = *file;
@@ -152,20 +153,21 @@ static int choose(struct mover *self, struct manifest *files, bool is_first, str
     return 0;
 }
 
-static int move(struct mover *self, const char *from, struct manifest files, struct error *err)
+static int move(struct delivery_context *self, const char *from, struct manifest files,
+                struct error *err)
 {
     const char *made = NULL;
 
     FOR_EACH (file, files) {
-        struct place place = place_of(self, file->path);
-        const char *to = path_join(self->arena, place.base, place.path),
+        struct local_path local = local_path_of(self, file->path);
+        const char *to = path_join(self->arena, local.base, local.path),
                    *folder = path_parent(self->arena, to);
 
         if (!text_equal(folder, made) && folder_make(self->arena, made = folder, 0777, err) < 0)
             return -1;
         if (rename(path_join(self->arena, from, file->path), to) < 0)
             return fail_errno(err, "cannot write %s", to);
-        LIST_ADD(self->arena, self->delivery->written, place.shown);
+        LIST_ADD(self->arena, self->delivery->written, local.shown);
         fetched_add(self->arena, &self->fetched, to, file->digest);
         if (self->are_credentials)
             fetched_add_credential(self->arena, &self->fetched, to, file);
@@ -175,10 +177,10 @@ static int move(struct mover *self, const char *from, struct manifest files, str
 
 /* Tasks that ran side by side may have written different contents to one path. All versions but the
  * first that is delivered get a suffix, so that none is lost. */
-static void set_clashes_aside(struct mover *self, struct manifest files)
+static void set_clashes_aside(struct delivery_context *self, struct manifest files)
 {
     FOR_EACH (file, files) {
-        const json_t *other = json_object_get(self->to->passed, file->path);
+        const json_t *other = json_object_get(self->to->seen, file->path);
 
         if (self->to->group && file->kind == FILE_PLAIN
             && text_equal(json_string_value(json_array_get(other, 0)), self->to->group)
@@ -191,7 +193,7 @@ static void set_clashes_aside(struct mover *self, struct manifest files)
 
 /* Downloads only the files that are not here already. The user may write files during the download,
  * so the choice is made again afterwards. */
-static int bring_tree(struct mover *self, struct error *err)
+static int deliver_tree(struct delivery_context *self, struct error *err)
 {
     const char *folder = path_join(self->arena, self->spool, "files");
     struct manifest files;
@@ -209,8 +211,8 @@ static int bring_tree(struct mover *self, struct error *err)
 }
 
 /* PART is "archive" or "credentials". It names both the route and the file in the spool. */
-static int bring_archive(struct mover *self, struct arena *open_files, const char *part,
-                         const char *digest, struct error *err)
+static int deliver_archive(struct delivery_context *self, struct arena *open_files,
+                           const char *part, const char *digest, struct error *err)
 {
     struct arena *arena = self->arena;
     const struct credential_files *credentials = &self->fetch->result.credentials;
@@ -237,7 +239,7 @@ static int bring_archive(struct mover *self, struct arena *open_files, const cha
 
 /* A result has a tree, unless it was stored as a tar archive before trees existed. Credentials
  * always come in an archive of their own. */
-static int bring(struct mover *self, struct arena *open_files, struct error *err)
+static int deliver_all(struct delivery_context *self, struct arena *open_files, struct error *err)
 {
     const struct fetch_result *fetched = &self->fetch->result;
     int lock = folder_make(self->arena, self->spool, 0777, err) < 0
@@ -249,14 +251,14 @@ static int bring(struct mover *self, struct arena *open_files, struct error *err
         return -1;
     if (!file_try_lock(lock, 0) && file_lock_holder(lock, 0))
         return fail(err, ERROR_CONFLICT, "another `berth get` is bringing these files here");
-    if ((fetched->tree     ? bring_tree(self, err)
-         : fetched->digest ? bring_archive(self, open_files, "archive", fetched->digest, err)
+    if ((fetched->tree     ? deliver_tree(self, err)
+         : fetched->digest ? deliver_archive(self, open_files, "archive", fetched->digest, err)
                            : 0)
         < 0)
         return -1;
     self->are_credentials = true;
     return fetched->credentials.archive
-               ? bring_archive(self, open_files, "credentials", fetched->credentials.archive, err)
+               ? deliver_archive(self, open_files, "credentials", fetched->credentials.archive, err)
                : 0;
 }
 
@@ -268,7 +270,7 @@ int deliver(struct session *session, const struct fetch_view *fetch, const struc
         text_or(fetched->tree, text_or(fetched->digest, fetched->credentials.archive));
     struct arena *arena = session->arena;
     struct arena open_files = { 0 }; /* freed first: NFS cannot remove a folder with open files */
-    struct mover self = { arena, session, fetch, to, delivery };
+    struct delivery_context self = { arena, session, fetch, to, delivery };
 
     *delivery = (struct delivery){ 0 };
     if (!digest)
@@ -282,10 +284,10 @@ int deliver(struct session *session, const struct fetch_view *fetch, const struc
     self.spool = text_format(arena, "%s/" SPOOL_PREFIX "%.16s", self.folder, digest);
     find_top(&self);
 
-    int result = bring(&self, &open_files, err);
+    int result = deliver_all(&self, &open_files, err);
 
     arena_free(&open_files);
-    fetched_remember(arena, self.fetched);
+    fetched_save(arena, self.fetched);
     texts_sort(&delivery->written);
     if (result < 0 && (err->kind == ERROR_FORBIDDEN || err->kind == ERROR_REFUSED))
         folder_remove(self.spool, &(struct error){ 0 });

@@ -18,7 +18,7 @@ struct delivery {
 struct destination {
     const char *folder; /* corresponds to the folder that the job started in */
     bool overwrite;
-    json_t *passed; /* paths that earlier fetches had, to skip; it gains this fetch's; or NULL */
+    json_t *seen; /* paths that earlier fetches had, to skip; it gains this fetch's; or NULL */
 
     /* Only with `seen`. If an earlier task of the same `group` had a path with other contents, this
      * task's file is written with `suffix` added to its name. */

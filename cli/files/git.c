@@ -27,10 +27,10 @@ const char *git_top(struct arena *arena, const char *folder)
 }
 
 /* Git is set up to take no lock, start no file monitor or hook, and fetch nothing. */
-static struct process git_process(struct arena *arena, const char *folder, const char *question)
+static struct process git_process(struct arena *arena, const char *folder, const char *arguments)
 {
     const char *line =
-        text_format(arena, "git -c core.fsmonitor= -c core.hooksPath=/dev/null %s", question);
+        text_format(arena, "git -c core.fsmonitor= -c core.hooksPath=/dev/null %s", arguments);
     struct process git = { text_words(arena, line, " "), .folder = folder,
                            .dies_with_parent = true };
     struct texts inherited = process_environment(arena);
@@ -46,10 +46,10 @@ static struct process git_process(struct arena *arena, const char *folder, const
 }
 
 /* Returns what git prints, or "" if git cannot be run or takes too long. */
-static const char *ask_git(struct arena *arena, const char *question)
+static const char *git_output(struct arena *arena, const char *arguments)
 {
     struct process_result result;
-    struct process git = git_process(arena, NULL, question);
+    struct process git = git_process(arena, NULL, arguments);
     struct error ignored;
 
     return process_run(arena, &git, PATIENCE_MS, &result, &ignored) < 0 ? "" : result.out;
@@ -112,8 +112,8 @@ int git_add_paths(struct arena *arena, const char *top, struct git_paths *paths,
 }
 
 /* The files that git makes for a job's repository, in the order in which they are made. */
-static const char *const made_files[] = { "index", "objects/pack/pack-berth.pack",
-                                          "objects/pack/pack-berth.idx" };
+static const char *const generated_files[] = { "index", "objects/pack/pack-berth.pack",
+                                               "objects/pack/pack-berth.idx" };
 
 /* OUTPUT, unless it is NULL, is the file that gets git's standard output. */
 static int run_step(struct arena *arena, struct process git, const char *output, struct error *err)
@@ -130,7 +130,7 @@ static int make_repository(struct arena *arena, const char *top, const char *com
                            const char *folder, struct error *err)
 {
     const char *objects = path_join(arena, folder, "list"),
-               *pack = path_join(arena, folder, made_files[1]);
+               *pack = path_join(arena, folder, generated_files[1]);
     struct process read =
         git_process(arena, top,
                     text_format(arena,
@@ -144,7 +144,7 @@ static int make_repository(struct arena *arena, const char *top, const char *com
     struct process indexer = git_process(arena, top, "index-pack");
 
     LIST_ADD(arena, read.environment,
-             text_format(arena, "GIT_INDEX_FILE=%s/%s", folder, made_files[0]));
+             text_format(arena, "GIT_INDEX_FILE=%s/%s", folder, generated_files[0]));
     LIST_ADD(arena, indexer.argv, pack);
     if (folder_make(arena, path_parent(arena, pack), 0700, err) < 0
         || run_step(arena, read, NULL, err) < 0 || run_step(arena, list, objects, err) < 0
@@ -154,50 +154,51 @@ static int make_repository(struct arena *arena, const char *top, const char *com
     return run_step(arena, indexer, NULL, err);
 }
 
-static int read_made(struct arena *arena, const char *folder, struct bytes *contents,
-                     struct error *err)
+static int read_generated(struct arena *arena, const char *folder, struct bytes *contents,
+                          struct error *err)
 {
-    for (size_t i = 0; i < COUNT(made_files); i++)
-        if (file_read(arena, path_join(arena, folder, made_files[i]), GIB, &contents[i], err) < 0)
+    for (size_t i = 0; i < COUNT(generated_files); i++)
+        if (file_read(arena, path_join(arena, folder, generated_files[i]), GIB, &contents[i], err)
+            < 0)
             return -1;
     return 0;
 }
 
 /* The files that git makes are cached for the next job of the same commit. Work trees are hashed to
  * 16 cache folders, each of which keeps one commit, so the cache needs no cleaning. */
-static int recall_or_make(struct arena *arena, const char *top, const char *commit,
-                          struct bytes *contents, struct error *err)
+static int load_or_make(struct arena *arena, const char *top, const char *commit,
+                        struct bytes *contents, struct error *err)
 {
     const char *state = state_folder(arena), *temporary = getenv("TMPDIR");
-    const char *place = text_format(arena, "%s/git-%.1s", text_or(state, "/nonexistent"),
+    const char *cache = text_format(arena, "%s/git-%.1s", text_or(state, "/nonexistent"),
                                     digest_of(arena, bytes_of(top)));
-    const char *kept = path_join(arena, place, commit),
+    const char *kept = path_join(arena, cache, commit),
                *name = text_format(arena, "berth-git-%s", random_hex(arena, 12));
     struct arena open_files = { 0 };
     struct error ignored; /* without the cache, the files are made again */
 
-    if (read_made(arena, kept, contents, &ignored) == 0)
+    if (read_generated(arena, kept, contents, &ignored) == 0)
         return 0;
 
-    const char *draft = path_join(
+    const char *building = path_join(
         arena,
         state && folder_make(arena, state, 0700, &ignored) == 0 && access(state, W_OK) == 0 ? state
         : temporary && *temporary ? temporary
                                   : "/tmp",
         name);
-    int result = make_repository(&open_files, top, commit, draft, err) < 0
+    int result = make_repository(&open_files, top, commit, building, err) < 0
                      ? -1
-                     : read_made(arena, draft, contents, err);
+                     : read_generated(arena, building, contents, err);
 
     arena_free(&open_files);
-    if (result < 0 || !state || folder_remove(place, &ignored) < 0
-        || folder_make(arena, place, 0700, &ignored) < 0 || rename(draft, kept) < 0)
-        folder_remove(draft, &ignored);
+    if (result < 0 || !state || folder_remove(cache, &ignored) < 0
+        || folder_make(arena, cache, 0700, &ignored) < 0 || rename(building, kept) < 0)
+        folder_remove(building, &ignored);
     return result;
 }
 
-static void add_made_up(struct arena *arena, struct manifest *files, const char *name,
-                        struct bytes contents)
+static void add_generated(struct arena *arena, struct manifest *files, const char *name,
+                          struct bytes contents)
 {
     LIST_ADD(arena, *files,
              { path_join(arena, ".git", name), .mode = 0644, .size = (int64_t)contents.size,
@@ -212,23 +213,23 @@ int git_add_repository(struct arena *arena, const char *top, struct revision rev
         revision.branch && *revision.branch != '(' && path_stays_inside(revision.branch)
             ? path_join(arena, "refs/heads", revision.branch)
             : NULL;
-    struct bytes contents[COUNT(made_files)];
+    struct bytes contents[COUNT(generated_files)];
 
-    if (recall_or_make(arena, top, revision.commit, contents, err) < 0)
+    if (load_or_make(arena, top, revision.commit, contents, err) < 0)
         return fail_within(err, "git cannot give the commit of %s", top);
-    for (size_t i = 0; i < COUNT(made_files); i++)
-        add_made_up(arena, files, made_files[i], contents[i]);
-    add_made_up(
+    for (size_t i = 0; i < COUNT(generated_files); i++)
+        add_generated(arena, files, generated_files[i], contents[i]);
+    add_generated(
         arena, files, "config",
         bytes_of(
             is_hex(revision.commit, 64)
                 ? "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
                 : "[core]\n\trepositoryformatversion = 0\n"));
-    add_made_up(arena, files, "shallow", bytes_of(commit));
-    add_made_up(arena, files, "HEAD",
-                bytes_of(branch ? text_format(arena, "ref: %s\n", branch) : commit));
+    add_generated(arena, files, "shallow", bytes_of(commit));
+    add_generated(arena, files, "HEAD",
+                  bytes_of(branch ? text_format(arena, "ref: %s\n", branch) : commit));
     if (branch)
-        add_made_up(arena, files, branch, bytes_of(commit));
+        add_generated(arena, files, branch, bytes_of(commit));
     LIST_ADD(arena, *files, { ".git/refs", FILE_FOLDER, .mode = 0777 });
     manifest_sort(files);
     return 0;
@@ -252,12 +253,13 @@ struct revision git_revision(struct arena *arena)
 {
     if (!git_top(arena, path_real(arena, ".")))
         return (struct revision){ 0 };
-    const char *status = ask_git(arena, "status --porcelain=v2 --branch --untracked-files=normal");
+    const char *status =
+        git_output(arena, "status --porcelain=v2 --branch --untracked-files=normal");
     struct revision revision = git_read_status(arena, status);
 
     if (!revision.commit) /* git was too slow or too old for `status`, so assume dirty */
         revision =
-            (struct revision){ text_trim(arena, ask_git(arena, "rev-parse --verify -q HEAD")),
+            (struct revision){ text_trim(arena, git_output(arena, "rev-parse --verify -q HEAD")),
                                true };
     return is_commit(revision.commit) ? revision : (struct revision){ 0 };
 }

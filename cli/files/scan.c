@@ -154,7 +154,8 @@ static enum choice choose(const struct walker *walker, const char *path, const c
 
 static int walk(struct walker *walker, const char *relative, enum choice outer, struct error *err);
 
-static int visit(struct walker *walker, const char *relative, enum choice outer, struct error *err)
+static int scan_entry(struct walker *walker, const char *relative, enum choice outer,
+                      struct error *err)
 {
     const char *path = path_join(walker->arena, walker->scan->root, relative),
                *name = path_base(relative);
@@ -194,7 +195,7 @@ static int walk(struct walker *walker, const char *relative, enum choice outer, 
         return -1;
     for (size_t i = 0; i < names.count && walker->scan->files.count <= LIMIT_TREE_FILES; i++) {
         LIST_ADD(walker->arena, walker->parts, names.items[i]);
-        if (visit(walker, path_join(walker->arena, relative, names.items[i]), outer, err) < 0)
+        if (scan_entry(walker, path_join(walker->arena, relative, names.items[i]), outer, err) < 0)
             return -1;
         walker->parts.count--;
     }
@@ -204,14 +205,14 @@ static int walk(struct walker *walker, const char *relative, enum choice outer, 
 }
 
 /* The total size of one top-level entry. */
-struct share {
+struct entry_size {
     const char *name;
     int64_t bytes, files;
 };
 
-static int compare_shares(const void *a, const void *b)
+static int compare_sizes(const void *a, const void *b)
 {
-    const struct share *x = a, *y = b;
+    const struct entry_size *x = a, *y = b;
     const int64_t bytes_per_file = 16 * KIB;
     int64_t first = MAX(x->bytes, x->files * bytes_per_file),
             second = MAX(y->bytes, y->files * bytes_per_file);
@@ -223,8 +224,8 @@ const char *biggest_entries(struct arena *arena, const char *start, struct manif
 {
     struct buf lines = { .arena = arena };
     struct {
-        LIST_OF(struct share);
-    } shares = { 0 };
+        LIST_OF(struct entry_size);
+    } sizes = { 0 };
 
     FOR_EACH (file, files) {
         const char *below = path_below(start, file->path);
@@ -234,21 +235,21 @@ const char *biggest_entries(struct arena *arena, const char *start, struct manif
 
         if (file->kind == FILE_FOLDER)
             continue;
-        if (shares.count == 0 || !text_equal(LIST_LAST(shares)->name, name))
-            LIST_ADD(arena, shares, { name });
-        LIST_LAST(shares)->bytes += file->size;
-        LIST_LAST(shares)->files++;
+        if (sizes.count == 0 || !text_equal(LIST_LAST(sizes)->name, name))
+            LIST_ADD(arena, sizes, { name });
+        LIST_LAST(sizes)->bytes += file->size;
+        LIST_LAST(sizes)->files++;
     }
-    if (shares.count > 1)
-        qsort(shares.items, shares.count, sizeof(struct share), compare_shares);
-    shares.count = MIN(shares.count, BIGGEST_SHOWN);
-    FOR_EACH (share, shares)
-        buf_printf(&lines, "\n  %7s  %s (%s)", format_bytes(arena, share->bytes), share->name,
-                   text_counted(arena, share->files, "file"));
+    if (sizes.count > 1)
+        qsort(sizes.items, sizes.count, sizeof(struct entry_size), compare_sizes);
+    sizes.count = MIN(sizes.count, BIGGEST_SHOWN);
+    FOR_EACH (entry, sizes)
+        buf_printf(&lines, "\n  %7s  %s (%s)", format_bytes(arena, entry->bytes), entry->name,
+                   text_counted(arena, entry->files, "file"));
     return buf_text(&lines);
 }
 
-static bool holds_too_much(struct arena *arena, const char *folder)
+static bool is_home_or_root(struct arena *arena, const char *folder)
 {
     const char *home = path_real(arena, getenv("HOME"));
 
@@ -263,7 +264,7 @@ static int choose_root(struct walker *walker, bool alone, struct error *err)
 
     if (!here)
         return fail_errno(err, "cannot find the current folder");
-    if (holds_too_much(arena, here))
+    if (is_home_or_root(arena, here))
         return fail(err, ERROR_REFUSED,
                     "a job gets a copy of the current folder, and %s holds far more than a job "
                     "should have; change into the project's folder",
@@ -273,7 +274,7 @@ static int choose_root(struct walker *walker, bool alone, struct error *err)
     int has_git = top ? git_add_paths(arena, top, &walker->git, err) : 0;
 
     scan->is_work_tree =
-        has_git > 0 && !holds_too_much(arena, top) && (!alone || text_equal(top, here));
+        has_git > 0 && !is_home_or_root(arena, top) && (!alone || text_equal(top, here));
     scan->root = scan->is_work_tree ? top : here;
     scan->start = text_after(here, path_join(arena, scan->root, ""));
     return MIN(has_git, 0);

@@ -7,7 +7,7 @@
 
 #define EXIT_INTERRUPTED 2
 
-struct vigil {
+struct kaldi_wait {
     struct session *session;
     const char *program; /* starts each message */
     const struct kaldi_call *call;
@@ -16,12 +16,12 @@ struct vigil {
 };
 
 /* After this call, SIGINT and SIGTERM only set a flag, on which kaldi_await() acts. */
-void vigil_catch_signals(void);
+void kaldi_catch_signals(void);
 
-bool vigil_is_interrupted(void);
+bool kaldi_is_interrupted(void);
 
 /* Waits until every task has ended, or cancels the tasks after a signal. Returns the exit status,
  * or -1. */
-int vigil_keep(const struct vigil *vigil, struct error *err);
+int kaldi_await(const struct kaldi_wait *waiting, struct error *err);
 
 #endif

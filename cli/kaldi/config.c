@@ -25,13 +25,13 @@ static const char queue_defaults[] = "command qsub -v PATH\n"
                                      "option num_threads=1\n"
                                      "option num_threads=* -pe smp $0\n";
 
-#define AT(member) offsetof(struct kaldi_order, member)
+#define AT(member) offsetof(struct kaldi_submission, member)
 
 static const struct own_option {
     const char *name, *flag;
     parse_fn *parse;
     size_t offset;
-    bool yields; /* a config's own rule for this name is used instead */
+    bool config_wins; /* a config's own rule for this name is used instead */
 } own_options[] = {
     { "config", "--config" },
     { "max_jobs_run", "--max-jobs-run", parse_count, AT(max_running) },
@@ -143,7 +143,8 @@ static const struct own_option *own_option_for(const struct reader *reader,
                                                const struct kaldi_option *option)
 {
     for (const struct own_option *own = own_options; own < own_options + COUNT(own_options); own++)
-        if (text_equal(own->name, option->name) && !(own->yields && fragment_for(reader, option)))
+        if (text_equal(own->name, option->name)
+            && !(own->config_wins && fragment_for(reader, option)))
             return own;
     return NULL;
 }
@@ -172,7 +173,8 @@ static struct kaldi_options options_in_order(const struct reader *reader)
 }
 
 static int apply_option(const struct reader *reader, const struct kaldi_option *option,
-                        struct texts *fragments, struct kaldi_order *order, struct error *err)
+                        struct texts *fragments, struct kaldi_submission *submission,
+                        struct error *err)
 {
     const struct own_option *own = own_option_for(reader, option);
     const char *fragment = own ? "" : fragment_for(reader, option);
@@ -184,18 +186,19 @@ static int apply_option(const struct reader *reader, const struct kaldi_option *
     if (*fragment)
         LIST_ADD(reader->arena, *fragments, fragment);
     if (own && own->parse
-        && own->parse(reader->arena, option->value, (char *)order + own->offset, err) < 0)
+        && own->parse(reader->arena, option->value, (char *)submission + own->offset, err) < 0)
         return fail_within(err, "%s", own->flag);
     return 0;
 }
 
 int kaldi_config_apply(struct arena *arena, const struct kaldi_config *config,
-                       struct kaldi_call *call, struct kaldi_order *order, struct error *err)
+                       struct kaldi_call *call, struct kaldi_submission *submission,
+                       struct error *err)
 {
     struct texts lines = text_split(arena, config->text, '\n'), fragments = { 0 };
     struct reader reader = { arena, config, call };
 
-    *order = (struct kaldi_order){ 0 };
+    *submission = (struct kaldi_submission){ 0 };
     FOR_EACH (line, lines)
         if (read_line(&reader, *line, err) < 0)
             return -1;
@@ -206,10 +209,10 @@ int kaldi_config_apply(struct arena *arena, const struct kaldi_config *config,
 
     LIST_ADD(arena, fragments, reader.command);
     FOR_EACH (option, options)
-        if (apply_option(&reader, option, &fragments, order, err) < 0)
+        if (apply_option(&reader, option, &fragments, submission, err) < 0)
             return -1;
     texts_add_all(arena, &fragments, call->passed);
-    order->line = texts_join(arena, fragments, " ");
+    submission->line = texts_join(arena, fragments, " ");
     if (kaldi_option_named(options, "max_jobs_run") && !call->range.name
         && call->launcher != LAUNCHER_QUEUE)
         LIST_ADD(arena, call->warnings, "Ignoring max_jobs_run since this is not an array task.");

@@ -10,7 +10,7 @@ struct kaldi_config {
 };
 
 /* What a config makes of a call's options. */
-struct kaldi_order {
+struct kaldi_submission {
     const char *line; /* the command that Kaldi would give its shell, less the script */
 
     /* From the options that Berth handles itself, without a rule in the config. */
@@ -26,6 +26,7 @@ int kaldi_config_load(struct arena *arena, const struct kaldi_call *call,
 
 /* Does no input or output. Adds any warnings to the call's. */
 int kaldi_config_apply(struct arena *arena, const struct kaldi_config *config,
-                       struct kaldi_call *call, struct kaldi_order *order, struct error *err);
+                       struct kaldi_call *call, struct kaldi_submission *submission,
+                       struct error *err);
 
 #endif

@@ -40,10 +40,10 @@ static const struct {
     { "-j", parse_nothing },
     { "-S", parse_nothing },
     { "-sync", parse_nothing },
-    { "-V", parse_switch, AT(course.inherits_all) },
+    { "-V", parse_switch, AT(control.inherits_all) },
 };
 
-bool grid_engine_claims(struct texts option)
+bool is_grid_engine_only(struct texts option)
 {
     const char *flag = option.items[0];
 
@@ -51,7 +51,7 @@ bool grid_engine_claims(struct texts option)
            || (text_equal(flag, "-q") && strstr(*LIST_LAST(option), ".q"));
 }
 
-bool grid_engine_disowns(struct arena *arena, struct texts option)
+bool is_pbs_only(struct arena *arena, struct texts option)
 {
     struct texts resources = text_split(arena, *LIST_LAST(option), ',');
 

@@ -7,10 +7,10 @@
 /* An OPTION is a flag and its values, such as "-pe", "smp", "4". */
 
 /* Whether the option must be Grid Engine's, because it would make no sense to sbatch. */
-bool grid_engine_claims(struct texts option);
+bool is_grid_engine_only(struct texts option);
 
 /* Whether the option is for the qsub of TORQUE or PBS Pro, and not for Grid Engine's. */
-bool grid_engine_disowns(struct arena *arena, struct texts option);
+bool is_pbs_only(struct arena *arena, struct texts option);
 
 /* MAX_RUNNING gets the value of -tc. */
 int grid_engine_read(struct arena *arena, struct texts option, struct request *request,

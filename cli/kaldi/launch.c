@@ -27,8 +27,8 @@ struct launch {
     struct arena *arena;
     const char *program;
     struct kaldi_call call;
-    struct kaldi_order order;
-    struct demand demand;
+    struct kaldi_submission submission;
+    struct kaldi_request asked;
     struct task task;
     struct session session;
     struct draft draft;
@@ -53,7 +53,7 @@ static int read_call(struct launch *launch, struct texts words, struct error *er
     struct kaldi_config config;
     bool failed = kaldi_call_read(arena, launcher_of(launch->program), words, call, err) < 0
                   || kaldi_config_load(arena, call, &config, err) < 0
-                  || kaldi_config_apply(arena, &config, call, &launch->order, err) < 0;
+                  || kaldi_config_apply(arena, &config, call, &launch->submission, err) < 0;
 
     FOR_EACH (warning, call->warnings)
         log_line("%s", *warning);
@@ -68,28 +68,28 @@ static const char *array_of(const struct launch *launch)
     if (kaldi_task_count(&launch->call) == 1)
         return NULL;
     buf_printf(&array, "%" PRId64 "-%" PRId64, range->first, range->last);
-    if (launch->demand.max_running)
-        buf_printf(&array, "%%%" PRId64, launch->demand.max_running);
+    if (launch->asked.max_running)
+        buf_printf(&array, "%%%" PRId64, launch->asked.max_running);
     return buf_text(&array);
 }
 
 static int draft_call(struct launch *launch, struct error *err)
 {
     struct arena *arena = launch->arena;
-    const struct header *header = &launch->demand.header;
+    const struct header *header = &launch->asked.header;
 
-    if (demand_read(arena, &launch->order, &launch->demand, err) < 0)
+    if (kaldi_request_read(arena, &launch->submission, &launch->asked, err) < 0)
         return -1;
     FOR_EACH (warning, header->warnings)
         log_line("Warning: %s", *warning);
     launch->task =
-        task_write(arena, &launch->call, &launch->demand, process_environment(arena), getpid());
+        task_write(arena, &launch->call, &launch->asked, process_environment(arena), getpid());
     launch->draft.spec = (struct spec){
         .name = utf8_cut(arena, utf8_printable(arena, text_or(header->name, launch->call.log)),
                          LIMIT_JOB_NAME),
-        .project = launch->order.project,
+        .project = launch->submission.project,
         .resources = header->resources,
-        .clusters = launch->order.clusters,
+        .clusters = launch->submission.clusters,
         .script = bytes_of(launch->task.script),
         .script_path = "kaldi.sh",
         .needs.site = header->site,
@@ -107,7 +107,7 @@ static int pass_extras(struct launch *launch, struct error *err)
     struct cluster_views clusters;
     struct call get = { .path = "/v1/clusters", .schema = &cluster_view_schema, .list = &clusters };
 
-    if (launch->demand.extras.count == 0)
+    if (launch->asked.extras.count == 0)
         return 0;
     if (session_call(&launch->session, &get, err) < 0)
         return -1;
@@ -116,7 +116,7 @@ static int pass_extras(struct launch *launch, struct error *err)
         if (text_equal(cluster->scheduler, "slurm") && texts_have(spec->clusters, cluster->name))
             LIST_ADD(launch->arena, spec->options,
                      text_format(launch->arena, "%s:%s", cluster->name,
-                                 texts_join(launch->arena, launch->demand.extras, " ")));
+                                 texts_join(launch->arena, launch->asked.extras, " ")));
     return 0;
 }
 
@@ -124,8 +124,8 @@ static int try_to_submit(struct launch *launch, const char **id, struct error *e
 {
     struct receipt receipt;
 
-    if (place_resolve(&launch->session, &(struct job_settings){ .here = true }, &launch->draft.spec,
-                      err)
+    if (workdir_resolve(&launch->session, &(struct job_settings){ .here = true },
+                        &launch->draft.spec, err)
             < 0
         || pass_extras(launch, err) < 0
         || send_job(&launch->session, &launch->draft, &receipt, err) < 0)
@@ -141,7 +141,7 @@ static int submit(struct launch *launch, const char **id, struct error *err)
                            .pause_ms = SECOND_MS, .pauses_grow = true };
 
     while (try_to_submit(launch, id, err) < 0)
-        if (vigil_is_interrupted() || !retry_pause(&retry, err))
+        if (kaldi_is_interrupted() || !retry_pause(&retry, err))
             return -1;
     return 0;
 }
@@ -151,13 +151,13 @@ static void note_submission(const struct launch *launch, const char *id)
 {
     struct arena *arena = launch->arena;
     const struct spec *spec = &launch->draft.spec;
-    struct texts unused = launch->demand.header.unused;
+    struct texts unused = launch->asked.header.unused;
     struct buf note = { .arena = arena };
     struct error ignored; /* the job exists, whatever happens to the note about it */
     int fd = file_open(arena, launch->task.files.queue_log, O_WRONLY | O_APPEND, 0, &ignored);
 
     buf_printf(&note, "Submitted Berth job %s (%s) for: %s\n", id,
-               resources_describe(arena, &spec->resources), launch->order.line);
+               resources_describe(arena, &spec->resources), launch->submission.line);
     if (unused.count > 0 && spec->options.count == 0)
         buf_printf(&note, "Not passed on to the cluster: %s\n", texts_join(arena, unused, ", "));
     if (fd >= 0)
@@ -166,16 +166,17 @@ static void note_submission(const struct launch *launch, const char *id)
 
 static int run(struct launch *launch, struct error *err)
 {
-    struct vigil vigil = { &launch->session, launch->program, &launch->call, &launch->task.files };
+    struct kaldi_wait waiting = { &launch->session, launch->program, &launch->call,
+                                  &launch->task.files };
 
-    vigil_catch_signals();
+    kaldi_catch_signals();
     if (draft_call(launch, err) < 0 || session_open(launch->arena, &launch->session, err) < 0
         || signer_load(launch->arena, false, &launch->draft.signing.signer, err) < 0
         || task_save(launch->arena, &launch->call, &launch->task, err) < 0
-        || submit(launch, &vigil.id, err) < 0)
+        || submit(launch, &waiting.id, err) < 0)
         return fail_within(err, "error submitting jobs to queue");
-    note_submission(launch, vigil.id);
-    return vigil_keep(&vigil, err);
+    note_submission(launch, waiting.id);
+    return kaldi_await(&waiting, err);
 }
 
 int kaldi_launch(const char *program, struct texts words)
@@ -187,7 +188,7 @@ int kaldi_launch(const char *program, struct texts words)
 
     if (status < 0) {
         log_line("%s: %s", program, err.text);
-        status = vigil_is_interrupted()    ? EXIT_INTERRUPTED
+        status = kaldi_is_interrupted()    ? EXIT_INTERRUPTED
                  : err.kind == ERROR_USAGE ? EXIT_DIED
                                            : 1;
     }

@@ -46,7 +46,7 @@ static struct task_files name_files(struct arena *arena, const struct kaldi_call
 
 /* The variables go into a file that lasts as long as the call. Only $PATH goes into the script
  * itself, so that a rerun has it too. */
-static void write_variables(struct buf *script, const struct demand *demand,
+static void write_variables(struct buf *script, const struct kaldi_request *asked,
                             struct texts environment, struct task *task)
 {
     struct arena *arena = script->arena;
@@ -55,8 +55,7 @@ static void write_variables(struct buf *script, const struct demand *demand,
     FOR_EACH (variable, environment) {
         const char *name = text_until(arena, *variable, "=");
 
-        if (variable_may_travel(name)
-            && (demand->exports_all || texts_have(demand->exported, name)))
+        if (variable_may_travel(name) && (asked->exports_all || texts_have(asked->exported, name)))
             buf_printf(text_equal(name, "PATH") ? script : &others, "export %s\n",
                        text_quote(arena, *variable));
     }
@@ -65,7 +64,7 @@ static void write_variables(struct buf *script, const struct demand *demand,
         buf_printf(script, ". %s || true\n", text_quote(arena, task->files.variables));
     else
         task->files.variables = NULL;
-    FOR_EACH (variable, demand->header.variables)
+    FOR_EACH (variable, asked->header.variables)
         buf_printf(script, "export %s\n", text_quote(arena, *variable));
 }
 
@@ -86,13 +85,13 @@ static void write_settings(struct buf *script, const struct kaldi_call *call)
 }
 
 struct task task_write(struct arena *arena, const struct kaldi_call *call,
-                       const struct demand *demand, struct texts environment, int64_t caller)
+                       const struct kaldi_request *asked, struct texts environment, int64_t caller)
 {
     struct task task = { name_files(arena, call, caller) };
     struct buf script = { .arena = arena };
 
     buf_printf(&script, "#!/bin/bash\n");
-    write_variables(&script, demand, environment, &task);
+    write_variables(&script, asked, environment, &task);
     if (call->range.name) {
         buf_printf(&script, "berth_index=%s\n",
                    kaldi_task_count(call) > 1 ? "${BERTH_TASK_ID:?}"

@@ -2,7 +2,7 @@
 #ifndef CLI_KALDI_TASK_H
 #define CLI_KALDI_TASK_H
 
-#include "kaldi/demand.h"
+#include "kaldi/request.h"
 
 /* For the log exp/log/a.JOB.log, these files are in exp/q/. */
 struct task_files {
@@ -20,7 +20,7 @@ struct task {
 /* Does no input or output. ENVIRONMENT is the caller's, as NAME=VALUE. CALLER is a number, such as
  * the pid, that tells this call from others. */
 struct task task_write(struct arena *arena, const struct kaldi_call *call,
-                       const struct demand *demand, struct texts environment, int64_t caller);
+                       const struct kaldi_request *asked, struct texts environment, int64_t caller);
 
 /* Makes the folders and writes the files. Freeing the arena removes the file of variables. */
 int task_save(struct arena *arena, const struct kaldi_call *call, const struct task *task,

@@ -41,17 +41,17 @@ const char *describe_counts(struct arena *arena, const struct task_counts *count
     const struct {
         int64_t count;
         enum job_state state;
-    } figures[] = { { counts->failed, JOB_FAILED },   { counts->timeout, JOB_TIMEOUT },
-                    { counts->lost, JOB_LOST },       { counts->succeeded, JOB_SUCCEEDED },
-                    { counts->running, JOB_RUNNING }, { counts->queued, JOB_QUEUED },
-                    { counts->waiting, JOB_WAITING }, { counts->cancelled, JOB_CANCELLED } };
+    } by_state[] = { { counts->failed, JOB_FAILED },   { counts->timeout, JOB_TIMEOUT },
+                     { counts->lost, JOB_LOST },       { counts->succeeded, JOB_SUCCEEDED },
+                     { counts->running, JOB_RUNNING }, { counts->queued, JOB_QUEUED },
+                     { counts->waiting, JOB_WAITING }, { counts->cancelled, JOB_CANCELLED } };
     struct texts parts = { 0 };
 
-    for (size_t i = 0; i < COUNT(figures); i++)
-        if (figures[i].count > 0)
+    for (size_t i = 0; i < COUNT(by_state); i++)
+        if (by_state[i].count > 0)
             LIST_ADD(arena, parts,
-                     text_format(arena, "%" PRId64 " %s", figures[i].count,
-                                 job_state_names[figures[i].state]));
+                     text_format(arena, "%" PRId64 " %s", by_state[i].count,
+                                 job_state_names[by_state[i].state]));
     return texts_join(arena, parts, ", ");
 }
 

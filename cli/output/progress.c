@@ -19,14 +19,14 @@ void progress_update(void *object, int64_t done)
         return;
     struct arena arena = { 0 };
     int percent = (int)(100 * MIN(done, progress->total) / MAX(1, progress->total));
-    const char *figures =
+    const char *numbers =
         text_format(&arena, "%3d%% of %s", percent, format_bytes(&arena, progress->total));
-    int room = terminal_width(stderr) - (int)(strlen(progress->label) + strlen(figures))
+    int room = terminal_width(stderr) - (int)(strlen(progress->label) + strlen(numbers))
                - (int)sizeof " [] ";
     int width = MAX(0, MIN(room, WIDEST_BAR));
 
     fprintf(stderr, "\r%s [%-*.*s] %s", progress->label, width, width * percent / 100, full,
-            figures);
+            numbers);
     progress->drawn_at = now;
     arena_free(&arena);
 }

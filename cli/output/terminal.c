@@ -74,13 +74,13 @@ int print_json(struct arena *arena, const json_t *json)
     return 0;
 }
 
-enum fate {
+enum sequence_kind {
     UNDECIDED,
     HARMLESS,
     HARMFUL
 };
 
-static enum fate fate_of(const char *sequence, size_t size)
+static enum sequence_kind classify(const char *sequence, size_t size)
 {
     unsigned char last = sequence[size - 1];
 
@@ -106,17 +106,17 @@ struct bytes log_filter_pass(struct arena *arena, struct log_filter *filter, str
 
     for (size_t i = 0; i < part.size; i++) {
         filter->pending[filter->size++] = part.data[i];
-        enum fate fate = fate_of(filter->pending, filter->size);
+        enum sequence_kind kind = classify(filter->pending, filter->size);
 
         /* Of two C1_LEAD bytes in a row the first is dropped, and the second may start a
          * control. */
-        if (fate == HARMLESS && filter->size == 2 && part.data[i] == C1_LEAD) {
+        if (kind == HARMLESS && filter->size == 2 && part.data[i] == C1_LEAD) {
             filter->size = 1;
             continue;
         }
-        if (fate == HARMLESS)
+        if (kind == HARMLESS)
             buf_add(&shown, filter->pending, filter->size);
-        if (fate != UNDECIDED || filter->size == sizeof filter->pending)
+        if (kind != UNDECIDED || filter->size == sizeof filter->pending)
             filter->size = 0;
     }
     return buf_bytes(&shown);

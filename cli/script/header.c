@@ -12,12 +12,12 @@
 
 /* Adds to SLURM the resources that only the #PBS lines state. Where both sets of lines state a
  * resource and differ, a mixture would be what neither asks for, so the user must choose. */
-static int merge_shapes(struct arena *arena, struct resources *slurm, const struct resources *pbs,
-                        struct error *err)
+static int merge_resources(struct arena *arena, struct resources *slurm,
+                           const struct resources *pbs, struct error *err)
 {
     const struct {
         int64_t *slurm, pbs;
-    } figures[] = {
+    } pairs[] = {
         /* Without CPUs, one node is just a default. */
         { &slurm->nodes, pbs->cpus ? pbs->nodes : 0 },
         { &slurm->cpus, pbs->cpus },
@@ -25,8 +25,8 @@ static int merge_shapes(struct arena *arena, struct resources *slurm, const stru
         { &slurm->mem_mib, pbs->mem_mib },
     };
 
-    for (size_t i = 0; i < COUNT(figures); i++)
-        if (*figures[i].slurm && figures[i].pbs && *figures[i].slurm != figures[i].pbs)
+    for (size_t i = 0; i < COUNT(pairs); i++)
+        if (*pairs[i].slurm && pairs[i].pbs && *pairs[i].slurm != pairs[i].pbs)
             return fail(err, ERROR_INVALID,
                         "the #SBATCH lines ask for %s, but the #PBS lines for %s, and sbatch "
                         "obeys both; remove one set, or add #SBATCH --ignore-pbs",
@@ -35,8 +35,8 @@ static int merge_shapes(struct arena *arena, struct resources *slurm, const stru
         slurm->gpu_models = pbs->gpu_models;
         slurm->gpu_mem_gb = pbs->gpu_mem_gb;
     }
-    for (size_t i = 0; i < COUNT(figures); i++)
-        *figures[i].slurm = MAX(*figures[i].slurm, figures[i].pbs);
+    for (size_t i = 0; i < COUNT(pairs); i++)
+        *pairs[i].slurm = MAX(*pairs[i].slurm, pairs[i].pbs);
     return 0;
 }
 
@@ -45,7 +45,7 @@ static bool texts_clash(const char *a, const char *b)
     return a && b && !text_equal(a, b);
 }
 
-static bool figures_clash(int64_t a, int64_t b)
+static bool numbers_clash(int64_t a, int64_t b)
 {
     return a && b && a != b;
 }
@@ -57,25 +57,25 @@ static int merge(struct arena *arena, struct header *header, const struct header
 {
     struct resources *total = &header->resources;
 
-    if (merge_shapes(arena, total, &pbs->resources, err) < 0)
+    if (merge_resources(arena, total, &pbs->resources, err) < 0)
         return directive_failed(first, err);
-    if (texts_clash(header->name, pbs->name) || figures_clash(total->time_s, pbs->resources.time_s)
-        || figures_clash(header->array.tasks, pbs->array.tasks))
+    if (texts_clash(header->name, pbs->name) || numbers_clash(total->time_s, pbs->resources.time_s)
+        || numbers_clash(header->array.tasks, pbs->array.tasks))
         directive_warn(arena, first,
                        "the name, time or array of the #PBS lines wins over that of #SBATCH, as "
                        "with sbatch (see its --ignore-pbs)",
                        &header->warnings);
     texts_add_all(arena, &header->warnings, pbs->warnings);
-    header->mail = header->mail.moments.count > 0 ? header->mail : pbs->mail;
+    header->mail = header->mail.events.count > 0 ? header->mail : pbs->mail;
     header->name = text_or(pbs->name, header->name);
     total->time_s = pbs->resources.time_s ? pbs->resources.time_s : total->time_s;
     header->array = pbs->array.tasks ? pbs->array : header->array;
     texts_add_all(arena, &header->variables, pbs->variables);
-    header->course.begin = text_or(header->course.begin, pbs->course.begin);
-    header->course.hold |= pbs->course.hold;
-    if (header->course.dependencies.count == 0) {
-        header->course.dependencies = pbs->course.dependencies;
-        header->course.has_berths_ids = false;
+    header->control.begin = text_or(header->control.begin, pbs->control.begin);
+    header->control.hold |= pbs->control.hold;
+    if (header->control.dependencies.count == 0) {
+        header->control.dependencies = pbs->control.dependencies;
+        header->control.has_berth_ids = false;
     }
     return 0;
 }

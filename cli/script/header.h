@@ -3,7 +3,7 @@
 #define CLI_SCRIPT_HEADER_H
 
 #include "berth/model/spec.h"
-#include "script/course.h"
+#include "script/control.h"
 #include "script/mail.h"
 
 struct array_line {
@@ -20,7 +20,7 @@ struct header {
     struct texts variables;
     struct array_line array;
     struct header_lines lines;
-    struct course course;
+    struct control control;
     bool longest;          /* the job asks for the longest time limit that is allowed */
     struct texts warnings; /* lines that do not do what their author meant */
     struct texts unused;   /* options that do not affect the job, and that Berth ignores */

@@ -6,15 +6,15 @@
 #include "berth/wire/notify.h"
 #include "script/values.h"
 
-static void want(struct arena *arena, struct mail_lines *mail, const char *moments)
+static void add_events(struct arena *arena, struct mail_lines *mail, const char *events)
 {
-    struct texts words = text_words(arena, moments, " ");
+    struct texts words = text_words(arena, events, " ");
 
-    FOR_EACH (moment, words)
-        texts_add_once(arena, &mail->moments, *moment);
+    FOR_EACH (event, words)
+        texts_add_once(arena, &mail->events, *event);
 }
 
-static const char *moments_of_type(const char *type)
+static const char *events_of_type(const char *type)
 {
     static const char *const types[][2] = {
         { "BEGIN", NOTIFY_START },        { "END", NOTIFY_END },
@@ -35,9 +35,9 @@ int parse_mail_type(struct arena *arena, const char *text, void *out, struct err
 
     FOR_EACH (type, types) {
         if (strcasecmp(*type, "NONE") == 0)
-            request->mail.moments = (struct texts){ 0 };
-        else if (moments_of_type(*type))
-            want(arena, &request->mail, moments_of_type(*type));
+            request->mail.events = (struct texts){ 0 };
+        else if (events_of_type(*type))
+            add_events(arena, &request->mail, events_of_type(*type));
         else
             texts_add_once(arena, &request->unused, text_format(arena, "--mail-type=%.40s", *type));
     }
@@ -52,10 +52,10 @@ int parse_mail_points(struct arena *arena, const char *text, void *out, struct e
     request->mail = (struct mail_lines){ .user = request->mail.user, .has_points = true };
     for (const char *point = text; *point && !strpbrk(text, "np"); point++) {
         if (strchr("abef", *point))
-            want(arena, &request->mail,
-                 *point == 'b'   ? NOTIFY_START
-                 : *point == 'e' ? NOTIFY_END
-                                 : NOTIFY_FAIL);
+            add_events(arena, &request->mail,
+                       *point == 'b'   ? NOTIFY_START
+                       : *point == 'e' ? NOTIFY_END
+                                       : NOTIFY_FAIL);
         else if (*point != ',')
             texts_add_once(arena, &request->unused, text_format(arena, "-m %c", *point));
     }
@@ -68,6 +68,6 @@ int parse_mail_list(struct arena *arena, const char *text, void *out, struct err
     struct request *request = out;
 
     if (!request->mail.has_points)
-        want(arena, &request->mail, NOTIFY_FAIL);
+        add_events(arena, &request->mail, NOTIFY_FAIL);
     return parse_label(arena, text, &request->mail.user, err);
 }

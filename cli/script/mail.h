@@ -5,9 +5,9 @@
 #include "berth/base/units.h"
 
 struct mail_lines {
-    struct texts moments; /* when to send mail, as in a spec's policy.notify */
-    const char *user;     /* only compared with the member's own address, never mailed */
-    bool has_points;      /* PBS's -m was given */
+    struct texts events; /* when to send mail, as in a spec's policy.notify */
+    const char *user;    /* only compared with the member's own address, never mailed */
+    bool has_points;     /* PBS's -m was given */
 };
 
 /* These parsers write into a whole struct request. */

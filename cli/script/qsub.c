@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "script/qsub_resources.h"
 #include "script/qsub_settings.h"
-#include "script/qsub_shape.h"
 #include "script/qsub_values.h"
 #include "script/values.h"
 
@@ -17,7 +17,7 @@ const struct syntax qsub_syntax = {
 
 /* Which scheduler has an option. The values of a header's options are summed, and a positive sum
  * means PBS Pro. */
-enum home {
+enum dialect_vote {
     TORQUE = -3,
     MOSTLY_TORQUE = -2,
     BOTH = 0,
@@ -28,7 +28,7 @@ enum home {
 
 struct qsub_option {
     const char *name;
-    enum home home;
+    enum dialect_vote vote;
     int kind;        /* an enum line_kind, or BY_BERTH */
     parse_fn *parse; /* NULL if Berth does not need the option's value */
     size_t offset;
@@ -68,21 +68,21 @@ static const struct qsub_option options[] = {
     { "-e", BOTH, BY_BERTH, parse_qsub_path, AT(request.script_options.error) },
     { "-j", BOTH, BY_BERTH, parse_join, AT(join) },
     { "-v", BOTH, BY_BERTH, parse_variables },
-    { "-V", BOTH, BY_BERTH, parse_switch, AT(request.course.inherits_all) },
+    { "-V", BOTH, BY_BERTH, parse_switch, AT(request.control.inherits_all) },
     { "-m", BOTH, BY_BERTH, parse_mail_points },
     { "-M", BOTH, BY_BERTH, parse_mail_list },
     { "-t", TORQUE, BY_BERTH, parse_torque_array, AT(request.array) },
     { "-J", PRO, BY_BERTH, parse_pro_array, AT(request.array) },
     { "-W max_run_subjobs", PRO, BY_BERTH, parse_positive, AT(at_once) },
     { "-W depend", BOTH, BY_BERTH, parse_dependency },
-    { "-W block", MOSTLY_PRO, BY_BERTH, parse_switch, AT(request.course.waits) },
-    { "-a", BOTH, BY_BERTH, parse_label, AT(request.course.begin) },
-    { "-h", BOTH, BY_BERTH, parse_switch, AT(request.course.hold) },
-    { "-z", BOTH, BY_BERTH, parse_switch, AT(request.course.quiet) },
+    { "-W block", MOSTLY_PRO, BY_BERTH, parse_switch, AT(request.control.waits) },
+    { "-a", BOTH, BY_BERTH, parse_label, AT(request.control.begin) },
+    { "-h", BOTH, BY_BERTH, parse_switch, AT(request.control.hold) },
+    { "-z", BOTH, BY_BERTH, parse_switch, AT(request.control.quiet) },
     { "-d", TORQUE, BY_BERTH, parse_folder },
     { "-w", TORQUE, BY_BERTH, parse_folder },
     { "-l wd", MOSTLY_PRO, BY_BERTH, parse_stays },
-    { "-F", TORQUE, BY_BERTH, parse_arguments, AT(request.course.arguments) },
+    { "-F", TORQUE, BY_BERTH, parse_arguments, AT(request.control.arguments) },
     { "-I", BOTH, BY_BERTH, refuse_interactive },
 
     /* These are about qsub itself, or about output and folders, which Berth manages. */
@@ -129,7 +129,7 @@ static bool is_for_pro(struct settings settings)
     int votes = 0;
 
     for (size_t i = 0; i < COUNT(options); i++)
-        votes += first_named(settings, options[i].name) ? options[i].home : 0;
+        votes += first_named(settings, options[i].name) ? options[i].vote : 0;
     return votes > 0;
 }
 
@@ -149,8 +149,8 @@ static const struct setting *winner_of(struct settings settings, const char *nam
 
 /* Repeating an option further down is common and intended, so it gets no warning. Two cases
  * surprise users and do: an earlier line wins, or a second -v replaces the first. */
-static void pass_over(struct arena *arena, const struct setting *loser,
-                      const struct setting *winner, struct request *request)
+static void warn_if_surprising(struct arena *arena, const struct setting *loser,
+                               const struct setting *winner, struct request *request)
 {
     if ((winner < loser || text_equal(loser->name, "-v"))
         && !text_equal(loser->value, winner->value) && !directive_is_typed(winner->directive))
@@ -177,7 +177,7 @@ static int check_letter(const char *name, const struct qsub_option *option, bool
         return fail(err, ERROR_INVALID, "Berth cannot read -L; ask with -l nodes=1:ppn=4:gpus=1");
     if (!option)
         return fail(err, ERROR_INVALID, "qsub has no option %s", name);
-    if (option->home == (is_pro ? TORQUE : PRO))
+    if (option->vote == (is_pro ? TORQUE : PRO))
         return fail(err, ERROR_INVALID, "%s belongs to %s, but the other lines are for %s", name,
                     is_pro ? "TORQUE" : "PBS Pro", is_pro ? "PBS Pro" : "TORQUE");
     return 0;
@@ -227,7 +227,7 @@ static int read_setting(struct arena *arena, struct settings settings,
     const struct setting *winner = winner_of(settings, name, job->is_pro);
 
     if (winner && winner != setting) {
-        pass_over(arena, setting, winner, &job->request);
+        warn_if_surprising(arena, setting, winner, &job->request);
         return 0;
     }
     if ((!strchr(name, ' ') && check_letter(name, option_named(name), job->is_pro, err) < 0)
@@ -284,7 +284,7 @@ int qsub_read(struct arena *arena, struct directives directives, struct request 
             return directive_failed(setting->directive, err);
     }
     join_streams(job.join, &job.request.script_options);
-    qsub_shape(arena, &job);
+    qsub_total_chunks(arena, &job);
     if (job.at_once && job.request.array.text)
         job.request.array.text =
             text_format(arena, "%s%%%s", text_until(arena, job.request.array.text, "%"),

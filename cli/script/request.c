@@ -214,8 +214,8 @@ static bool names_gpu_nodes(struct arena *arena, const struct request *asked)
 
 static void describe_gpus(struct arena *arena, const struct request *asked, struct header *header)
 {
-    const struct gpu_ask asks[] = { asked->gpus, asked->gres, asked->gpus_per_node,
-                                    asked->gpus_per_socket, asked->gpus_per_task };
+    const struct gpu_request asks[] = { asked->gpus, asked->gres, asked->gpus_per_node,
+                                        asked->gpus_per_socket, asked->gpus_per_task };
     struct resources *total = &header->resources;
 
     for (size_t i = 0; i < COUNT(asks) && total->gpus > 0; i++) {
@@ -302,7 +302,7 @@ void request_total(struct arena *arena, const struct request *asked,
     header->array = asked->array;
     header->warnings = asked->warnings;
     header->unused = asked->unused;
-    header->course = asked->course;
+    header->control = asked->control;
     header->longest = asked->longest;
 
     total->nodes = either(overrides->nodes, count_nodes(asked));

@@ -6,7 +6,7 @@
 #include "script/header.h"
 
 /* GPUs as one option names them. */
-struct gpu_ask {
+struct gpu_request {
     int64_t count;
     const char *type;
     int64_t memory_gb;
@@ -21,14 +21,14 @@ struct request {
     int64_t tasks, tasks_per_node, tasks_per_gpu;
     int64_t cpus, cpus_per_task, cpus_per_gpu, cpus_per_node;
     bool overcommits;
-    struct gpu_ask gpus, gres, gpus_per_node, gpus_per_socket, gpus_per_task;
+    struct gpu_request gpus, gres, gpus_per_node, gpus_per_socket, gpus_per_task;
     int64_t mem, mem_per_node, mem_per_cpu, mem_per_gpu; /* MiB; NONE for all that a node has */
     int64_t time_s;
     struct array_line array;
     bool longest, exclusive, ignores_pbs;
     bool is_bare_select; /* a select= without CPUs or memory; whole nodes at some sites */
     struct line_list lines;
-    struct course course;
+    struct control control;
     bool task_per_cpu; /* TORQUE: one task per CPU, given tasks or several nodes */
     const char *constraint;
 

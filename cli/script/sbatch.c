@@ -78,12 +78,12 @@ static const struct sbatch_option options[] = {
     { "mail-type", 0, VALUE, BY_BERTH, parse_mail_type },
     { "mail-user", 0, VALUE, BY_BERTH, parse_label, AT(mail.user) },
     { "dependency", 'd', VALUE, BY_BERTH, parse_dependency },
-    { "begin", 'b', VALUE, BY_BERTH, parse_label, AT(course.begin) },
-    { "hold", 'H', SWITCH, BY_BERTH, parse_switch, AT(course.hold) },
-    { "wait", 'W', SWITCH, BY_BERTH, parse_switch, AT(course.waits) },
-    { "test-only", 0, SWITCH, BY_BERTH, parse_switch, AT(course.tests_only) },
-    { "parsable", 0, SWITCH, BY_BERTH, parse_switch, AT(course.parsable) },
-    { "quiet", 'Q', SWITCH, BY_BERTH, parse_switch, AT(course.quiet) },
+    { "begin", 'b', VALUE, BY_BERTH, parse_label, AT(control.begin) },
+    { "hold", 'H', SWITCH, BY_BERTH, parse_switch, AT(control.hold) },
+    { "wait", 'W', SWITCH, BY_BERTH, parse_switch, AT(control.waits) },
+    { "test-only", 0, SWITCH, BY_BERTH, parse_switch, AT(control.tests_only) },
+    { "parsable", 0, SWITCH, BY_BERTH, parse_switch, AT(control.parsable) },
+    { "quiet", 'Q', SWITCH, BY_BERTH, parse_switch, AT(control.quiet) },
     { "clusters", 'M', VALUE, BY_BERTH, parse_clusters },
     { "cluster", 0, VALUE, BY_BERTH, parse_clusters },
     { "wrap", 0, VALUE, BY_BERTH, parse_wrap },
@@ -283,7 +283,7 @@ int sbatch_read(struct arena *arena, struct directives directives, struct reques
                 struct error *err)
 {
     request->script_options.dialect = directives.count > 0 ? "slurm" : NULL;
-    request->course.inherits_all = true;
+    request->control.inherits_all = true;
     FOR_EACH (directive, directives) {
         request->directive = directive;
         if (read_directive(arena, directive->words, request, err) < 0)

@@ -52,8 +52,8 @@ int parse_sbatch_time(struct arena *arena, const char *text, void *out, struct e
 }
 
 /* PARTS are "[type] [count]". */
-static int read_gpu_ask(struct arena *arena, struct texts parts, struct gpu_ask *ask,
-                        struct error *err)
+static int read_gpu_request(struct arena *arena, struct texts parts, struct gpu_request *ask,
+                            struct error *err)
 {
     bool has_count =
         parts.count > 1 || (parts.count == 1 && text_made_of(parts.items[0], DIGITS "-"));
@@ -72,10 +72,10 @@ static int read_gpu_ask(struct arena *arena, struct texts parts, struct gpu_ask 
 
 int parse_gpus(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    struct gpu_ask *ask = out;
+    struct gpu_request *ask = out;
 
-    *ask = (struct gpu_ask){ 0 };
-    return read_gpu_ask(arena, text_split(arena, text, ':'), ask, err);
+    *ask = (struct gpu_request){ 0 };
+    return read_gpu_request(arena, text_split(arena, text, ':'), ask, err);
 }
 
 int parse_gres(struct arena *arena, const char *text, void *out, struct error *err)
@@ -83,7 +83,7 @@ int parse_gres(struct arena *arena, const char *text, void *out, struct error *e
     struct request *request = out;
     struct texts items = text_words(arena, text, ",");
 
-    request->gres = (struct gpu_ask){ 0 };
+    request->gres = (struct gpu_request){ 0 };
     request_add_line(arena, request, (struct header_line){ .option = "--gres", "" }, false);
     FOR_EACH (item, items) {
         struct texts parts = text_split(arena, text_or(text_after(*item, "gres/"), *item), ':');
@@ -96,7 +96,7 @@ int parse_gres(struct arena *arena, const char *text, void *out, struct error *e
             line.value = text_format(arena, "gpu%s", line.value + strlen("gpu"));
             if (request->gres.count > 0)
                 return fail(err, ERROR_INVALID, "Berth cannot mix two types of GPU in one job");
-            if (read_gpu_ask(arena, rest, &request->gres, err) < 0)
+            if (read_gpu_request(arena, rest, &request->gres, err) < 0)
                 return -1;
         } else if (texts_have(TEXTS("shard", "mps"), name)) { /* a share of one GPU */
             request->gres.count = MAX(1, request->gres.count);

@@ -34,7 +34,7 @@ static struct texts without(struct arena *arena, struct texts all, struct texts 
 
 /* Clears what merging the flags over the OLD spec could not: a member that a flag sets to zero, and
  * members that a flag makes obsolete, such as the files of a job that gets --here. */
-static void make_way(struct spec *old, const struct job_settings *given)
+static void clear_outdated(struct spec *old, const struct job_settings *given)
 {
     const struct resources *asked = &given->spec.resources;
 
@@ -99,7 +99,7 @@ static void find_lines(struct arena *arena, struct spec *spec)
 }
 
 /* Applies the GIVEN resources. If the header states memory per node, then --mem is per node too. */
-static void change_figures(struct arena *arena, struct resources given, struct spec *spec)
+static void change_resources(struct arena *arena, struct resources given, struct spec *spec)
 {
     struct header_lines *lines = &spec->needs.lines;
     const struct resources old = spec->resources, *new = &spec->resources;
@@ -130,7 +130,7 @@ int amend_spec(struct arena *arena, const struct job_settings *given, struct spe
     struct spec flags = given->spec;
 
     find_lines(arena, spec);
-    change_figures(arena, given->spec.resources, spec);
+    change_resources(arena, given->spec.resources, spec);
     flags.resources = (struct resources){ .time_s = flags.resources.time_s };
     request_name_gpus(arena, &given->spec.resources, &flags.resources);
     spec->secrets = without(arena, spec->secrets, flags.variables);
@@ -138,7 +138,7 @@ int amend_spec(struct arena *arena, const struct job_settings *given, struct spe
     flags.variables = overlay(arena, spec->variables, flags.variables);
     flags.tasks.sweeps = overlay(arena, spec->tasks.sweeps, flags.tasks.sweeps);
     flags.secrets = overlay(arena, spec->secrets, flags.secrets);
-    make_way(spec, given);
+    clear_outdated(spec, given);
     flags.policy.begin_at = MAX(0, flags.policy.begin_at);
     flags.policy.takes = (struct texts){ 0 };
     texts_add_all(arena, &flags.policy.takes, spec->policy.takes);

@@ -15,7 +15,7 @@ static struct tm local_now(void)
     return *localtime_r(&now, &tm);
 }
 
-static int64_t moment_of(struct tm tm)
+static int64_t time_ms_of(struct tm tm)
 {
     tm.tm_isdst = -1;
     return mktime(&tm) * SECOND_MS;
@@ -44,7 +44,7 @@ static bool read_delay(struct arena *arena, const char *text, int64_t *seconds)
 }
 
 /* A time of day that has already passed means that time tomorrow. */
-static bool read_clock(const char *text, int64_t *moment)
+static bool read_clock(const char *text, int64_t *time_ms)
 {
     static const char *const named[][2] = { { "midnight", "0:00" },
                                             { "elevenses", "11:00" },
@@ -62,15 +62,15 @@ static bool read_clock(const char *text, int64_t *moment)
         tm.tm_min = tm.tm_sec = 0;
         if (!text_equal(strptime(text, formats[i], &tm), ""))
             continue;
-        tm.tm_mday += moment_of(tm) <= clock_now();
-        *moment = moment_of(tm);
+        tm.tm_mday += time_ms_of(tm) <= clock_now();
+        *time_ms = time_ms_of(tm);
         return true;
     }
     return false;
 }
 
 /* A date without a year that has already passed means that date next year. */
-static bool read_day(const char *text, int64_t *moment)
+static bool read_day(const char *text, int64_t *time_ms)
 {
     static const char *const formats[] = { "%m/%d/%y", "%m/%d/%y-%H:%M", "%m/%d/%y-%H:%M:%S",
                                            "%m/%d",    "%m/%d-%H:%M",    "%m.%d.%y" };
@@ -82,23 +82,23 @@ static bool read_day(const char *text, int64_t *moment)
 
         if (!text_equal(strptime(text, formats[i], &tm), ""))
             continue;
-        tm.tm_year += !strchr(formats[i], 'y') && moment_of(tm) < moment_of(today);
-        *moment = moment_of(tm);
+        tm.tm_year += !strchr(formats[i], 'y') && time_ms_of(tm) < time_ms_of(today);
+        *time_ms = time_ms_of(tm);
         return true;
     }
     today.tm_mday += text_equal(text, "tomorrow");
-    *moment = moment_of(today);
+    *time_ms = time_ms_of(today);
     return texts_have(TEXTS("today", "tomorrow"), text);
 }
 
-static int finish(bool is_valid, const char *text, const char *examples, int64_t *moment,
+static int finish(bool is_valid, const char *text, const char *examples, int64_t *time_ms,
                   struct error *err)
 {
     if (!is_valid)
         return fail(err, ERROR_INVALID, "'%.80s' is not a time such as %s", text, examples);
-    if (*moment > clock_now() + LIMIT_TIME_S * SECOND_MS)
+    if (*time_ms > clock_now() + LIMIT_TIME_S * SECOND_MS)
         return fail(err, ERROR_INVALID, "'%.80s' is more than a year away", text);
-    *moment = *moment > clock_now() ? DIVIDE_UP(*moment, SECOND_MS) * SECOND_MS : NONE;
+    *time_ms = *time_ms > clock_now() ? DIVIDE_UP(*time_ms, SECOND_MS) * SECOND_MS : NONE;
     return 0;
 }
 
@@ -106,13 +106,13 @@ int parse_begin(struct arena *arena, const char *text, void *out, struct error *
 {
     const char *lower = text_lower(arena, text_trim(arena, text));
     const char *delay = text_equal(lower, "now") ? "0" : text_after(lower, "now+");
-    int64_t *moment = out, seconds = 0;
+    int64_t *time_ms = out, seconds = 0;
     bool is_delay = delay ? read_delay(arena, delay, &seconds) : read_duration(lower, &seconds);
 
-    *moment = clock_now() + MIN(seconds, 2 * LIMIT_TIME_S) * SECOND_MS;
-    return finish(is_delay || clock_parse(text, moment) || read_clock(lower, moment)
-                      || read_day(lower, moment),
-                  text, "now+2hours, 16:00, tomorrow or 2027-03-01T08:00", moment, err);
+    *time_ms = clock_now() + MIN(seconds, 2 * LIMIT_TIME_S) * SECOND_MS;
+    return finish(is_delay || clock_parse(text, time_ms) || read_clock(lower, time_ms)
+                      || read_day(lower, time_ms),
+                  text, "now+2hours, 16:00, tomorrow or 2027-03-01T08:00", time_ms, err);
 }
 
 /* As in qsub, a time that has passed means the next day, month or year: the smallest of those that
@@ -130,8 +130,8 @@ int parse_qsub_begin(struct arena *arena, const char *text, void *out, struct er
         digits % 2 == 0 && form < COUNT(formats) ? strptime(text, formats[form], &tm) : NULL;
 
     rest = rest && *rest ? strptime(rest, ".%S", &tm) : rest;
-    if (rest && form < COUNT(next) && moment_of(tm) < clock_now() - 60 * SECOND_MS)
+    if (rest && form < COUNT(next) && time_ms_of(tm) < clock_now() - 60 * SECOND_MS)
         ++*next[form];
-    *(int64_t *)out = moment_of(tm);
+    *(int64_t *)out = time_ms_of(tm);
     return finish(text_equal(rest, ""), text, "1630 or 202703010800", out, err);
 }

@@ -10,13 +10,13 @@
 #include "files/results.h"
 #include "submit/workdir.h"
 
-struct bringer {
+struct chain_download {
     struct session *session;
-    json_t *passed;
+    json_t *seen;
     struct texts set_aside, left_alone;
 };
 
-static int bring_files(struct bringer *self, const struct fetch_view *fetch,
+static int bring_files(struct chain_download *self, const struct fetch_view *fetch,
                        const struct destination *to, struct error *err)
 {
     struct delivery delivery;
@@ -30,7 +30,7 @@ static int bring_files(struct bringer *self, const struct fetch_view *fetch,
 }
 
 /* The agent has already sent the job's small files to the server. Any others must be asked for. */
-static int bring_job(struct bringer *self, int64_t id, const struct destination *to,
+static int bring_job(struct chain_download *self, int64_t id, const struct destination *to,
                      struct error *err)
 {
     struct fetch_view fetch;
@@ -49,26 +49,26 @@ static int bring_job(struct bringer *self, int64_t id, const struct destination 
 }
 
 /* A job or group of the chain. */
-struct link {
+struct chain_step {
     struct job_views jobs; /* the job that ended last comes first */
     bool side_by_side;
 };
 
-struct links {
-    LIST_OF(struct link);
+struct chain_steps {
+    LIST_OF(struct chain_step);
 };
 
-static int compare_links(const void *a, const void *b)
+static int compare_steps(const void *a, const void *b)
 {
-    int64_t x = ((const struct link *)a)->jobs.items->id,
-            y = ((const struct link *)b)->jobs.items->id;
+    int64_t x = ((const struct chain_step *)a)->jobs.items->id,
+            y = ((const struct chain_step *)b)->jobs.items->id;
 
     return (x < y) - (x > y);
 }
 
 /* Finds LAST and all jobs and groups whose files it took, directly or not, with the newest first.
  * Another member's job passes on no files, so it is left out. */
-static int find_chain(struct session *session, struct reference last, struct links *chain,
+static int find_chain(struct session *session, struct reference last, struct chain_steps *chain,
                       struct error *err)
 {
     struct arena *arena = session->arena;
@@ -102,7 +102,7 @@ static int find_chain(struct session *session, struct reference last, struct lin
         LIST_ADD(arena, *chain, { jobs, !spec.tasks.chain });
     }
     if (chain->count > 1)
-        qsort(chain->items, chain->count, sizeof *chain->items, compare_links);
+        qsort(chain->items, chain->count, sizeof *chain->items, compare_steps);
     return 0;
 }
 
@@ -111,20 +111,20 @@ static int find_chain(struct session *session, struct reference last, struct lin
 int bring_back(struct session *session, struct reference id, struct error *err)
 {
     struct arena *arena = session->arena;
-    struct bringer self = { session, json_keep(arena, json_object()) };
-    struct links chain = { 0 };
+    struct chain_download self = { session, json_keep(arena, json_object()) };
+    struct chain_steps chain = { 0 };
 
     if (find_chain(session, id, &chain, err) < 0)
         return -1;
-    FOR_EACH (link, chain) {
-        FOR_EACH (job, link->jobs) {
-            struct destination here = { ".", link == chain.items, self.passed,
-                                        link->side_by_side ? job->group : NULL,
+    FOR_EACH (step, chain) {
+        FOR_EACH (job, step->jobs) {
+            struct destination here = { ".", step == chain.items, self.seen,
+                                        step->side_by_side ? job->group : NULL,
                                         text_format(arena, ".%" PRId64, job->id) };
 
             if (!job->started_at || !job->ended_at || bring_job(&self, job->id, &here, err) == 0)
                 continue;
-            if (link == chain.items)
+            if (step == chain.items)
                 return fail_within(err, "the files of job %" PRId64 " have not come", job->id);
             log_line("note: the files of job %" PRId64 " have not come: %s", job->id, err->text);
         }

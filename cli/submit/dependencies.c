@@ -11,8 +11,8 @@
 
 /* Reads TEXT as an id of Berth's. "2147420003_7" and "2147420003[7].berth" name the task with index
  * 7 of that array. */
-static int find_berths(struct session *session, const char *text, struct reference *id,
-                       struct error *err)
+static int find_by_berth_id(struct session *session, const char *text, struct reference *id,
+                            struct error *err)
 {
     struct arena *arena = session->arena;
     const char *whole = text_until(arena, text, "_["), *rest = text + strlen(whole);
@@ -35,15 +35,16 @@ static int find_berths(struct session *session, const char *text, struct referen
 }
 
 /* If TEXT is Berth's id of one of this member's jobs, adds that job to IDS. */
-static int match_berths(struct session *session, const char *text, struct texts *ids,
-                        struct error *err)
+static int add_own_by_berth_id(struct session *session, const char *text, struct texts *ids,
+                               struct error *err)
 {
     struct session_view me;
     struct call who = { .path = "/v1/session", .schema = &session_view_schema, .record = &me };
     struct job_outline outline;
     struct reference id;
 
-    if (find_berths(session, text, &id, err) < 0 || outline_fetch(session, id, &outline, err) < 0)
+    if (find_by_berth_id(session, text, &id, err) < 0
+        || outline_fetch(session, id, &outline, err) < 0)
         return err->kind == ERROR_NOT_FOUND || err->kind == ERROR_INVALID ? 0 : -1;
     if (session_call(session, &who, err) < 0)
         return -1;
@@ -52,49 +53,49 @@ static int match_berths(struct session *session, const char *text, struct texts 
     return 0;
 }
 
-static int find_either(struct session *session, const char *text, struct texts *ids,
-                       struct error *err)
+static int find_by_any_id(struct session *session, const char *text, struct texts *ids,
+                          struct error *err)
 {
     struct arena *arena = session->arena;
     struct buf path = { .arena = arena };
-    struct texts found = { 0 }, described = { 0 }, places = { 0 };
+    struct texts found = { 0 }, described = { 0 }, matches = { 0 };
     struct job_views jobs;
     json_t *json;
 
     buf_printf(&path, "/v1/jobs?mine=1&");
     query_add(&path, "scheduler_id", strstr(text, "[]") ? text_until(arena, text, "[") : text);
-    if (match_berths(session, text, &found, err) < 0
+    if (add_own_by_berth_id(session, text, &found, err) < 0
         || session_read_pages(session, buf_text(&path), 0, LIMIT_PAGE, &json, err) < 0
         || list_from_json(arena, &job_view_schema, json, &jobs, err) < 0)
         return -1;
     FOR_EACH (id, found) {
-        LIST_ADD(arena, places, *id);
+        LIST_ADD(arena, matches, *id);
         LIST_ADD(arena, described, text_format(arena, "Berth's %s", *id));
     }
     FOR_EACH (job, jobs) { /* the tasks of an array sent without Berth count as one match */
         const char *id = format_integer(arena, job->id);
-        const char *place =
+        const char *match =
             job_is_direct(job) && strpbrk(job->scheduler_id, "_[") ? job->cluster : id;
 
-        if (!texts_have(places, place))
+        if (!texts_have(matches, match))
             LIST_ADD(arena, described,
                      text_format(arena, "job %s, which is %s on %s", id, job->scheduler_id,
                                  job->cluster));
-        texts_add_once(arena, &places, place);
+        texts_add_once(arena, &matches, match);
         texts_add_once(arena, &found, id);
     }
-    if (places.count != 1)
+    if (matches.count != 1)
         return fail(
             err, ERROR_REFUSED,
             "its dependency %s %s%s; give Berth's id with --after, --after-any or --after-fail",
             text,
-            places.count ? "could be " : "is none of your jobs, by Berth's id or a scheduler's",
+            matches.count ? "could be " : "is none of your jobs, by Berth's id or a scheduler's",
             texts_join(arena, described, ", or "));
     texts_add_all(arena, ids, found);
     return 0;
 }
 
-int dependencies_resolve(struct session *session, const struct course *course, struct spec *spec,
+int dependencies_resolve(struct session *session, const struct control *control, struct spec *spec,
                          struct error *err)
 {
     struct policy *policy = &spec->policy;
@@ -102,16 +103,16 @@ int dependencies_resolve(struct session *session, const struct course *course, s
                                     tasks_make_group(&spec->tasks) ? &policy->after_each
                                                                    : &policy->after };
 
-    policy->singleton = course->singleton;
-    FOR_EACH (dependency, course->dependencies) {
+    policy->singleton = control->singleton;
+    FOR_EACH (dependency, control->dependencies) {
         struct texts *ids = lists[dependency->condition];
         struct reference id;
 
-        if ((course->has_berths_ids ? find_berths(session, dependency->id, &id, err)
-                                    : find_either(session, dependency->id, ids, err))
+        if ((control->has_berth_ids ? find_by_berth_id(session, dependency->id, &id, err)
+                                    : find_by_any_id(session, dependency->id, ids, err))
             < 0)
             return -1;
-        if (course->has_berths_ids)
+        if (control->has_berth_ids)
             texts_add_once(session->arena, ids, reference_text(session->arena, id));
     }
     return 0;

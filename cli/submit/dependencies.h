@@ -7,7 +7,7 @@
 
 /* An id on the command line is Berth's. An id in a header may be Berth's or a scheduler's, so it
  * must match exactly one of the member's jobs, by either kind of id. */
-int dependencies_resolve(struct session *session, const struct course *course, struct spec *spec,
+int dependencies_resolve(struct session *session, const struct control *control, struct spec *spec,
                          struct error *err);
 
 #endif

@@ -194,8 +194,8 @@ const struct job_settings job_defaults = { .spec.resources.gpus = NONE };
 
 /* The script's path within the job's folder. A script inside that folder keeps its path, so that it
  * finds the files beside it. Any other script goes into .berth/. */
-static const char *place_in_folder(struct arena *arena, const struct job_source *source,
-                                   const struct scan *scan)
+static const char *script_path_in_folder(struct arena *arena, const struct job_source *source,
+                                         const struct scan *scan)
 {
     const char *path = source->path;
     const char *parent = text_or(path_real(arena, path_parent(arena, path)), "");
@@ -312,7 +312,7 @@ static void fill_variables(struct arena *arena, const struct spec *given,
                            struct spec *spec)
 {
     struct texts inherited = inherit_variables(arena, header, source->script,
-                                               source->typed && header->course.inherits_all),
+                                               source->typed && header->control.inherits_all),
                  names = { 0 };
 
     spec->variables = (struct texts){ 0 };
@@ -324,7 +324,7 @@ static void fill_variables(struct arena *arena, const struct spec *given,
             LIST_ADD(arena, spec->variables, *variable);
         }
     }
-    if (names.count > 0 && !header->course.quiet)
+    if (names.count > 0 && !header->control.quiet)
         log_line("note: it gets your %s", texts_join(arena, names, ", "));
     texts_add_all(arena, &spec->variables, header->variables);
     texts_add_all(arena, &spec->variables, given->variables);
@@ -333,7 +333,7 @@ static void fill_variables(struct arena *arena, const struct spec *given,
 static int fill_spec(struct arena *arena, const struct spec *given, const struct job_source *source,
                      const struct header *header, struct spec *spec, struct error *err)
 {
-    const struct course *course = &header->course;
+    const struct control *control = &header->control;
     const char *usual_name = path_base(source->path ? source->path : source->argv.items[0]);
 
     *spec = *given;
@@ -343,17 +343,17 @@ static int fill_spec(struct arena *arena, const struct spec *given, const struct
     spec->needs.lines = header->lines;
     spec->needs.lines.most_nodes = given->tasks.pack > 1 ? 0 : header->lines.most_nodes;
     spec->needs.longest |= header->longest && !spec->resources.time_s;
-    spec->clusters = given->clusters.count > 0 ? given->clusters : course->clusters;
+    spec->clusters = given->clusters.count > 0 ? given->clusters : control->clusters;
     spec->script_options = script_options_of(given, source, header);
-    spec->policy.notify = header->mail.moments;
-    spec->policy.hold |= course->hold;
+    spec->policy.notify = header->mail.events;
+    spec->policy.hold |= control->hold;
     spec->tasks.array =
         text_or(given->tasks.array, names_an_index(given) ? NULL : header->array.text);
     spec->tasks.chain = is_a_chain(given, header);
     spec->name = text_or(
         given->name,
         utf8_cut(arena, utf8_printable(arena, text_or(header->name, usual_name)), LIMIT_JOB_NAME));
-    spec->argv = source->argv.count > 0 ? source->argv : course->arguments;
+    spec->argv = source->argv.count > 0 ? source->argv : control->arguments;
     fill_variables(arena, given, source, header, spec);
     if (source->path) {
         spec->script = bytes_of(source->script);
@@ -361,10 +361,10 @@ static int fill_spec(struct arena *arena, const struct spec *given, const struct
                                 ? source->path
                                 : path_base(source->path);
     }
-    parse_fn *parse = text_made_of(course->begin, DIGITS ".") ? parse_qsub_begin : parse_begin;
+    parse_fn *parse = text_made_of(control->begin, DIGITS ".") ? parse_qsub_begin : parse_begin;
 
-    if (course->begin && !given->policy.begin_at
-        && parse(arena, course->begin, &spec->policy.begin_at, err) < 0)
+    if (control->begin && !given->policy.begin_at
+        && parse(arena, control->begin, &spec->policy.begin_at, err) < 0)
         return -1;
     spec->policy.begin_at = MAX(0, spec->policy.begin_at);
     return 0;
@@ -400,18 +400,18 @@ int draft_source(struct arena *arena, const struct job_settings *settings,
             < 0
         || fill_spec(arena, &settings->spec, source, &header, spec, err) < 0)
         return fail_within(err, "%s", subject);
-    if (names_predecessors(settings) && header.course.dependencies.count > 0) {
+    if (names_predecessors(settings) && header.control.dependencies.count > 0) {
         log_line("note: the jobs that you name replace those in its header");
-        header.course.dependencies.count = 0;
+        header.control.dependencies.count = 0;
     }
-    draft->course = header.course;
+    draft->control = header.control;
     if (session_open(arena, session, err) < 0
-        || dependencies_resolve(session, &header.course, spec, err) < 0
-        || place_resolve(session, settings, spec, err) < 0
+        || dependencies_resolve(session, &header.control, spec, err) < 0
+        || workdir_resolve(session, settings, spec, err) < 0
         || (!runs_in_place(settings) && draft_scan(session, settings, draft, err) < 0))
         return -1;
     if (draft->scan.root && spec->script.data)
-        spec->script_path = place_in_folder(arena, source, &draft->scan);
+        spec->script_path = script_path_in_folder(arena, source, &draft->scan);
     if ((draft->scan.root && spec->script.data
          && first_folder_resolve(arena, &draft->scan, spec, err) < 0)
         || spec_check(spec, err) < 0 || draft_secrets(arena, draft, err) < 0

@@ -6,7 +6,7 @@
 #include "berth/cmdline/command.h"
 #include "berth/files/content.h"
 #include "berth/model/spec.h"
-#include "files/recall.h"
+#include "files/saved_state.h"
 #include "files/scan.h"
 #include "script/header.h"
 #include "submit/sign.h"
@@ -24,7 +24,7 @@ struct draft {
     struct scan scan; /* empty for a job with --here or --chdir */
     bool is_here;     /* the job runs in the current folder, or in a copy of it */
     bool may_be_large;
-    struct course course; /* from the script's header */
+    struct control control; /* from the script's header */
 
     /* draft_pack() fills in the rest. */
     struct fetched_files fetched;

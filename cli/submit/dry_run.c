@@ -147,7 +147,7 @@ int dry_run(struct session *session, const struct draft *draft, bool json, struc
     struct texts credentials;
     const char *script = NULL;
     struct series series;
-    struct call call = { "POST", signing_placements(arena, &draft->signing),
+    struct call call = { "POST", signing_placements_path(arena, &draft->signing),
                          record_to_json(arena, &spec_schema, spec), .schema = &choice_view_schema,
                          .list = &choices };
 

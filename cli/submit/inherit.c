@@ -53,7 +53,7 @@ struct texts inherit_variables(struct arena *arena, const struct header *header,
 {
     struct texts names = { 0 }, set = { 0 }, variables = { 0 };
 
-    texts_add_all(arena, &names, header->course.inherited);
+    texts_add_all(arena, &names, header->control.inherited);
     if (all)
         add_names_read(arena, script, &names);
     FOR_EACH (variable, header->variables)

@@ -74,7 +74,7 @@ static const char *from_root(const struct reader *self, const char *path)
     return texts_join(self->arena, kept, "/");
 }
 
-static bool travels(const struct reader *self, const char *path)
+static bool is_sent(const struct reader *self, const char *path)
 {
     for (const char *part = path; *part && !text_equal(part, ".");
          part = path_parent(self->arena, part)) {
@@ -139,7 +139,7 @@ static void read_path(struct reader *self, const char *lead, const char *word)
     FOR_EACH (made, self->made)
         is_output |= text_after(text_or(path, here), *made) != NULL;
     if (is_output || stat(here, &status) < 0 || (path && is_behind_link(self, path))
-        || (path && travels(self, path))
+        || (path && is_sent(self, path))
         || (S_ISDIR(status.st_mode) && !text_equal(lead, "cd")
             && !has_any(arena, lead, "data input")))
         return;

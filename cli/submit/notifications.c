@@ -21,8 +21,8 @@ int receiver_test(struct arena *arena, const char *path, struct receiver_view *r
     return 0;
 }
 
-static void warn_if_unheard(struct arena *arena, const struct contact *contact,
-                            const char *mail_user)
+static void warn_if_unreachable(struct arena *arena, const struct contact *contact,
+                                const char *mail_user)
 {
     struct error not_plain;
     const char *address = contact->mail.address;
@@ -54,6 +54,6 @@ int notify_resolve(struct session *session, bool asked, const char *mail_user,
         return 0;
     if (session_call(session, &get, err) < 0)
         return -1;
-    warn_if_unheard(session->arena, &contact, mail_user);
+    warn_if_unreachable(session->arena, &contact, mail_user);
     return 0;
 }

@@ -47,23 +47,23 @@ static void write_call(struct arena *arena, struct draft *draft, struct call *ca
 
 /* Posts the job before uploading its files: the server may refuse the job, or have the files
  * already. */
-static int offer(struct session *session, struct once *once, struct draft *draft, struct call *call,
-                 struct error *err)
+static int post_job(struct session *session, struct idempotent_request *request,
+                    struct draft *draft, struct call *call, struct error *err)
 {
     write_call(session->arena, draft, call);
-    if (call_once(session, once, call, err) == 0)
+    if (call_idempotent(session, request, call, err) == 0)
         return 0;
     if (err->kind != ERROR_NO_SNAPSHOT || draft_upload(session, draft, err) < 0)
         return -1;
-    return call_once(session, once, call, err);
+    return call_idempotent(session, request, call, err);
 }
 
 /* RECEIPT names a job that an earlier command made. Returns 1 if this command should make a new job
  * all the same. That is so if the job was cancelled. It is also so if the earlier command was
  * interrupted, and its job has since ended without success, or had other files than this command
  * has. */
-static int is_spent(struct session *session, bool was_interrupted, bool has_same_files,
-                    const struct receipt *receipt, struct error *err)
+static int needs_new_job(struct session *session, bool was_interrupted, bool has_same_files,
+                         const struct receipt *receipt, struct error *err)
 {
     struct group_view group = { 0 };
     struct job_view job = { 0 };
@@ -82,24 +82,26 @@ static int is_spent(struct session *session, bool was_interrupted, bool has_same
 }
 
 /* Returns 1 if an earlier command's try had got through, but the caller should send a new job. */
-static int send_once(struct session *session, const char *identity, struct draft *draft,
-                     struct receipt *receipt, struct error *err)
+static int try_send(struct session *session, const char *identity, struct draft *draft,
+                    struct receipt *receipt, struct error *err)
 {
     struct call call = { "POST", "/v1/jobs" };
-    struct once once = { identity };
-    int result = offer(session, &once, draft, &call, err);
+    struct idempotent_request request = { identity };
+    int result = post_job(session, &request, draft, &call, err);
     json_t *first = json_object_get(call.answer_json, "first_answer");
 
     if ((result < 0 && !first)
         || read_receipt(session->arena, first ? first : call.answer_json, receipt, err) < 0)
         return -1;
     draft->signing.nonce = NULL; /* the draft may be sent again, as another job */
-    bool got_through =
-        once.is_repeat && (first || texts_have(call.answer_headers, "Idempotent-Replayed: true"));
+    bool got_through = request.is_repeat
+                       && (first || texts_have(call.answer_headers, "Idempotent-Replayed: true"));
     bool has_same_files = !first && !draft->spec.chdir;
 
-    if (once.is_repeat
-        && is_spent(session, got_through && !once.was_promised, has_same_files, receipt, err) > 0)
+    if (request.is_repeat
+        && needs_new_job(session, got_through && !request.was_promised, has_same_files, receipt,
+                         err)
+               > 0)
         return 1;
     if (first)
         return fail(err, ERROR_CONFLICT,
@@ -121,11 +123,11 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
     /* The identity of the request leaves out the files, since even a shell's `2>errors` changes
      * them between two tries. It also leaves out the time to begin, which may be counted from
      * now. */
-    struct spec lasting = draft->spec;
+    struct spec stable = draft->spec;
 
-    lasting.policy.begin_at = 0;
+    stable.policy.begin_at = 0;
     const char *identity = text_format(arena, "%s %s", text_or(draft->scan.root, ""),
-                                       record_write(arena, &spec_schema, &lasting));
+                                       record_write(arena, &spec_schema, &stable));
     int again = 1;
 
     if (draft->is_here)
@@ -133,7 +135,7 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
     if (draft_pack(session, draft, err) < 0)
         return -1;
     while (again > 0)
-        again = send_once(session, identity, draft, receipt, err);
+        again = try_send(session, identity, draft, receipt, err);
     return again;
 }
 
@@ -148,7 +150,7 @@ int send_update(struct session *session, struct reference id, struct draft *draf
                : read_receipt(session->arena, call.answer_json, receipt, err);
 }
 
-void receipt_tell(struct arena *arena, const struct receipt *receipt)
+void receipt_print_notes(struct arena *arena, const struct receipt *receipt)
 {
     const json_t *notes = json_object_get(receipt->json, "notes");
 
@@ -183,7 +185,7 @@ int submit_draft(const struct invocation *call, struct session *session, struct 
     struct receipt receipt;
     struct job_view job;
 
-    if (settings->dry_run || draft->course.tests_only)
+    if (settings->dry_run || draft->control.tests_only)
         return dry_run(session, draft, call->json, err);
     if (send_job(session, draft, &receipt, err) < 0)
         return -1;
@@ -192,8 +194,8 @@ int submit_draft(const struct invocation *call, struct session *session, struct 
     for (size_t i = 0; !call->json && i < receipt.ids.count; i++)
         printf("%" PRId64 "\n", receipt.ids.items[i]);
     fflush(stdout);
-    receipt_tell(call->arena, &receipt);
-    if (draft->course.waits)
+    receipt_print_notes(call->arena, &receipt);
+    if (draft->control.waits)
         return receipt_await(session, &receipt, &(struct job_views){ 0 }, err);
     if (call->json)
         return 0;

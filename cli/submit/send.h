@@ -24,7 +24,7 @@ int send_update(struct session *session, struct reference id, struct draft *draf
 
 /* Prints the server's notes: what it has chosen for the job, and which header lines do not apply on
  * which cluster. */
-void receipt_tell(struct arena *arena, const struct receipt *receipt);
+void receipt_print_notes(struct arena *arena, const struct receipt *receipt);
 
 /* Waits until all jobs of the receipt have ended, and puts them in JOBS. Returns the highest of
  * their exit statuses. */

@@ -119,7 +119,7 @@ const char *signing_header(struct arena *arena, struct signing *signing, struct 
         base64_encode(arena, bytes_of(record_write(arena, &job_signature_schema, &job.signature))));
 }
 
-const char *signing_placements(struct arena *arena, const struct signing *signing)
+const char *signing_placements_path(struct arena *arena, const struct signing *signing)
 {
     const char *key = signing->signer.key;
 

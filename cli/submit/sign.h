@@ -32,6 +32,6 @@ const char *signing_header(struct arena *arena, struct signing *signing, struct 
 
 /* The route that says where a job would be placed. It is given only the public key, since a server
  * that had a signature could run the job. */
-const char *signing_placements(struct arena *arena, const struct signing *signing);
+const char *signing_placements_path(struct arena *arena, const struct signing *signing);
 
 #endif

@@ -5,7 +5,7 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "files/git.h"
-#include "files/recall.h"
+#include "files/saved_state.h"
 #include "output/progress.h"
 
 /* The real paths of the files that links with a credential's name lead to, as in ".env ->
@@ -120,7 +120,7 @@ static int read_files(struct arena *arena, struct draft *draft, struct manifest 
     draft->index = piece_index_of(arena, scan->root, files);
     draft->spec.files = draft->index->tree.digest;
     if (has_changed || files.count != draft->earlier.count)
-        snapshot_remember(arena, scan->root, files);
+        last_manifest_save(arena, scan->root, files);
     return 0;
 }
 
@@ -132,8 +132,8 @@ int draft_pack(struct session *session, struct draft *draft, struct error *err)
 
     if (!draft->scan.root || draft->index)
         return 0;
-    draft->earlier = snapshot_recall(arena, draft->scan.root);
-    draft->fetched = fetched_recall(arena);
+    draft->earlier = last_manifest_load(arena, draft->scan.root);
+    draft->fetched = fetched_load(arena);
     if (refuse_large(arena, draft, err) < 0
         || set_credentials_apart(arena, draft, draft->earlier, draft->fetched, &files, &credentials,
                                  err)
@@ -147,11 +147,11 @@ int draft_credential_paths(struct arena *arena, const struct draft *draft, struc
                            struct error *err)
 {
     struct manifest earlier =
-        draft->scan.root ? snapshot_recall(arena, draft->scan.root) : (struct manifest){ 0 };
+        draft->scan.root ? last_manifest_load(arena, draft->scan.root) : (struct manifest){ 0 };
     struct members credentials = { 0 };
 
     *paths = (struct texts){ 0 };
-    if (set_credentials_apart(arena, draft, earlier, fetched_recall(arena), &(struct manifest){ 0 },
+    if (set_credentials_apart(arena, draft, earlier, fetched_load(arena), &(struct manifest){ 0 },
                               &credentials, err)
         < 0)
         return -1;

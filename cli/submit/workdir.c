@@ -137,8 +137,8 @@ int chain_has_archive(struct session *session, const struct policy *policy, stru
     return 0;
 }
 
-int place_resolve(struct session *session, const struct job_settings *settings, struct spec *spec,
-                  struct error *err)
+int workdir_resolve(struct session *session, const struct job_settings *settings, struct spec *spec,
+                    struct error *err)
 {
     if (settings->here + (settings->from.count > 0) + (settings->spec.chdir != NULL) > 1)
         return fail(err, ERROR_USAGE, "give only one of --here, --chdir and --from");

@@ -11,8 +11,8 @@ bool runs_in_place(const struct job_settings *settings);
 
 /* For --here, sets the spec's chdir and the cluster that has that folder. Also adds the jobs that
  * --from and --take name to the spec's policy. */
-int place_resolve(struct session *session, const struct job_settings *settings, struct spec *spec,
-                  struct error *err);
+int workdir_resolve(struct session *session, const struct job_settings *settings, struct spec *spec,
+                    struct error *err);
 
 /* The jobs and groups whose files a job with this POLICY takes. */
 struct references chain_ids(struct arena *arena, const struct policy *policy);

@@ -17,7 +17,7 @@
 
 #define YEAR_10000_S INT64_C(253402300800) /* curl reads years that milliseconds cannot hold */
 #define CONNECT_TIMEOUT_S 10L
-#define HASTY_CONNECT_TIMEOUT_S 4L /* while another server is left to try */
+#define SHORT_CONNECT_TIMEOUT_S 4L /* while another server is left to try */
 #define SILENCE_TIMEOUT_S (LIMIT_WAIT_S + 20L)
 #define BUSY_PATIENCE_MS (10 * SECOND_MS)
 #define ANSWER_LIMIT (64 * MIB)
@@ -26,7 +26,7 @@ struct client {
     CURL *curl;
     struct credentials credentials;
     struct texts urls;
-    size_t turn; /* the index in urls of the server to ask */
+    size_t current; /* the index in urls of the server to ask */
     char problem[CURL_ERROR_SIZE];
     bool needs_authority_file;
     struct arena files; /* not the caller's arena, which several threads' clients may share */
@@ -138,7 +138,7 @@ struct client *client_open(struct arena *arena, struct credentials credentials)
 
 const char *client_url(const struct client *client)
 {
-    return client->urls.items[client->turn];
+    return client->urls.items[client->current];
 }
 
 static struct curl_slist *make_headers(struct arena *arena, const struct client *client,
@@ -179,7 +179,7 @@ static const char *name_proxy(struct arena *arena)
 }
 
 /* Explains a failed request by the proxy, or returns NULL if the proxy played no part. */
-static const char *blame_proxy(const struct client *client, struct arena *arena, CURLcode code)
+static const char *proxy_problem(const struct client *client, struct arena *arena, CURLcode code)
 {
     const char *proxy = name_proxy(arena);
     long answer = 0, unverified = 0;
@@ -240,10 +240,10 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
     call->answer_headers = text_words(arena, buf_text(&answer_headers), "\r\n");
     call->answer = buf_bytes(&answer);
-    const char *blame = code == CURLE_OK ? NULL : blame_proxy(client, arena, code);
+    const char *by_proxy = code == CURLE_OK ? NULL : proxy_problem(client, arena, code);
 
-    if (blame)
-        return fail(err, ERROR_UNAVAILABLE, "cannot reach %s: %s", url, blame);
+    if (by_proxy)
+        return fail(err, ERROR_UNAVAILABLE, "cannot reach %s: %s", url, by_proxy);
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return fail(err, ERROR_UNTRUSTED,
                     "the certificate of %s is not the lab's (%s). Nothing was sent. If the server "
@@ -294,8 +294,8 @@ static int read_answer(const struct client *client, struct arena *arena, struct 
                       : record_from_json(arena, call->schema, call->answer_json, call->record, err);
 }
 
-static int call_one(struct client *client, struct arena *arena, struct call *call,
-                    struct error *err)
+static int call_current_server(struct client *client, struct arena *arena, struct call *call,
+                               struct error *err)
 {
     call->answer_json = NULL;
     if (!text_after(client_url(client), "https://"))
@@ -319,26 +319,26 @@ static bool can_repeat(const struct client *client, const struct call *call)
            || text_equal(call->method, "GET") || text_equal(call->method, "PUT");
 }
 
-static int call_now(struct client *client, struct arena *arena, struct call *call,
-                    struct error *err)
+static int call_any_server(struct client *client, struct arena *arena, struct call *call,
+                           struct error *err)
 {
-    struct error passing = { 0 };
+    struct error unavailable = { 0 };
 
     for (size_t left = client->urls.count; left > 0; left--) {
         curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT,
-                         left > 1 ? HASTY_CONNECT_TIMEOUT_S : CONNECT_TIMEOUT_S);
-        if (call_one(client, arena, call, err) == 0)
+                         left > 1 ? SHORT_CONNECT_TIMEOUT_S : CONNECT_TIMEOUT_S);
+        if (call_current_server(client, arena, call, err) == 0)
             return 0;
         if (err->kind != ERROR_UNAVAILABLE && err->kind != ERROR_UNTRUSTED)
             return -1;
         if (err->kind == ERROR_UNAVAILABLE)
-            passing = *err;
-        client->turn = (client->turn + 1) % client->urls.count;
+            unavailable = *err;
+        client->current = (client->current + 1) % client->urls.count;
         if (!can_repeat(client, call))
             break;
     }
-    if (passing.kind == ERROR_UNAVAILABLE) /* a server that is only down is worth a retry */
-        *err = passing;
+    if (unavailable.kind == ERROR_UNAVAILABLE) /* a server that is only down is worth a retry */
+        *err = unavailable;
     return -1;
 }
 
@@ -356,7 +356,7 @@ int client_call(struct client *client, struct arena *arena, struct call *call, s
     int64_t last_try_at = clock_steady() + BUSY_PATIENCE_MS;
     struct retry retry = { ERROR_BUSY };
 
-    while (call_now(client, arena, call, err) < 0) {
+    while (call_any_server(client, arena, call, err) < 0) {
         retry.pause_ms = pause_asked(client);
         retry.deadline = last_try_at - retry.pause_ms;
         if (!retry_pause(&retry, err))

@@ -52,7 +52,7 @@ static int verify_authority(struct arena *arena, const struct invite *invite, co
 }
 
 int invite_redeem(struct arena *arena, const struct invite *invite, bool as_agent,
-                  struct credentials *credentials, struct login_result *welcome, struct error *err)
+                  struct credentials *credentials, struct login_result *result, struct error *err)
 {
     struct redemption redemption = { invite->code, as_agent };
     struct call call = {
@@ -60,14 +60,14 @@ int invite_redeem(struct arena *arena, const struct invite *invite, bool as_agen
         .path = "/v1/invites/redeem",
         .json = record_to_json(arena, &redemption_schema, &redemption),
         .schema = &login_result_schema,
-        .record = welcome,
+        .record = result,
     };
 
     *credentials = (struct credentials){ .url = invite->url };
     if ((invite->fingerprint && verify_authority(arena, invite, &credentials->authority, err) < 0)
         || client_call(client_open(arena, *credentials), arena, &call, err) < 0)
         return -1;
-    credentials->token = welcome->token;
+    credentials->token = result->token;
     return 0;
 }
 

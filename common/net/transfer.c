@@ -163,15 +163,15 @@ int pieces_download(struct arena *arena, struct client *client, const char *path
     return fail(err, ERROR_INTERNAL, "%s; try again", err->text);
 }
 
-struct chunk_mover {
+struct chunk_position {
     const struct transfer *transfer;
     int64_t done;
 };
 
 static int send_chunk(void *state, struct arena *arena, struct error *err)
 {
-    const struct transfer *transfer = ((struct chunk_mover *)state)->transfer;
-    int64_t *done = &((struct chunk_mover *)state)->done;
+    const struct transfer *transfer = ((struct chunk_position *)state)->transfer;
+    int64_t *done = &((struct chunk_position *)state)->done;
 
     int64_t size = lseek(transfer->fd, 0, SEEK_END);
     struct stored_size stored;
@@ -192,13 +192,13 @@ static int send_chunk(void *state, struct arena *arena, struct error *err)
 
 int transfer_upload(const struct transfer *transfer, struct error *err)
 {
-    return repeat(send_chunk, &(struct chunk_mover){ transfer }, err);
+    return repeat(send_chunk, &(struct chunk_position){ transfer }, err);
 }
 
 static int receive_chunk(void *state, struct arena *arena, struct error *err)
 {
-    const struct transfer *transfer = ((struct chunk_mover *)state)->transfer;
-    int64_t *done = &((struct chunk_mover *)state)->done;
+    const struct transfer *transfer = ((struct chunk_position *)state)->transfer;
+    int64_t *done = &((struct chunk_position *)state)->done;
     struct call call = { .path = text_format(arena, "%soffset=%" PRId64, transfer->path, *done) };
 
     if (client_call(transfer->client, arena, &call, err) < 0)
@@ -228,7 +228,7 @@ int transfer_download(const struct transfer *transfer, const char *digest, struc
 {
     for (int try = 0; try < DOWNLOAD_TRIES; try++) {
         if (repeat(receive_chunk,
-                   &(struct chunk_mover){ transfer, lseek(transfer->fd, 0, SEEK_END) }, err)
+                   &(struct chunk_position){ transfer, lseek(transfer->fd, 0, SEEK_END) }, err)
             < 0)
             return -1;
         if (file_has_digest(transfer->fd, digest))

@@ -216,18 +216,18 @@ static int collect(struct arena *arena, const char *name, pid_t pid, struct stre
     int64_t deadline = clock_steady() + timeout_ms;
     bool ended = false;
 
-    for (int news = 1; !ended || news > 0;) {
+    for (int ready = 1; !ended || ready > 0;) {
         bool has_hung_up = streams->pipes[0].fd < 0 && streams->pipes[1].fd < 0;
 
         ended = ended || process_ended(pid, status);
-        news = drain(streams, ended ? 0 : has_hung_up ? 1 : 50);
-        if (news >= 0 && clock_steady() <= deadline)
+        ready = drain(streams, ended ? 0 : has_hung_up ? 1 : 50);
+        if (ready >= 0 && clock_steady() <= deadline)
             continue;
         if (!ended) {
             kill(-pid, SIGKILL);
             waitpid(pid, NULL, 0);
         }
-        if (news < 0)
+        if (ready < 0)
             return fail(err, ERROR_UNAVAILABLE, "%s printed more than the %d MiB that Berth reads",
                         name, OUTPUT_LIMIT_MIB);
         return fail(err, ERROR_UNAVAILABLE, "%s gave no complete answer within %s", name,

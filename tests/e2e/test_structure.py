@@ -26,9 +26,9 @@ LAYERS = {
         batch net
     """,
     "cli": """
-        output script
+        output script spawn
         client
-        files
+        files cmdline
         submit
         kaldi
         commands

@@ -86,25 +86,25 @@ static void feed_kaldi(struct input in)
 
     for (enum launcher launcher = LAUNCHER_BERTH; launcher <= LAUNCHER_QUEUE; launcher++) {
         struct kaldi_call call;
-        struct kaldi_order order;
-        struct demand demand;
+        struct kaldi_submission submission;
+        struct kaldi_request asked;
 
         if (kaldi_call_read(in.arena, launcher, text_split(in.arena, part(in, 0), ' '), &call,
                             in.err)
             < 0)
             continue;
         require(kaldi_task_count(&call) > 0 && kaldi_log_of(in.arena, &call, "1"));
-        if (kaldi_config_apply(in.arena, &config, &call, &order, in.err) == 0
-            && demand_read(in.arena, &order, &demand, in.err) == 0)
-            task_write(in.arena, &call, &demand, TEXTS("PATH=/bin", "A=it's"), 1);
+        if (kaldi_config_apply(in.arena, &config, &call, &submission, in.err) == 0
+            && kaldi_request_read(in.arena, &submission, &asked, in.err) == 0)
+            task_write(in.arena, &call, &asked, TEXTS("PATH=/bin", "A=it's"), 1);
     }
 }
 
 static void feed_kaldi_command(struct input in)
 {
-    struct demand demand;
+    struct kaldi_request asked;
 
-    demand_read(in.arena, &(struct kaldi_order){ in.text }, &demand, in.err);
+    kaldi_request_read(in.arena, &(struct kaldi_submission){ in.text }, &asked, in.err);
 }
 
 /* Of the commands that have parsers of their own. */

@@ -20,7 +20,7 @@ int invite_read(struct arena *arena, const char *text, struct invite *invite, st
 
 /* Checks the server's authority against the invite, and only then trades the code for a token. */
 int invite_redeem(struct arena *arena, const struct invite *invite, bool as_agent,
-                  struct credentials *credentials, struct login_result *welcome, struct error *err);
+                  struct credentials *credentials, struct login_result *result, struct error *err);
 
 /* Whether TEXT is a server's new address, which `login` and `join` take instead of an invite. */
 bool is_new_address(const char *text);

@@ -40,8 +40,8 @@
     "option num_threads=* -l ncpus=$0\n"
 
 static struct kaldi_call call;
-static struct kaldi_order order;
-static struct demand demand;
+static struct kaldi_submission submission;
+static struct kaldi_request asked;
 
 /* With a NULL CONFIG, the built-in config is used. */
 static int read_as(enum launcher launcher, const char *config, const char *line)
@@ -50,9 +50,9 @@ static int read_as(enum launcher launcher, const char *config, const char *line)
 
     if (kaldi_call_read(arena, launcher, words(line), &call, err) < 0
         || (!config && kaldi_config_load(arena, &call, &loaded, err) < 0)
-        || kaldi_config_apply(arena, &loaded, &call, &order, err) < 0)
+        || kaldi_config_apply(arena, &loaded, &call, &submission, err) < 0)
         return -1;
-    return demand_read(arena, &order, &demand, err);
+    return kaldi_request_read(arena, &submission, &asked, err);
 }
 
 static int read_options(const char *config, const char *options)
@@ -117,8 +117,8 @@ static void test_a_config_asks_for_what_its_scheduler_would_give(void **state)
 
     for (EACH_CASE(c, cases)) {
         assert_ok(read_options(c->config, c->options));
-        assert_text(resources_describe(arena, &demand.header.resources), c->asks);
-        assert_text(demand.header.site.queue, c->queue);
+        assert_text(resources_describe(arena, &asked.header.resources), c->asks);
+        assert_text(asked.header.site.queue, c->queue);
         assert_int_equal(call.warnings.count, 0);
     }
 }
@@ -130,9 +130,9 @@ static void test_an_exact_rule_beats_the_general_one_in_either_order(void **stat
 
     for (EACH_CASE(config, cases)) {
         assert_ok(read_options(*config, "--a 1"));
-        assert_text(order.line, "sbatch -c 7");
+        assert_text(submission.line, "sbatch -c 7");
         assert_ok(read_options(*config, "--a 01"));
-        assert_text(order.line, "sbatch -c 01");
+        assert_text(submission.line, "sbatch -c 01");
     }
 }
 
@@ -186,15 +186,15 @@ static void test_queue_pl_is_stricter_about_rules_than_slurm_pl(void **state)
     assert_int_equal(read_as(LAUNCHER_QUEUE, constant, "log true"), -1);
     assert_int_equal(read_as(LAUNCHER_QUEUE, NULL, "--time 1:00:00 log true"), -1);
     assert_ok(read_as(LAUNCHER_QUEUE, NULL, "--mem 2G --num-threads 4 --gpu 1 log true"));
-    assert_text(resources_describe(arena, &demand.header.resources), "1 GPU, 4 CPUs, 2G of memory");
+    assert_text(resources_describe(arena, &asked.header.resources), "1 GPU, 4 CPUs, 2G of memory");
 }
 
 static void test_the_limit_on_tasks_needs_no_rule(void **state)
 {
     assert_ok(read_options(MARCC, "--max-jobs-run 3 JOB=1:9"));
-    assert_int_equal(demand.max_running, 3);
+    assert_int_equal(asked.max_running, 3);
     assert_ok(read_options(GRID, "-tc 4 JOB=1:9"));
-    assert_int_equal(demand.max_running, 4);
+    assert_int_equal(asked.max_running, 4);
     assert_ok(read_options(NULL, "--max-jobs-run 3"));
     assert_contains(call.warnings.items[0], "Ignoring max_jobs_run");
 }
@@ -203,7 +203,7 @@ static void test_options_that_a_spec_lacks_are_kept_for_the_scheduler(void **sta
 {
     assert_ok(read_options("command sbatch --exclude=n[1-2] -G1 -C v100 --wait --nice=5 -L 'a b'",
                            "-x n3 -l arch=x"));
-    assert_text(texts_join(arena, demand.extras, " "), "--nice=5 --licenses=\"a b\" --exclude=n3");
+    assert_text(texts_join(arena, asked.extras, " "), "--nice=5 --licenses=\"a b\" --exclude=n3");
 }
 
 static struct task task_of(const char *config, const char *line)
@@ -211,7 +211,7 @@ static struct task task_of(const char *config, const char *line)
     struct texts environment = words("PATH=/k LD_LIBRARY_PATH=/l KEY=s3cret SLURM_JOB_ID=1 f%%=x");
 
     assert_ok(read_as(LAUNCHER_BERTH, config, line));
-    return task_write(arena, &call, &demand, environment, 42);
+    return task_write(arena, &call, &asked, environment, 42);
 }
 
 static void test_the_variables_that_the_config_names_travel_apart_from_the_script(void **state)

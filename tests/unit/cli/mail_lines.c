@@ -5,7 +5,7 @@
 static void test_mail_lines_become_the_moments_to_be_told_of(void **state)
 {
     const struct {
-        const char *script, *moments, *user, *unused;
+        const char *script, *events, *user, *unused;
     } cases[] = {
         { "#SBATCH --mail-type=END,FAIL --mail-user=a@b", "end fail", "a@b", "" },
         { "#SBATCH --mail-type all", "start end", NULL, "" },
@@ -24,7 +24,7 @@ static void test_mail_lines_become_the_moments_to_be_told_of(void **state)
 
     for (EACH_CASE(c, cases)) {
         assert_ok(header_read(arena, c->script, &(struct resources){ .gpus = NONE }, &header, err));
-        assert_text(texts_join(arena, header.mail.moments, " "), c->moments);
+        assert_text(texts_join(arena, header.mail.events, " "), c->events);
         assert_text(header.mail.user, c->user);
         assert_text(texts_join(arena, header.unused, " "), c->unused);
     }

@@ -1,6 +1,6 @@
 /* The resources of qsub that describe nodes: TORQUE's nodes=, and PBS Pro's select= and place=. */
-#ifndef CLI_SCRIPT_QSUB_SHAPE_H
-#define CLI_SCRIPT_QSUB_SHAPE_H
+#ifndef CLI_SCRIPT_QSUB_RESOURCES_H
+#define CLI_SCRIPT_QSUB_RESOURCES_H
 
 #include "script/qsub_job.h"
 
@@ -16,6 +16,6 @@ int read_site_resource(struct arena *arena, const char *option, const char *valu
                        struct qsub_job *job, struct error *err);
 
 /* Turns the job's chunks into the nodes, tasks, CPUs, GPUs and memory of its request. */
-void qsub_shape(struct arena *arena, struct qsub_job *job);
+void qsub_total_chunks(struct arena *arena, struct qsub_job *job);
 
 #endif

@@ -1,6 +1,6 @@
 /* Shell completion of what only the server knows: jobs, clusters, members and webhooks. */
-#ifndef CLI_COMMANDS_SUGGEST_H
-#define CLI_COMMANDS_SUGGEST_H
+#ifndef CLI_CMDLINE_SUGGEST_H
+#define CLI_CMDLINE_SUGGEST_H
 
 #include "berth/cmdline/command.h"
 

@@ -1,4 +1,4 @@
-#include "output/recipe.h"
+#include "output/spec_as_command.h"
 #include "berth/base/clock.h"
 
 #include <inttypes.h>
@@ -18,43 +18,43 @@ static void add_each(struct arena *arena, struct texts *words, const char *optio
         add(arena, words, option, *value);
 }
 
-static void add_figure(struct arena *arena, struct texts *words, const char *option, int64_t figure,
+static void add_number(struct arena *arena, struct texts *words, const char *option, int64_t number,
                        const char *unit)
 {
-    add(arena, words, option, figure ? text_format(arena, "%" PRId64 "%s", figure, unit) : NULL);
+    add(arena, words, option, number ? text_format(arena, "%" PRId64 "%s", number, unit) : NULL);
 }
 
 static void add_resources(struct arena *arena, struct texts *words, const struct resources *asked)
 {
     bool in_gib = asked->mem_mib % 1024 == 0;
 
-    add_figure(arena, words, "--gpus", asked->gpus, "");
+    add_number(arena, words, "--gpus", asked->gpus, "");
     add(arena, words, "--gpu", texts_join(arena, asked->gpu_models, ","));
-    add_figure(arena, words, "--gpu-mem", asked->gpu_mem_gb, "G");
-    add_figure(arena, words, "--cpus", asked->cpus, "");
-    add_figure(arena, words, "--mem", asked->mem_mib / (in_gib ? 1024 : 1), in_gib ? "G" : "M");
-    add_figure(arena, words, "--nodes", asked->nodes, "");
+    add_number(arena, words, "--gpu-mem", asked->gpu_mem_gb, "G");
+    add_number(arena, words, "--cpus", asked->cpus, "");
+    add_number(arena, words, "--mem", asked->mem_mib / (in_gib ? 1024 : 1), in_gib ? "G" : "M");
+    add_number(arena, words, "--nodes", asked->nodes, "");
     add(arena, words, "--time", asked->time_s ? format_duration(arena, asked->time_s) : NULL);
 }
 
-static void add_course(struct arena *arena, struct texts *words, const struct spec *spec)
+static void add_scheduling(struct arena *arena, struct texts *words, const struct spec *spec)
 {
     add(arena, words, "--array", spec->tasks.array);
     add_each(arena, words, "--sweep", spec->tasks.sweeps);
-    add_figure(arena, words, "--pack", spec->tasks.pack, "");
-    add_figure(arena, words, "--race", spec->policy.race, "");
+    add_number(arena, words, "--pack", spec->tasks.pack, "");
+    add_number(arena, words, "--race", spec->policy.race, "");
     add(arena, words, "--prefer", spec->policy.prefer);
     add(arena, words, "--after", texts_join(arena, spec->policy.after, ","));
     add(arena, words, "--after-any", texts_join(arena, spec->policy.after_any, ","));
     add(arena, words, "--after-fail", texts_join(arena, spec->policy.after_fail, ","));
     add(arena, words, "--begin",
         spec->policy.begin_at ? clock_format(arena, spec->policy.begin_at) : NULL);
-    add_figure(arena, words, "--retry", spec->policy.retry, "");
-    add_figure(arena, words, "--resume", spec->policy.resume, "");
+    add_number(arena, words, "--retry", spec->policy.retry, "");
+    add_number(arena, words, "--resume", spec->policy.resume, "");
     add(arena, words, "--signal", spec->script_options.signal);
 }
 
-struct texts recipe_options(struct arena *arena, const struct spec *spec)
+struct texts spec_as_options(struct arena *arena, const struct spec *spec)
 {
     struct texts words = { 0 };
 
@@ -69,12 +69,12 @@ struct texts recipe_options(struct arena *arena, const struct spec *spec)
     add_each(arena, &words, "--set", spec->variables);
     add_each(arena, &words, "--secret", spec->secrets);
     add(arena, &words, "--chdir", spec->chdir);
-    add_figure(arena, &words, "--from", spec->policy.from, "");
+    add_number(arena, &words, "--from", spec->policy.from, "");
     add(arena, &words, "--from", texts_join(arena, spec->policy.files_of, ","));
-    add_figure(arena, &words, "--from", spec->policy.continues, "");
+    add_number(arena, &words, "--from", spec->policy.continues, "");
     add_each(arena, &words, "--take", spec->policy.takes);
     add_each(arena, &words, "--fetch", spec->fetch);
-    add_course(arena, &words, spec);
+    add_scheduling(arena, &words, spec);
     if (spec->policy.move)
         LIST_ADD(arena, words, "--move");
     if (spec->needs.preemptible)
@@ -84,17 +84,17 @@ struct texts recipe_options(struct arena *arena, const struct spec *spec)
     return words;
 }
 
-const char *recipe_command(struct arena *arena, const struct spec *spec)
+const char *spec_as_command(struct arena *arena, const struct spec *spec)
 {
     struct texts words = { 0 };
 
     if (spec->script_path)
         LIST_ADD(arena, words, spec_script_from_start(arena, spec));
     texts_add_all(arena, &words, spec->argv);
-    return recipe_quote(arena, words);
+    return quote_words(arena, words);
 }
 
-const char *recipe_quote(struct arena *arena, struct texts words)
+const char *quote_words(struct arena *arena, struct texts words)
 {
     struct texts quoted = { 0 };
 

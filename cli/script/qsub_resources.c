@@ -1,4 +1,4 @@
-#include "script/qsub_shape.h"
+#include "script/qsub_resources.h"
 
 #include <string.h>
 
@@ -9,7 +9,7 @@
 
 #define AT(member) offsetof(struct chunk, member)
 
-struct figure {
+struct chunk_resource {
     const char *name;
     parse_fn *parse;
     size_t offset;
@@ -17,12 +17,12 @@ struct figure {
 
 /* The resources that a chunk can state, in nodes= and in select=. Each table ends in an empty
  * row. */
-static const struct figure node_figures[] = {
+static const struct chunk_resource node_resources[] = {
     { "ppn", parse_positive, AT(cpus) },
     { "gpus", parse_positive, AT(gpus) },
     { 0 },
 };
-static const struct figure select_figures[] = {
+static const struct chunk_resource select_resources[] = {
     { "ncpus", parse_count, AT(cpus) },
     { "mpiprocs", parse_count, AT(tasks) },
     { "ngpus", parse_count, AT(gpus) },
@@ -40,7 +40,7 @@ static bool mentions(const char *name, struct texts parts)
     return false;
 }
 
-static int read_gpu_memory(struct arena *arena, const char *value, struct gpu_ask *gpus,
+static int read_gpu_memory(struct arena *arena, const char *value, struct gpu_request *gpus,
                            struct error *err)
 {
     int64_t mib;
@@ -72,13 +72,13 @@ int read_site_resource(struct arena *arena, const char *option, const char *valu
                *lower = text_lower(arena, value);
     const char *feature = texts_have(TEXTS("true", "t", "y", "1"), lower) ? name : value;
     bool is_about_gpus = mentions(name, TEXTS("gpu", "accelerator", "vram"));
-    bool is_place = texts_have(TEXTS("host", "vnode"), name) || strchr(value, '/');
+    bool names_location = texts_have(TEXTS("host", "vnode"), name) || strchr(value, '/');
     struct header_line line = { LINE_GPUS, option, value };
     int result = 0;
 
     if (is_about_gpus && mentions(name, TEXTS("mem", "ram"))) {
         result = read_gpu_memory(arena, value, &request->gpus, err);
-    } else if (!is_place && gpu_identify(arena, text_until(arena, feature, "|,")).model) {
+    } else if (!names_location && gpu_identify(arena, text_until(arena, feature, "|,")).model) {
         LIST_ADD(arena, job->features, feature);
     } else if (is_about_gpus && mentions(name, TEXTS("type", "model", "name"))) {
         if (!texts_have(TEXTS("any", "none"), lower))
@@ -95,14 +95,14 @@ int read_site_resource(struct arena *arena, const char *option, const char *valu
     return result;
 }
 
-static int read_figure(struct arena *arena, const struct figure *figures, const char *name,
-                       const char *value, struct chunk *chunk, struct qsub_job *job,
-                       struct error *err)
+static int read_chunk_resource(struct arena *arena, const struct chunk_resource *resources,
+                               const char *name, const char *value, struct chunk *chunk,
+                               struct qsub_job *job, struct error *err)
 {
-    for (const struct figure *figure = figures; figure->name; figure++)
-        if (text_equal(figure->name, name))
-            return figure->parse(arena, value, (char *)chunk + figure->offset, err);
-    if (figures == node_figures && !text_equal(name, "mics"))
+    for (const struct chunk_resource *resource = resources; resource->name; resource++)
+        if (text_equal(resource->name, name))
+            return resource->parse(arena, value, (char *)chunk + resource->offset, err);
+    if (resources == node_resources && !text_equal(name, "mics"))
         return fail(err, ERROR_INVALID,
                     "a node takes only ppn= and gpus=; other resources follow a comma");
     if (texts_have(TEXTS("walltime", "place", "select", "cput"), name))
@@ -130,7 +130,7 @@ static int read_property(struct arena *arena, const char *word, struct qsub_job 
 }
 
 /* "[COUNT:]NAME=VALUE:..." */
-static int read_chunk(struct arena *arena, const char *text, const struct figure *figures,
+static int read_chunk(struct arena *arena, const char *text, const struct chunk_resource *resources,
                       struct chunk *chunk, struct qsub_job *job, struct error *err)
 {
     struct texts parts = text_split(arena, text, ':'), seen = { 0 };
@@ -143,13 +143,13 @@ static int read_chunk(struct arena *arena, const char *text, const struct figure
         if (value && texts_have(seen, name))
             return fail(err, ERROR_INVALID, "%s is given twice", name);
         LIST_ADD(arena, seen, name);
-        if (value && read_figure(arena, figures, name, value, chunk, job, err) < 0)
+        if (value && read_chunk_resource(arena, resources, name, value, chunk, job, err) < 0)
             return fail_within(err, "%s", name);
         if (value)
             continue;
-        if (part == parts.items && (figures != node_figures || text_made_of(name, DIGITS "-")))
+        if (part == parts.items && (resources != node_resources || text_made_of(name, DIGITS "-")))
             status = parse_positive(arena, *part, &chunk->count, err);
-        else if (figures == node_figures)
+        else if (resources == node_resources)
             status = read_property(arena, *part, job, err);
         else
             status = fail(err, ERROR_INVALID, "'%s' is not of the form name=value", *part);
@@ -161,8 +161,9 @@ static int read_chunk(struct arena *arena, const char *text, const struct figure
 
 /* A chunk has one CPU and one task unless it says otherwise. But a single chunk that states no CPUs
  * leaves them open, since the offer knows how many CPUs go with a GPU. */
-static int read_chunks(struct arena *arena, const char *text, const struct figure *figures,
-                       struct qsub_job *job, struct error *err)
+static int read_chunks(struct arena *arena, const char *text,
+                       const struct chunk_resource *resources, struct qsub_job *job,
+                       struct error *err)
 {
     struct texts texts = text_split(arena, text, '+');
     struct chunk *sum = &job->sum;
@@ -170,7 +171,7 @@ static int read_chunks(struct arena *arena, const char *text, const struct figur
     FOR_EACH (one, texts) {
         struct chunk chunk = { .count = 1 };
 
-        if (read_chunk(arena, *one, figures, &chunk, job, err) < 0)
+        if (read_chunk(arena, *one, resources, &chunk, job, err) < 0)
             return -1;
         if ((sum->count += chunk.count) > LIMIT_COUNT)
             return fail(err, ERROR_INVALID, "that is more nodes than any cluster has");
@@ -189,7 +190,7 @@ int parse_nodes(struct arena *arena, const char *text, void *out, struct error *
 
     job->place = PLACE_SCATTER;
     job->request.exclusive |= strstr(text, "#excl") != NULL;
-    if (read_chunks(arena, text_until(arena, text, "#"), node_figures, job, err) < 0)
+    if (read_chunks(arena, text_until(arena, text, "#"), node_resources, job, err) < 0)
         return -1;
     job->sum.tasks = job->sum.cpus;
     job->states_tasks = job->is_pro; /* PBS Pro takes ppn as both ncpus and mpiprocs */
@@ -200,7 +201,7 @@ int parse_select(struct arena *arena, const char *text, void *out, struct error 
 {
     ((struct request *)out)->is_bare_select =
         !strstr(text_lower(arena, text), "ncpus=") && !strstr(text_lower(arena, text), "mem=");
-    return read_chunks(arena, text, select_figures, out, err);
+    return read_chunks(arena, text, select_resources, out, err);
 }
 
 int parse_place(struct arena *arena, const char *text, void *out, struct error *err)
@@ -264,7 +265,7 @@ int parse_job_memory(struct arena *arena, const char *text, void *out, struct er
 }
 
 /* A total that divides evenly among the nodes is stated per node, so that it grows with --nodes. */
-static void share_out(int64_t total, int64_t nodes, int64_t *per_node, int64_t *in_all)
+static void divide_among_nodes(int64_t total, int64_t nodes, int64_t *per_node, int64_t *in_all)
 {
     if (nodes > 0 && total % nodes == 0)
         *per_node = total / nodes;
@@ -281,7 +282,7 @@ static int64_t count_nodes(const struct qsub_job *job)
     return job->place == PLACE_SCATTER ? job->sum.count : 0; /* chunks may share a node */
 }
 
-void qsub_shape(struct arena *arena, struct qsub_job *job)
+void qsub_total_chunks(struct arena *arena, struct qsub_job *job)
 {
     struct request *request = &job->request;
     const struct chunk *sum = &job->sum, *loose = &job->loose;
@@ -290,14 +291,14 @@ void qsub_shape(struct arena *arena, struct qsub_job *job)
 
     request->nodes = nodes;
     request->task_per_cpu = !job->is_pro;
-    share_out(job->procs ? cpus : tasks, nodes, &request->tasks_per_node, &request->tasks);
-    share_out(cpus, nodes, &request->cpus_per_node, &request->cpus);
+    divide_among_nodes(job->procs ? cpus : tasks, nodes, &request->tasks_per_node, &request->tasks);
+    divide_among_nodes(cpus, nodes, &request->cpus_per_node, &request->cpus);
     if (sum->gpus || job->is_pro)
-        share_out(sum->gpus ? sum->gpus : loose->gpus, nodes, &request->gres.count,
-                  &request->gpus.count);
+        divide_among_nodes(sum->gpus ? sum->gpus : loose->gpus, nodes, &request->gres.count,
+                           &request->gpus.count);
     else
         request->gres.count = loose->gpus;
     if (sum->mem_mib)
-        share_out(sum->mem_mib, nodes, &request->mem_per_node, &request->mem);
+        divide_among_nodes(sum->mem_mib, nodes, &request->mem_per_node, &request->mem);
     request->constraint = texts_join(arena, job->features, "&");
 }

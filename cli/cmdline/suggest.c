@@ -1,4 +1,4 @@
-#include "commands/suggest.h"
+#include "cmdline/suggest.h"
 
 #include "client/session.h"
 

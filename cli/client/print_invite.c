@@ -1,4 +1,4 @@
-#include "commands/invitation.h"
+#include "client/print_invite.h"
 
 #include "berth/base/utf8.h"
 #include "berth/os/log.h"
@@ -6,8 +6,8 @@
 #include "client/session.h"
 #include "output/terminal.h"
 
-int print_invitation(struct invocation *call, const char *path, const json_t *body,
-                     const char *where, const char *command, struct error *err)
+int print_invite(struct invocation *call, const char *path, const json_t *body, const char *where,
+                 const char *command, struct error *err)
 {
     struct invitation invitation;
     struct call post = { "POST", path, body, .schema = &invitation_schema, .record = &invitation };

@@ -1,10 +1,10 @@
-#include "commands/revive.h"
+#include "spawn/restart_agents.h"
 
 #include "berth/os/log.h"
 #include "berth/os/process.h"
 #include "berth/os/registry.h"
 
-static void revive(struct arena *arena, const struct registry_entry *agent)
+static void restart(struct arena *arena, const struct registry_entry *agent)
 {
     struct process process = { TEXTS(agent->program, "revive", "--dir", agent->dir),
                                .folder = "/" };
@@ -19,13 +19,13 @@ static void revive(struct arena *arena, const struct registry_entry *agent)
                  agent->dir);
 }
 
-void revive_agents(void)
+void restart_dead_agents(void)
 {
     struct arena arena = { 0 };
     struct registry registry = is_within_job() ? (struct registry){ 0 } : registry_read(&arena);
 
     FOR_EACH (agent, registry)
         if (registry_has_died(&arena, agent->dir))
-            revive(&arena, agent);
+            restart(&arena, agent);
     arena_free(&arena);
 }

@@ -1,10 +1,10 @@
-#include "script/course.h"
+#include "script/control.h"
 
 #include <string.h>
 
 #include "script/values.h"
 
-static int read_dependency(struct arena *arena, const char *text, struct course *course,
+static int read_dependency(struct arena *arena, const char *text, struct control *control,
                            struct error *err)
 {
     static const char *const conditions[] = { "afterok", "afterany", "afternotok", "aftercorr" };
@@ -12,11 +12,11 @@ static int read_dependency(struct arena *arena, const char *text, struct course 
     const char *word = text_lower(arena, parts.items[0]);
 
     if (text_equal(word, "singleton")) {
-        course->singleton = true;
+        control->singleton = true;
         return 0;
     }
     if (text_made_of(text, DIGITS)) /* Slurm's oldest form */
-        return read_dependency(arena, text_format(arena, "afterany:%s", text), course, err);
+        return read_dependency(arena, text_format(arena, "afterany:%s", text), control, err);
     for (size_t i = 0; i < COUNT(conditions); i++) {
         if (!texts_have(TEXTS("", "array"), text_after(word, conditions[i])) || parts.count < 2)
             continue;
@@ -29,7 +29,7 @@ static int read_dependency(struct arena *arena, const char *text, struct course 
                             text);
             if (!strchr(DIGITS "g", *id) || !text_made_of(id, LETTERS DIGITS "._-[]@*"))
                 return fail(err, ERROR_INVALID, "'%.80s' is not a job's id", id);
-            LIST_ADD(arena, course->dependencies, { i, id });
+            LIST_ADD(arena, control->dependencies, { i, id });
         }
         return 0;
     }
@@ -42,18 +42,18 @@ static int read_dependency(struct arena *arena, const char *text, struct course 
 int parse_dependency(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct request *request = out;
-    struct course *course = &request->course;
+    struct control *control = &request->control;
     struct texts items = text_words(arena, text, ",");
 
     if (strchr(text, '?'))
         return fail(
             err, ERROR_INVALID,
             "Berth cannot wait for just one of several; put commas between them, to wait for all");
-    course->dependencies.count = 0;
-    course->singleton = false;
-    course->has_berths_ids = directive_is_typed(request->directive);
+    control->dependencies.count = 0;
+    control->singleton = false;
+    control->has_berth_ids = directive_is_typed(request->directive);
     FOR_EACH (item, items)
-        if (read_dependency(arena, *item, course, err) < 0)
+        if (read_dependency(arena, *item, control, err) < 0)
             return -1;
     return 0;
 }
@@ -63,28 +63,28 @@ int parse_variables(struct arena *arena, const char *text, void *out, struct err
     struct request *request = out;
     struct texts items = split_list(arena, text);
 
-    request->variables = request->course.inherited = (struct texts){ 0 };
+    request->variables = request->control.inherited = (struct texts){ 0 };
     if (text_equal(request->script_options.dialect, "slurm"))
-        request->course.inherits_all = false;
+        request->control.inherits_all = false;
     FOR_EACH (item, items) {
         if (strchr(*item, '=') && check_variable(*item, err) < 0)
             return -1;
         if (strchr(*item, '='))
             LIST_ADD(arena, request->variables, *item);
         else if (text_equal(text_lower(arena, *item), "all"))
-            request->course.inherits_all = true;
+            request->control.inherits_all = true;
         else if (!texts_have(TEXTS("", "none", "nil"), text_lower(arena, *item)))
-            LIST_ADD(arena, request->course.inherited, *item);
+            LIST_ADD(arena, request->control.inherited, *item);
     }
     return 0;
 }
 
 int parse_clusters(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    struct course *course = &((struct request *)out)->course;
+    struct control *control = &((struct request *)out)->control;
 
-    course->clusters.count = 0;
-    return text_equal(text, "all") ? 0 : parse_names(arena, text, &course->clusters, err);
+    control->clusters.count = 0;
+    return text_equal(text, "all") ? 0 : parse_names(arena, text, &control->clusters, err);
 }
 
 int parse_folder(struct arena *arena, const char *text, void *out, struct error *err)
@@ -101,5 +101,5 @@ int parse_wrap(struct arena *arena, const char *text, void *out, struct error *e
 
     if (!directive_is_typed(request->directive))
         return fail(err, ERROR_INVALID, "it belongs on the command line, instead of a script");
-    return parse_text(arena, text, &request->course.wrap, err);
+    return parse_text(arena, text, &request->control.wrap, err);
 }

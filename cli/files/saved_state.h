@@ -1,14 +1,14 @@
 /* What the CLI remembers between commands, in files of the user's state folder. Those files are
  * safe to delete. */
-#ifndef CLI_FILES_RECALL_H
-#define CLI_FILES_RECALL_H
+#ifndef CLI_FILES_SAVED_STATE_H
+#define CLI_FILES_SAVED_STATE_H
 
 #include "files/scan.h"
 
 /* The manifest that the folder ROOT had when it was last sent, so that unchanged files need not be
  * read again. The manifest is empty if none was saved. */
-struct manifest snapshot_recall(struct arena *arena, const char *root);
-void snapshot_remember(struct arena *arena, const char *root, struct manifest files);
+struct manifest last_manifest_load(struct arena *arena, const char *root);
+void last_manifest_save(struct arena *arena, const char *root, struct manifest files);
 
 /* The files that `berth get` has written into the user's folders, each as a hash of its path and
  * its digest. A PATH here is absolute and has no symbolic links. */
@@ -18,13 +18,13 @@ struct fetched_files {
 
 void fetched_add(struct arena *arena, struct fetched_files *fetched, const char *path,
                  const char *digest);
-void fetched_remember(struct arena *arena, struct fetched_files fetched);
+void fetched_save(struct arena *arena, struct fetched_files fetched);
 
 /* A file that was downloaded as a credential counts as a credential until the user edits it. */
 void fetched_add_credential(struct arena *arena, struct fetched_files *fetched, const char *path,
                             const struct file_entry *file);
 
-struct fetched_files fetched_recall(struct arena *arena);
+struct fetched_files fetched_load(struct arena *arena);
 bool fetched_has_credential(struct fetched_files fetched, const char *root,
                             const struct file_entry *file);
 

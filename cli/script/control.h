@@ -1,8 +1,8 @@
 /* The options of sbatch and qsub that control when a job runs and what the submit command does,
  * such as --dependency, --hold and --wait. Berth carries these out itself, so no scheduler sees
  * them. */
-#ifndef CLI_SCRIPT_COURSE_H
-#define CLI_SCRIPT_COURSE_H
+#ifndef CLI_SCRIPT_CONTROL_H
+#define CLI_SCRIPT_CONTROL_H
 
 #include "berth/base/units.h"
 
@@ -16,12 +16,12 @@ struct dependency {
     const char *id; /* as it was written */
 };
 
-struct course {
+struct control {
     struct {
         LIST_OF(struct dependency);
     } dependencies;
     bool singleton;
-    bool has_berths_ids; /* the dependencies were typed, so their ids are Berth's */
+    bool has_berth_ids; /* the dependencies were typed, so their ids are Berth's */
     const char *begin;
     bool hold, waits, tests_only, parsable, quiet;
     struct texts clusters;

@@ -1,4 +1,4 @@
-#include "files/recall.h"
+#include "files/saved_state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #define MOST_FETCHED 250000 /* only this many of the latest files are remembered */
 
 /* NULL if there is no state folder. */
-static const char *note_path(struct arena *arena, const char *name)
+static const char *state_path(struct arena *arena, const char *name)
 {
     const char *folder = state_folder(arena);
     struct error ignored; /* writing the file will then fail too */
@@ -23,14 +23,14 @@ static const char *note_path(struct arena *arena, const char *name)
 
 /* Folders are hashed to 256 files, so these never need cleaning. A collision is harmless, since the
  * stamps in another folder's manifest match no file here. */
-static const char *snapshot_note(struct arena *arena, const char *root)
+static const char *manifest_path(struct arena *arena, const char *root)
 {
-    return note_path(arena, text_format(arena, "snapshot-%.2s", digest_of(arena, bytes_of(root))));
+    return state_path(arena, text_format(arena, "snapshot-%.2s", digest_of(arena, bytes_of(root))));
 }
 
-struct manifest snapshot_recall(struct arena *arena, const char *root)
+struct manifest last_manifest_load(struct arena *arena, const char *root)
 {
-    const char *path = snapshot_note(arena, root);
+    const char *path = manifest_path(arena, root);
     struct error ignored; /* without a manifest, every file is read */
     struct manifest files;
 
@@ -38,9 +38,9 @@ struct manifest snapshot_recall(struct arena *arena, const char *root)
                                                                      : (struct manifest){ 0 };
 }
 
-void snapshot_remember(struct arena *arena, const char *root, struct manifest files)
+void last_manifest_save(struct arena *arena, const char *root, struct manifest files)
 {
-    const char *path = snapshot_note(arena, root);
+    const char *path = manifest_path(arena, root);
     struct error ignored; /* the next submission then reads every file */
 
     if (path)
@@ -72,16 +72,16 @@ void fetched_add_credential(struct arena *arena, struct fetched_files *fetched, 
 static struct fetched_files read_keys(struct arena *arena, const char *path)
 {
     struct error ignored; /* the file may not exist yet */
-    struct bytes note = { 0 };
+    struct bytes contents = { 0 };
 
-    if (!path || file_read(arena, path, GIB, &note, &ignored) < 0 || note.size == 0)
+    if (!path || file_read(arena, path, GIB, &contents, &ignored) < 0 || contents.size == 0)
         return (struct fetched_files){ 0 };
-    return (struct fetched_files){ (uint64_t *)note.data, note.size / sizeof(uint64_t) };
+    return (struct fetched_files){ (uint64_t *)contents.data, contents.size / sizeof(uint64_t) };
 }
 
-void fetched_remember(struct arena *arena, struct fetched_files fetched)
+void fetched_save(struct arena *arena, struct fetched_files fetched)
 {
-    const char *path = note_path(arena, "fetched");
+    const char *path = state_path(arena, "fetched");
     struct error ignored; /* the files then count as the user's own */
 
     if (!path || fetched.count == 0
@@ -108,9 +108,9 @@ static int compare_keys(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-struct fetched_files fetched_recall(struct arena *arena)
+struct fetched_files fetched_load(struct arena *arena)
 {
-    struct fetched_files fetched = read_keys(arena, note_path(arena, "fetched"));
+    struct fetched_files fetched = read_keys(arena, state_path(arena, "fetched"));
 
     if (fetched.count > 1)
         qsort(fetched.items, fetched.count, sizeof(uint64_t), compare_keys);

@@ -1,4 +1,4 @@
-#include "output/insight.h"
+#include "output/gpu_use.h"
 
 #include "support.h"
 
@@ -25,7 +25,7 @@ static void test_a_long_run_fits_the_line_and_keeps_its_peak(void **state)
     assert_non_null(text_after(gpu_lines(arena, &use).memory, "█▁▁"));
 }
 
-static void test_figures_that_nvidia_smi_lacks_are_not_shown_as_zero(void **state)
+static void test_values_that_nvidia_smi_lacks_are_not_shown_as_zero(void **state)
 {
     struct gpu_use use = { NONE, NONE, NONE };
 
@@ -34,23 +34,12 @@ static void test_figures_that_nvidia_smi_lacks_are_not_shown_as_zero(void **stat
     assert_null(gpu_lines(arena, &use).memory);
 }
 
-static void test_advice_fits_a_terminal_and_its_command_stays_whole(void **state)
-{
-    const char *advice = "Ask for more time: berth rerun 12 --time 2h";
-
-    assert_text(hang_advice(arena, "", advice, 0, 80), advice);
-    assert_text(hang_advice(arena, "try", advice, 4, 20),
-                "try Ask for more\n    time:\n    berth rerun 12 --time 2h");
-    assert_text(hang_advice(arena, "", "Use a smaller batch.", 0, 13), "Use a smaller\nbatch.");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_a_sparkline_is_even_in_time_however_the_samples_lie),
         TEST(test_a_long_run_fits_the_line_and_keeps_its_peak),
-        TEST(test_figures_that_nvidia_smi_lacks_are_not_shown_as_zero),
-        TEST(test_advice_fits_a_terminal_and_its_command_stays_whole),
+        TEST(test_values_that_nvidia_smi_lacks_are_not_shown_as_zero),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,11 +1,11 @@
 /* What the sbatch or qsub command from a Kaldi config asks for. */
-#ifndef CLI_KALDI_DEMAND_H
-#define CLI_KALDI_DEMAND_H
+#ifndef CLI_KALDI_REQUEST_H
+#define CLI_KALDI_REQUEST_H
 
 #include "kaldi/config.h"
 #include "script/header.h"
 
-struct demand {
+struct kaldi_request {
     struct header header;
     int64_t max_running;
     struct texts exported; /* the names of the caller's variables that the job gets */
@@ -14,7 +14,7 @@ struct demand {
 };
 
 /* The submission's line is split, and its variables expanded, as by a shell. Nothing is run. */
-int demand_read(struct arena *arena, const struct kaldi_order *order, struct demand *demand,
-                struct error *err);
+int kaldi_request_read(struct arena *arena, const struct kaldi_submission *submission,
+                       struct kaldi_request *asked, struct error *err);
 
 #endif

@@ -1,4 +1,4 @@
-#include "kaldi/demand.h"
+#include "kaldi/request.h"
 
 #include <string.h>
 #include <wordexp.h>
@@ -9,7 +9,7 @@
 #include "script/qsub.h"
 #include "script/sbatch.h"
 
-enum reading {
+enum dialect {
     AS_SBATCH,
     AS_PBS,
     AS_GRID_ENGINE,
@@ -36,7 +36,7 @@ static int expand(struct arena *arena, const char *line, struct texts *words, st
 
 /* Groups the words after sbatch or qsub into options, and finds their dialect. The program may be a
  * site's wrapper with such a name, or come after a command such as `env`. */
-static int split_options(struct arena *arena, struct texts words, enum reading *reading,
+static int split_options(struct arena *arena, struct texts words, enum dialect *dialect,
                          struct options *options, struct error *err)
 {
     const char *program = NULL;
@@ -53,42 +53,42 @@ static int split_options(struct arena *arena, struct texts words, enum reading *
     }
     if (!program)
         return fail(err, ERROR_INVALID, "the config's command must be sbatch or qsub");
-    *reading = strstr(program, "sbatch") ? AS_SBATCH : AS_GRID_ENGINE;
+    *dialect = strstr(program, "sbatch") ? AS_SBATCH : AS_GRID_ENGINE;
     FOR_EACH (option, *options)
-        if (*reading == AS_GRID_ENGINE && grid_engine_disowns(arena, *option))
-            *reading = AS_PBS;
+        if (*dialect == AS_GRID_ENGINE && is_pbs_only(arena, *option))
+            *dialect = AS_PBS;
     return 0;
 }
 
-static int read_words(struct arena *arena, enum reading reading, struct texts words,
+static int read_words(struct arena *arena, enum dialect dialect, struct texts words,
                       struct request *request, struct error *err)
 {
     struct directives one = { 0 };
 
     directives_add_typed(arena, &one, words);
-    return (reading == AS_SBATCH ? sbatch_read : qsub_read)(arena, one, request, err);
+    return (dialect == AS_SBATCH ? sbatch_read : qsub_read)(arena, one, request, err);
 }
 
 /* A cmd.sh that was written for queue.pl keeps working with a config for sbatch. */
-static bool is_for_grid_engine(enum reading reading, struct texts option)
+static bool is_for_grid_engine(enum dialect dialect, struct texts option)
 {
-    return reading == AS_GRID_ENGINE || (reading == AS_SBATCH && grid_engine_claims(option));
+    return dialect == AS_GRID_ENGINE || (dialect == AS_SBATCH && is_grid_engine_only(option));
 }
 
-static int read_options(struct arena *arena, enum reading reading, struct options options,
-                        struct request *request, struct demand *demand, struct error *err)
+static int read_options(struct arena *arena, enum dialect dialect, struct options options,
+                        struct request *request, struct kaldi_request *asked, struct error *err)
 {
     struct texts native = { 0 };
 
     FOR_EACH (option, options)
-        if (!is_for_grid_engine(reading, *option))
+        if (!is_for_grid_engine(dialect, *option))
             texts_add_all(arena, &native, *option);
-    request->course.inherits_all = reading == AS_SBATCH;
-    if (native.count > 0 && read_words(arena, reading, native, request, err) < 0)
+    request->control.inherits_all = dialect == AS_SBATCH;
+    if (native.count > 0 && read_words(arena, dialect, native, request, err) < 0)
         return -1;
     FOR_EACH (option, options)
-        if (is_for_grid_engine(reading, *option)
-            && grid_engine_read(arena, *option, request, &demand->max_running, err) < 0)
+        if (is_for_grid_engine(dialect, *option)
+            && grid_engine_read(arena, *option, request, &asked->max_running, err) < 0)
             return -1;
     return 0;
 }
@@ -96,41 +96,41 @@ static int read_options(struct arena *arena, enum reading reading, struct option
 /* The config was written for the cluster that the call runs on, so sbatch options that a spec
  * cannot express are passed on unchanged. A constraint about GPUs is not: it is in the resources
  * already. */
-static void find_extras(struct arena *arena, enum reading reading, struct demand *demand)
+static void find_extras(struct arena *arena, enum dialect dialect, struct kaldi_request *asked)
 {
-    FOR_EACH (line, demand->header.lines.list) {
+    FOR_EACH (line, asked->header.lines.list) {
         const char *text = line_quoted(arena, line);
 
         if (line->kind >= LINE_NODES
             || (line->kind == LINE_CONSTRAINT
                 && feature_is_about_gpus(arena, text_until(arena, line->value, "&|,"))))
             continue;
-        if (reading == AS_SBATCH && !text_equal(line->option, "--gres"))
-            LIST_ADD(arena, demand->extras, text);
-        texts_add_once(arena, &demand->header.unused, line->option);
+        if (dialect == AS_SBATCH && !text_equal(line->option, "--gres"))
+            LIST_ADD(arena, asked->extras, text);
+        texts_add_once(arena, &asked->header.unused, line->option);
     }
 }
 
-int demand_read(struct arena *arena, const struct kaldi_order *order, struct demand *demand,
-                struct error *err)
+int kaldi_request_read(struct arena *arena, const struct kaldi_submission *submission,
+                       struct kaldi_request *asked, struct error *err)
 {
-    struct header *header = &demand->header;
+    struct header *header = &asked->header;
     struct request request = { 0 };
     struct options options = { 0 };
     struct texts words = { 0 };
-    enum reading reading;
+    enum dialect dialect;
 
-    *demand = (struct demand){ .max_running = order->max_running };
-    if (expand(arena, order->line, &words, err) < 0
-        || split_options(arena, words, &reading, &options, err) < 0
-        || read_options(arena, reading, options, &request, demand, err) < 0)
-        return fail(err, err->kind, "%s\n    %.1000s", err->text, order->line);
+    *asked = (struct kaldi_request){ .max_running = submission->max_running };
+    if (expand(arena, submission->line, &words, err) < 0
+        || split_options(arena, words, &dialect, &options, err) < 0
+        || read_options(arena, dialect, options, &request, asked, err) < 0)
+        return fail(err, err->kind, "%s\n    %.1000s", err->text, submission->line);
     request_total(arena, &request, &(struct resources){ .gpus = NONE }, header);
-    if (header->resources.gpus > 0 && order->gpu_mem_gb)
-        header->resources.gpu_mem_gb = order->gpu_mem_gb;
+    if (header->resources.gpus > 0 && submission->gpu_mem_gb)
+        header->resources.gpu_mem_gb = submission->gpu_mem_gb;
 
-    demand->exports_all = request.course.inherits_all;
-    demand->exported = request.course.inherited;
-    find_extras(arena, reading, demand);
+    asked->exports_all = request.control.inherits_all;
+    asked->exported = request.control.inherited;
+    find_extras(arena, dialect, asked);
     return 0;
 }

@@ -1,4 +1,4 @@
-#include "commands/foreign_aliases.h"
+#include "cmdline/foreign_aliases.h"
 
 // clang-format off
 const struct foreign_alias foreign_aliases[] = {
