@@ -1,4 +1,4 @@
-/* recovery, and its release and give-up. */
+/* The commands recovery, recovery release and recovery give-up. */
 #include <inttypes.h>
 
 #include "berth/base/clock.h"

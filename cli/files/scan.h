@@ -5,7 +5,7 @@
 #include "berth/files/manifest.h"
 
 struct scan {
-    const char *root;      /* absolute, with no links in it */
+    const char *root;      /* an absolute path without symbolic links */
     const char *start;     /* the current folder, relative to the root; NULL at the root */
     bool is_work_tree;     /* the root is the top of a git work tree */
     struct manifest files; /* listed, but not yet read for their digests */

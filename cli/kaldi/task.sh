@@ -3,7 +3,7 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154  # set above: berth_log, berth_command and the like
 
-# A `set -e` in path.sh holds for the command, but must not cost the log its trailer.
+# A `set -e` in path.sh applies to the command, but must not stop the last lines of the log.
 berth_errexit=+e
 [[ $- != *e* ]] || berth_errexit=-e
 set +e

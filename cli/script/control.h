@@ -13,7 +13,7 @@ struct dependency {
         AFTER_FAIL,
         AFTER_EACH,
     } condition;
-    const char *id; /* as it was written */
+    const char *id; /* the id as the user wrote it */
 };
 
 struct control {

@@ -13,7 +13,7 @@ struct syntax {
 };
 
 struct directive {
-    size_t number; /* of its line; 0 for the options on a command line */
+    size_t number; /* the line's number; 0 for the options on a command line */
     const char *line;
     struct texts words;
     const char *comment; /* the rest of the line, from a '#'; or "" */

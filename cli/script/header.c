@@ -18,7 +18,7 @@ static int merge_resources(struct arena *arena, struct resources *slurm,
     const struct {
         int64_t *slurm, pbs;
     } pairs[] = {
-        /* Without CPUs, one node is just a default. */
+        /* For #PBS lines that state no CPUs, one node is only qsub's default. */
         { &slurm->nodes, pbs->cpus ? pbs->nodes : 0 },
         { &slurm->cpus, pbs->cpus },
         { &slurm->gpus, pbs->gpus },

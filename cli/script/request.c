@@ -86,7 +86,7 @@ static void count_tasks_and_gpus(const struct request *asked, int64_t override,
     if (!total->tasks && asked->gpus_per_task.count)
         total->tasks = total->gpus / asked->gpus_per_task.count;
     total->tasks = either(total->tasks, times(asked->tasks_per_gpu, total->gpus));
-    if (asked->overcommits) /* Slurm then allocates for one task on each node */
+    if (asked->overcommits) /* with --overcommit, Slurm allocates one task per node */
         total->tasks = MIN(total->tasks, nodes);
 }
 

@@ -18,7 +18,7 @@ struct sbatch_option {
     enum {
         VALUE,
         SWITCH,
-        OPTIONAL, /* the value needs its '=' */
+        OPTIONAL, /* any value must follow an '=' */
         UNKNOWN,
     } takes;
     int kind;        /* an enum line_kind, or BY_BERTH */

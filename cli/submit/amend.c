@@ -233,6 +233,7 @@ int amend_script(struct arena *arena, struct spec *spec, const char *script, str
     json_t *json = record_to_json(arena, &spec_schema, spec),
            *was = record_to_json(arena, &spec_schema, &before),
            *is = record_to_json(arena, &spec_schema, &after);
+    /* These are keys of a spec's JSON, where "manner" is the key of script_options. */
     struct texts parts = TEXTS("resources", "needs", "manner");
 
     FOR_EACH (part, parts) {

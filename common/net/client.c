@@ -15,7 +15,7 @@
 #include "berth/os/file.h"
 #include "berth/wire/protocol.h"
 
-#define YEAR_10000_S INT64_C(253402300800) /* curl reads years that milliseconds cannot hold */
+#define YEAR_10000_S INT64_C(253402300800) /* later dates could overflow as milliseconds */
 #define CONNECT_TIMEOUT_S 10L
 #define SHORT_CONNECT_TIMEOUT_S 4L /* while another server is left to try */
 #define SILENCE_TIMEOUT_S (LIMIT_WAIT_S + 20L)

@@ -20,9 +20,9 @@ static int64_t pick(int64_t least, int64_t most)
     return least + (int64_t)(random_state >> 33) % (most - least + 1);
 }
 
-static int64_t maybe(int64_t figure)
+static int64_t maybe(int64_t number)
 {
-    return pick(0, 3) ? figure : 0;
+    return pick(0, 3) ? number : 0;
 }
 
 static const char *one_of(const char *choices)
