@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "client/follow.h"
-#include "output/insight.h"
+#include "output/diagnosis.h"
 #include "output/jobs.h"
 
 int group_fetch(struct session *session, int64_t id, const char *query, struct group_view *group,
@@ -40,7 +40,7 @@ int group_tasks(struct session *session, int64_t id, const char *states, struct 
 {
     json_t *newest_first, *in_order = json_keep(session->arena, json_array());
     struct buf path = { .arena = session->arena };
-    struct group_view group; /* an unknown one is an error, not an empty list */
+    struct group_view group; /* fetched so that an unknown group is an error, not an empty list */
 
     buf_printf(&path, "/v1/jobs?group=%" PRId64 "&", id);
     query_add(&path, "state", states);
@@ -80,8 +80,8 @@ int group_show(struct session *session, int64_t id, bool json, struct error *err
     print_fact(arena, "reason", group.reason);
     print_fact(arena, "user", group.user);
     print_fact(arena, "GPU-hours", group.gpu_hours ? format_rounded(arena, group.gpu_hours) : NULL);
-    print_fact(arena, "at gates",
-               group.gate_s ? text_format(arena, "%s s, waiting for tasks",
+    print_fact(arena, "idle",
+               group.gate_s ? text_format(arena, "waited %s s on its nodes for tasks to run",
                                           format_rounded(arena, group.gate_s))
                             : NULL);
     putchar('\n');

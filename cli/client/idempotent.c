@@ -6,22 +6,24 @@
 
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
+#include "berth/net/retry.h"
 #include "berth/os/file.h"
 
 #define KEY_LENGTH 32
-#define PROMISE_MARK "!" /* after the key, once the user has been told that a repeat is safe */
+#define PROMISE_MARK "!" /* follows the key once the user is told that a repeat is safe */
 #define TRIES 3
 #define PAUSE_MS 300
-#define MOST_TWINS 10000
+#define MOST_IDENTICAL 10000
 
 struct key {
     const char *text;
-    const char *path; /* NULL if it could not be kept */
+    const char *path; /* the key's file; NULL if no file could be written */
     bool is_old, was_promised;
 };
 
-/* Each file is locked by the command that uses it, so that identical requests made on purpose and
- * at the same time get keys of their own. Returns -1 for a file that is another's. */
+/* Takes the key from the file at PATH, or writes the new key there. A command locks the file that
+ * it uses, so that identical requests that are made on purpose at the same time get keys of their
+ * own. Returns -1 if another command has the file. */
 static int claim(struct arena *arena, const char *path, struct key *key)
 {
     struct error ignored; /* without the file, only this command's own retries are safe */
@@ -57,8 +59,9 @@ static struct key key_for(const struct session *session, const char *identity)
     struct error ignored;
 
     if (folder && folder_make(arena, folder, 0700, &ignored) == 0)
-        for (int twin = 0; twin < MOST_TWINS; twin++)
-            if (claim(arena, text_format(arena, "%s/pending-%.32s-%d", folder, digest, twin), &key)
+        for (int number = 0; number < MOST_IDENTICAL; number++)
+            if (claim(arena, text_format(arena, "%s/pending-%.32s-%d", folder, digest, number),
+                      &key)
                 == 0)
                 break;
     return key;
@@ -75,23 +78,25 @@ static int give_up(struct arena *arena, const struct key *key, struct error *err
                         : "It may have got through; check before you repeat it.");
 }
 
-int call_once(struct session *session, struct once *once, struct call *call, struct error *err)
+int call_idempotent(struct session *session, struct idempotent_request *request, struct call *call,
+                    struct error *err)
 {
-    struct key key = key_for(session, once->identity);
+    struct key key = key_for(session, request->identity);
+    struct retry retry = { ERROR_UNAVAILABLE, .deadline = NO_DEADLINE, .most_tries = TRIES,
+                           .pause_ms = PAUSE_MS };
     int result;
 
     if (!call->idempotency_key)
-        *once = (struct once){ once->identity, key.is_old, key.was_promised };
+        *request = (struct idempotent_request){ request->identity, key.is_old, key.was_promised };
 
     call->idempotency_key = text_or(call->idempotency_key, key.text);
-    for (int try = 1;
-         (result = session_call(session, call, err)) < 0 && err->kind == ERROR_UNAVAILABLE; try++) {
-        if (try == TRIES)
-            return give_up(session->arena, &key, err);
-        clock_sleep(PAUSE_MS);
-    }
-    /* A late copy of this request could succeed once the files are there, so the next has its key.
-     */
+    do
+        result = session_call(session, call, err);
+    while (result < 0 && retry_pause(&retry, err));
+    if (result < 0 && err->kind == ERROR_UNAVAILABLE)
+        return give_up(session->arena, &key, err);
+    /* The request lacked only its files. A delayed copy of it could succeed once they are uploaded,
+     * so the next try must keep the same key. */
     if (result < 0 && err->kind == ERROR_NO_SNAPSHOT)
         return -1;
     call->idempotency_key = NULL;

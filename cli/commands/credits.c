@@ -43,7 +43,8 @@ static void print_ledgers(struct arena *arena, struct balances balances)
                 "`berth credits grant CLUSTER AMOUNT`.");
 }
 
-/* One table would not fit a terminal, so these follow the first, if they have anything to say. */
+/* One table with all columns would not fit a terminal. So further tables follow the first, each
+ * only if it has rows. */
 static void print_section(const struct table *table)
 {
     if (table->cells.count > 0) {
@@ -52,13 +53,13 @@ static void print_section(const struct table *table)
     }
 }
 
-static struct cell outlook(struct arena *arena, const struct balance *balance)
+static struct cell forecast_of(struct arena *arena, const struct balance *balance)
 {
     bool is_too_early = balance->spent <= 0 && clock_now() - balance->starts < 7 * DAY_MS;
 
     if (balance->expires && balance->expires <= clock_now())
         return (struct cell){ "expired", RED };
-    if (balance->starts > clock_now() + HOUR_MS) /* sooner may be a clock that is off */
+    if (balance->starts > clock_now() + HOUR_MS) /* less may be only clock skew */
         return (
             struct cell){ text_format(arena, "starts on %s", format_date(arena, balance->starts)) };
     if (balance->runs_out && balance->runs_out <= clock_now())
@@ -83,7 +84,7 @@ static void print_forecasts(struct arena *arena, struct balances balances)
     struct table table = TABLE(arena, columns);
 
     FOR_EACH (balance, balances) {
-        struct cell forecast = outlook(arena, balance);
+        struct cell forecast = forecast_of(arena, balance);
 
         if (!forecast.text && balance->overdraft <= 0)
             continue;
@@ -164,7 +165,7 @@ const struct command credits_command = {
 
 struct settings {
     struct grant grant;
-    bool in_percent; /* the overdraft is, of the amount */
+    bool in_percent; /* the overdraft is a percentage of the amount */
 };
 
 static int grant(struct invocation *call, struct error *err)
@@ -187,8 +188,10 @@ static int grant(struct invocation *call, struct error *err)
             (int64_t)((double)grant->amount * (double)grant->overdraft / (100 * MILLION) + 0.5);
     post.json = record_to_json(call->arena, &grant_schema, grant);
     if (session_open(call->arena, &session, err) < 0
-        || call_once(&session, &(struct once){ json_write(call->arena, post.json, JSON_COMPACT) },
-                     &post, err)
+        || call_idempotent(
+               &session,
+               &(struct idempotent_request){ json_write(call->arena, post.json, JSON_COMPACT) },
+               &post, err)
                < 0)
         return -1;
     if (grant->unit && !call->json && !text_equal(grant->unit, "gpu-hours"))
@@ -199,7 +202,7 @@ static int grant(struct invocation *call, struct error *err)
     return print_balances(call, &post, (struct balances){ .items = &balance, .count = 1 });
 }
 
-/* Into the whole settings. */
+/* Parses into a whole struct settings. */
 static int parse_overdraft(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct settings *settings = out;

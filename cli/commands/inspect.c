@@ -28,13 +28,13 @@ static const struct schema inspection_schema =
            FIELD(error), FIELD(variables), FIELD(binding), FIELD(harmless));
 #undef RECORD
 
-static int64_t if_stated(int64_t figure)
+static int64_t if_stated(int64_t number)
 {
-    return figure ? figure : NONE;
+    return number ? number : NONE;
 }
 
-/* The lines that keep a job where they can be honoured; or those that another scheduler does
- * without. */
+/* With BIND, the header's lines that restrict the job to clusters that can honour them. Without it,
+ * the lines that another cluster may drop. */
 static struct texts lines_that(struct arena *arena, const struct header *header, bool bind)
 {
     struct texts texts = { 0 };
@@ -102,7 +102,7 @@ static void print_as_text(struct arena *arena, const struct header *header, cons
         { "error", header->script_options.error },
         { "sets", texts_join(arena, header->variables, ", ") },
         { "needs", texts_join(arena, lines_that(arena, header, true), ", ") },
-        { "at home", texts_join(arena, lines_that(arena, header, false), ", ") },
+        { "optional", texts_join(arena, lines_that(arena, header, false), ", ") },
         { "unused", texts_join(arena, header->unused, ", ") },
     };
 

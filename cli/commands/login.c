@@ -6,7 +6,7 @@
 #include "client/session.h"
 #include "commands/commands.h"
 
-/* An invite works only once, so make sure first that its token can be kept. */
+/* An invite works only once, so this makes sure beforehand that the token can be saved. */
 static int prepare_folder(struct arena *arena, const char *path, struct error *err)
 {
     const char *folder = path_parent(arena, path);
@@ -36,7 +36,7 @@ static int login(struct invocation *call, struct error *err)
 {
     struct arena *arena = call->arena;
     struct credentials credentials;
-    struct login_result welcome;
+    struct login_result result;
     struct invite invite;
     const char *path;
 
@@ -44,7 +44,7 @@ static int login(struct invocation *call, struct error *err)
         return follow_server(arena, call->args.items[0], err);
     if (invite_read(arena, call->args.items[0], &invite, err) < 0
         || login_path(arena, &path, err) < 0 || prepare_folder(arena, path, err) < 0
-        || invite_redeem(arena, &invite, false, &credentials, &welcome, err) < 0)
+        || invite_redeem(arena, &invite, false, &credentials, &result, err) < 0)
         return -1;
     const char *backup = text_format(arena, "%s.old", path);
 
@@ -52,10 +52,10 @@ static int login(struct invocation *call, struct error *err)
         log_line("Your earlier login is kept as %s.", backup);
     if (file_save(arena, path, &credentials_schema, &credentials, err) < 0)
         return -1;
-    log_line("Logged in to %s as %s%s.", credentials.url, welcome.user,
-             welcome.admin ? ", an admin" : "");
-    if (welcome.unconfirmed)
-        log_line("note: %s", confirmation_advice(arena, welcome.unconfirmed));
+    log_line("Logged in to %s as %s%s.", credentials.url, result.user,
+             result.admin ? ", an admin" : "");
+    if (result.unconfirmed)
+        log_line("note: %s", confirmation_advice(arena, result.unconfirmed));
     return 0;
 }
 
@@ -64,7 +64,7 @@ const struct command login_command = {
     .arguments = "INVITE",
     .summary = "Join a lab with an invite",
     .details = "The login is kept in $XDG_CONFIG_HOME/berth. BERTH_TOKEN overrides its token.\n"
-               "If the server has moved, give its https:// address in place of an invite.",
+               "If the server has moved, give its https:// address instead of an invite.",
     .example = "berth login berth://berth.example.org:8443/...",
     .min_args = 1,
     .max_args = 1,

@@ -6,7 +6,7 @@
 #include "submit/dry_run.h"
 #include "submit/send.h"
 
-/* Without --cluster, all that serve the user. */
+/* Without --cluster, chooses all clusters that serve the user. */
 static int choose_clusters(struct session *session, struct texts *names, struct error *err)
 {
     struct cluster_views clusters;
@@ -33,7 +33,8 @@ static int follow(struct session *session, int64_t id, struct error *err)
     return job.state != JOB_SUCCEEDED;
 }
 
-/* All are sent first, so that they run side by side. One that refuses does not stop the others. */
+/* Submits a job for every cluster before following any, so that the jobs run side by side. A
+ * cluster that refuses its job does not stop the others. */
 static int prepare(struct invocation *call, struct error *err)
 {
     const struct job_settings *settings = call->settings;
@@ -79,8 +80,8 @@ const struct command prepare_command = {
     .name = "prepare",
     TAKES_A_JOB,
     .summary = "Run an install or a download on each cluster",
-    .details = "It runs where there is network: on the offer that the agent's profile marks with\n"
-               "`prepare`. It prints each log, and exits with 0 if all succeeded.",
+    .details = "It runs where there is network: in the partition that the agent's profile marks\n"
+               "with `prepare`. It prints each log, and exits with 0 if all succeeded.",
     .example = "berth prepare --cluster jeanzay,yen -- pip install --user -r requirements.txt",
     .run = prepare,
 };

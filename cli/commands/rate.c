@@ -33,7 +33,7 @@ static const char *rules(struct arena *arena, const struct rate *rate)
     return parts.count > 0 ? texts_join(arena, parts, ", ") : NULL;
 }
 
-/* NULL for an admin's. */
+/* The PROFILE column: whose agent's profile stated the rate. NULL for a rate that an admin set. */
 static const char *source(struct arena *arena, struct rates rates, const struct rate *rate)
 {
     if (!rate->stated_by)
@@ -138,8 +138,8 @@ const struct command rate_command = {
     .name = "credits rate",
     .arguments = "[CLUSTER]",
     .summary = "Show what clusters charge, or set it (admins)",
-    .details = "A new rate holds for jobs that are placed from now on. It takes the place of the\n"
-               "rates in the agents' profiles.",
+    .details = "A new rate applies to jobs that are sent to the cluster from now on. It\n"
+               "overrides the rates in the agents' profiles.",
     .example = "berth credits rate jeanzay --gpu a100 --gpu-hour 2",
     .max_args = 1,
     .flags = flags,

@@ -7,9 +7,10 @@
 #include "client/follow.h"
 #include "client/group.h"
 #include "commands/commands.h"
-#include "output/insight.h"
+#include "output/diagnosis.h"
+#include "output/gpu_use.h"
 #include "output/jobs.h"
-#include "output/recipe.h"
+#include "output/spec_as_command.h"
 
 #define SCRIPT_LINES_SHOWN 40
 
@@ -17,7 +18,7 @@ struct settings {
     bool script;
 };
 
-/* A task's has that task's values filled in. */
+/* The spec of a task has that task's index and sweep values filled in. */
 static int fetch_spec(struct session *session, struct reference id, struct spec *spec,
                       struct error *err)
 {
@@ -35,7 +36,7 @@ static int fetch_spec(struct session *session, struct reference id, struct spec 
     return 0;
 }
 
-/* SPEC is left empty for a direct job, a purged one, and someone else's private one. */
+/* SPEC is left empty for a direct job, a purged job, and another member's private job. */
 static int fetch_spec_if_open(struct session *session, struct reference id, struct spec *spec,
                               struct error *err)
 {
@@ -43,7 +44,8 @@ static int fetch_spec_if_open(struct session *session, struct reference id, stru
     return fetch_spec(session, id, spec, err) < 0 && err->kind != ERROR_FORBIDDEN ? -1 : 0;
 }
 
-/* Until its first start, or until it was given up; NONE while it still waits. */
+/* The seconds from submission to the job's first start, or to its end if it never started. NONE
+ * while the job still waits. */
 static int64_t wait_of(const struct job_view *job)
 {
     int64_t end = job->started_at ? job->started_at : job->ended_at;
@@ -62,44 +64,37 @@ static struct texts nodes_of(struct arena *arena, struct attempt_views attempts)
     return nodes;
 }
 
-static const char *script_of(struct arena *arena, const struct spec *spec)
-{
-    const char *script = spec->script.data;
-
-    return !script || utf8_is_valid(script) ? script : utf8_printable_lines(arena, script);
-}
-
 static int print_as_json(struct arena *arena, json_t *json, const struct job_view *job,
                          const struct spec *spec, struct attempt_views attempts)
 {
     int64_t wait_s = wait_of(job);
 
     json_object_update_new(
-        json,
-        json_pack("{ss? ss? sO ss? so sO so}", "command",
-                  spec->name ? recipe_command(arena, spec) : NULL, "script", script_of(arena, spec),
-                  "options", texts_to_json(arena, recipe_options(arena, spec)), "git_commit",
-                  spec->git.commit, "git_dirty",
-                  spec->git.commit ? json_boolean(spec->git.dirty) : json_null(), "nodes",
-                  texts_to_json(arena, nodes_of(arena, attempts)), "wait_s",
-                  wait_s == NONE ? json_null() : json_integer(wait_s)));
+        json, json_pack("{ss? ss? sO ss? so sO so}", "command",
+                        spec->name ? spec_as_command(arena, spec) : NULL, "script",
+                        utf8_repair(arena, spec->script.data), "options",
+                        texts_to_json(arena, spec_as_options(arena, spec)), "git_commit",
+                        spec->git.commit, "git_dirty",
+                        spec->git.commit ? json_boolean(spec->git.dirty) : json_null(), "nodes",
+                        texts_to_json(arena, nodes_of(arena, attempts)), "wait_s",
+                        wait_s == NONE ? json_null() : json_integer(wait_s)));
     return print_json(arena, json);
 }
 
-/* What may be copied is not wrapped. */
+/* Prints a line without wrapping it, for a value that the user may copy. */
 static void print_verbatim(struct arena *arena, const char *label, const char *value)
 {
     printf("%-*s%s\n", FACT_INDENT, label, utf8_printable(arena, value));
 }
 
-static void print_recipe(struct arena *arena, const struct spec *spec)
+static void print_spec(struct arena *arena, const struct spec *spec)
 {
-    struct texts options = recipe_options(arena, spec);
+    struct texts options = spec_as_options(arena, spec);
 
     print_verbatim(arena, "command",
-                   spec->name ? recipe_command(arena, spec) : "private to its owner");
+                   spec->name ? spec_as_command(arena, spec) : "private to its owner");
     if (options.count > 0)
-        print_verbatim(arena, "options", recipe_quote(arena, options));
+        print_verbatim(arena, "options", quote_words(arena, options));
     print_fact(arena, "starts in", spec->start);
     if (spec->credentials.paths.count > 0)
         print_fact(arena, "encrypted",
@@ -135,12 +130,12 @@ static const char *cost_of(struct arena *arena, const struct job_view *job)
                               : "nothing: the cluster is unmetered";
 }
 
-static const char *kept_until(struct arena *arena, int64_t moment, const char *setting)
+static const char *kept_until(struct arena *arena, int64_t time_ms, const char *setting)
 {
-    if (!moment)
+    if (!time_ms)
         return NULL;
-    return text_format(arena, "%s %s, by %s", moment > clock_now() ? "until" : "only until",
-                       format_date_time(arena, moment), setting);
+    return text_format(arena, "%s %s, by %s", time_ms > clock_now() ? "until" : "only until",
+                       format_date_time(arena, time_ms), setting);
 }
 
 static void print_job(struct arena *arena, const struct job_view *job, const struct spec *spec)
@@ -165,7 +160,7 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
                    text_format(arena, "%s: the server no longer has its script, log or files",
                                format_date_time(arena, job->purged_at)));
     else
-        print_recipe(arena, spec);
+        print_spec(arena, spec);
     print_fact(arena, job_is_direct(job) ? "held" : "asked for",
                resources_describe(arena, &job->resources));
     print_fact(arena, "cluster", job->cluster);
@@ -209,10 +204,11 @@ static void print_attempt(struct arena *arena, const struct attempt_view *attemp
     print_fact(arena, "  cause", attempt->cause);
     print_fact(arena, "  dropped",
                attempt->dropped.count > 0 ? texts_join(arena, attempt->dropped, ", ") : NULL);
-    print_fact(arena, "  at gate",
-               attempt->gate_s > 0 ? text_format(arena, "held its nodes for %s s without a permit",
-                                                 format_rounded(arena, attempt->gate_s))
-                                   : NULL);
+    print_fact(arena, "  idle",
+               attempt->gate_s > 0
+                   ? text_format(arena, "waited %s s on its nodes, as an extra queue entry",
+                                 format_rounded(arena, attempt->gate_s))
+                   : NULL);
     print_fact(arena, "  cost",
                attempt->cost > 0 ? text_format(arena, "%s %s", format_rounded(arena, attempt->cost),
                                                attempt->cost_unit)
@@ -274,7 +270,7 @@ static int show_group(struct session *session, struct reference id, bool as_json
         return -1;
     putchar('\n');
     if (spec.name)
-        print_recipe(session->arena, &spec);
+        print_spec(session->arena, &spec);
     else
         print_fact(session->arena, "command", err->text);
     return 0;
@@ -288,7 +284,7 @@ static int show_script(struct session *session, struct reference id, struct erro
         return -1;
     if (!spec.script.data)
         return fail(err, ERROR_NOT_FOUND, "that job has no script; its command is: %s",
-                    recipe_command(session->arena, &spec));
+                    spec_as_command(session->arena, &spec));
     fputs(is_terminal(stdout) ? utf8_printable_lines(session->arena, spec.script.data)
                               : spec.script.data,
           stdout);

@@ -18,7 +18,7 @@ struct settings {
     bool csv;
 };
 
-/* Any use shows, however small. */
+/* Any use above zero gets a visible bar, however small it is. */
 static const char *bar(struct arena *arena, int64_t part, int64_t whole)
 {
     static const char *const ends[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
@@ -79,15 +79,15 @@ static int print_usages(struct arena *arena, enum grouping by, struct usages usa
     };
     struct table table = TABLE(arena, columns);
     struct usage total = total_of(arena, usages);
-    bool for_eyes = is_terminal(stdout);
+    bool on_terminal = is_terminal(stdout);
     int64_t most = 0;
 
     setlocale(LC_CTYPE, ""); /* for wcwidth() */
     FOR_EACH (usage, usages)
         most = MAX(most, usage->gpu_hours);
     FOR_EACH (usage, usages)
-        add_row(&table, usage, for_eyes ? bar(arena, usage->gpu_hours, most) : NULL);
-    if (for_eyes && usages.count > 1)
+        add_row(&table, usage, on_terminal ? bar(arena, usage->gpu_hours, most) : NULL);
+    if (on_terminal && usages.count > 1)
         add_row(&table, &total, "");
     return table_print(&table, "Nothing was used then. A job counts once a run of it has ended.");
 }
@@ -158,7 +158,7 @@ static const struct flag flags[] = {
 const struct command usage_command = {
     .name = "usage",
     .summary = "Show who used how many GPU-hours, and what they cost",
-    .details = "A run counts at the moment when it ended. Months are UTC's.",
+    .details = "A run counts at the time when it ended. Months are UTC's.",
     .example = "berth usage --by project --since 30d",
     .flags = flags,
     .settings_size = sizeof(struct settings),

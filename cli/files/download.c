@@ -5,41 +5,45 @@
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/files/build.h"
+#include "berth/net/retry.h"
 #include "berth/net/transfer.h"
 #include "output/progress.h"
 
-#define PATIENCE_MS (60 * SECOND_MS) /* with a server that has stopped answering */
+#define PATIENCE_MS (60 * SECOND_MS) /* for a server that has stopped answering */
 #define PAUSE_MS 500
 
 struct downloader {
     struct session *session;
     int64_t fetch_id;
-    struct texts coming; /* the digests that will be read, in order; it moves on as they come */
-    struct arena arena;  /* holds: */
+    struct texts coming; /* the digests still to be read, in order */
+    struct arena arena;  /* holds `got`, and is freed before each request */
     struct plain_pieces got;
 };
 
-static int download_more(struct downloader *self, struct error *err)
+static int request_pieces(struct downloader *self, struct error *err)
 {
-    for (int64_t deadline = clock_steady() + PATIENCE_MS;; clock_sleep(PAUSE_MS)) {
-        arena_free(&self->arena);
-        self->got = (struct plain_pieces){ 0 };
+    arena_free(&self->arena);
+    self->got = (struct plain_pieces){ 0 };
 
-        const char *path =
-            text_format(&self->arena, "/v1/fetches/%" PRId64 "/pieces?", self->fetch_id);
+    const char *path = text_format(&self->arena, "/v1/fetches/%" PRId64 "/pieces?", self->fetch_id);
 
-        if (pieces_download(&self->arena, self->session->client, path, self->coming, 0, &self->got,
-                            err)
-            == 0)
-            return self->got.count > 0
-                       ? 0
-                       : fail(err, ERROR_INTERNAL, "the server sent none of the pieces");
-        if (err->kind != ERROR_UNAVAILABLE || clock_steady() > deadline)
-            return -1;
-    }
+    return pieces_download(&self->arena, self->session->client, path, self->coming, 0, &self->got,
+                           err);
 }
 
-/* The bytes last until the next piece is read. */
+static int download_more(struct downloader *self, struct error *err)
+{
+    struct retry retry = { ERROR_UNAVAILABLE, .deadline = clock_steady() + PATIENCE_MS,
+                           .pause_ms = PAUSE_MS };
+
+    while (request_pieces(self, err) < 0)
+        if (!retry_pause(&retry, err))
+            return -1;
+    return self->got.count > 0 ? 0
+                               : fail(err, ERROR_INTERNAL, "the server sent none of the pieces");
+}
+
+/* DATA is valid until the next piece is read. */
 static int read_piece(void *context, struct arena *arena, const char *digest, struct bytes *data,
                       struct error *err)
 {
@@ -61,7 +65,8 @@ static int read_piece(void *context, struct arena *arena, const char *digest, st
     return 0;
 }
 
-/* The first reading has only the root, which names the parts. */
+/* Loads the tree twice. The first load has only the root piece, which names the pieces that the
+ * second load needs. */
 int download_manifest(struct session *session, struct arena *arena, int64_t fetch_id,
                       const char *tree, struct manifest *files, struct error *err)
 {

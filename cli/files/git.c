@@ -12,8 +12,8 @@
 #include "berth/os/process.h"
 #include "client/session.h"
 
-#define PATIENCE_MS 3000 /* a large tree on a slow file system must not hold up the job */
-#define LONGEST_LISTING_MS (300 * SECOND_MS) /* of what is ignored, which must be known */
+#define PATIENCE_MS 3000 /* a large tree on a slow file system must not delay a submission */
+#define LONGEST_LISTING_MS (300 * SECOND_MS) /* a job cannot be sent without the listing */
 
 const char *git_top(struct arena *arena, const char *folder)
 {
@@ -26,18 +26,18 @@ const char *git_top(struct arena *arena, const char *folder)
     return NULL;
 }
 
-/* It takes no lock, starts no file monitor or hook, and fetches nothing. */
-static struct process git_process(struct arena *arena, const char *folder, const char *question)
+/* Git is set up to take no lock, start no file monitor or hook, and fetch nothing. */
+static struct process git_process(struct arena *arena, const char *folder, const char *arguments)
 {
     const char *line =
-        text_format(arena, "git -c core.fsmonitor= -c core.hooksPath=/dev/null %s", question);
+        text_format(arena, "git -c core.fsmonitor= -c core.hooksPath=/dev/null %s", arguments);
     struct process git = { text_words(arena, line, " "), .folder = folder,
                            .dies_with_parent = true };
     struct texts inherited = process_environment(arena);
 
     texts_add_all(arena, &git.environment,
                   TEXTS("GIT_OPTIONAL_LOCKS=0", "GIT_ALLOW_PROTOCOL=", "LC_ALL=C"));
-    FOR_EACH (variable, inherited) /* a hook of git sets these for its own repository */
+    FOR_EACH (variable, inherited) /* in a git hook, GIT_* names the hook's repository */
         if (!texts_have(TEXTS("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OPTIONAL_LOCKS",
                               "GIT_ALLOW_PROTOCOL", "LC_ALL"),
                         text_until(arena, *variable, "=")))
@@ -45,18 +45,20 @@ static struct process git_process(struct arena *arena, const char *folder, const
     return git;
 }
 
-/* What it prints, or nothing if it takes too long. */
-static const char *ask_git(struct arena *arena, const char *question)
+/* Returns what git prints, or "" if git cannot be run or takes too long. */
+static const char *git_output(struct arena *arena, const char *arguments)
 {
     struct process_result result;
-    struct process git = git_process(arena, NULL, question);
+    struct process git = git_process(arena, NULL, arguments);
     struct error ignored;
 
     return process_run(arena, &git, PATIENCE_MS, &result, &ignored) < 0 ? "" : result.out;
 }
 
-/* The repository is named, since git will not find one that a colleague owns; these questions run
- * nothing of its configuration. Returns 0 if there is no git or no repository. */
+/* Runs `git ls-files`. --git-dir is given because git refuses to discover a repository that another
+ * user owns; that is safe, since ls-files here runs no program that the repository's configuration
+ * names. Returns 0 if there is no git or no repository. Git exits with 128 for every fatal error,
+ * so only its message, in the C locale, tells that there is no repository. */
 static int list_paths(struct arena *arena, const char *top, const char *which,
                       struct process_result *result, struct error *err)
 {
@@ -73,7 +75,8 @@ static int list_paths(struct arena *arena, const char *top, const char *which,
     return result->status == 0;
 }
 
-/* A folder is listed alone if it is ignored, and with its contents if only all of those are. */
+/* Git lists an ignored folder alone. It lists a folder together with its contents if the folder is
+ * not ignored but all of its contents are; such a folder is not added. */
 static void add_ignored(struct arena *arena, const char *top, const struct process_result *listing,
                         json_t *ignored)
 {
@@ -108,11 +111,11 @@ int git_add_paths(struct arena *arena, const char *top, struct git_paths *paths,
     return 1;
 }
 
-/* What git makes for a job's repository, in the order of the steps that make it. */
-static const char *const made_files[] = { "index", "objects/pack/pack-berth.pack",
-                                          "objects/pack/pack-berth.idx" };
+/* The files that git makes for a job's repository, in the order in which they are made. */
+static const char *const generated_files[] = { "index", "objects/pack/pack-berth.pack",
+                                               "objects/pack/pack-berth.idx" };
 
-/* OUTPUT, unless it is NULL, is the file that gets what it prints. */
+/* OUTPUT, unless it is NULL, is the file that gets git's standard output. */
 static int run_step(struct arena *arena, struct process git, const char *output, struct error *err)
 {
     struct process_result result;
@@ -127,7 +130,7 @@ static int make_repository(struct arena *arena, const char *top, const char *com
                            const char *folder, struct error *err)
 {
     const char *objects = path_join(arena, folder, "list"),
-               *pack = path_join(arena, folder, made_files[1]);
+               *pack = path_join(arena, folder, generated_files[1]);
     struct process read =
         git_process(arena, top,
                     text_format(arena,
@@ -141,7 +144,7 @@ static int make_repository(struct arena *arena, const char *top, const char *com
     struct process indexer = git_process(arena, top, "index-pack");
 
     LIST_ADD(arena, read.environment,
-             text_format(arena, "GIT_INDEX_FILE=%s/%s", folder, made_files[0]));
+             text_format(arena, "GIT_INDEX_FILE=%s/%s", folder, generated_files[0]));
     LIST_ADD(arena, indexer.argv, pack);
     if (folder_make(arena, path_parent(arena, pack), 0700, err) < 0
         || run_step(arena, read, NULL, err) < 0 || run_step(arena, list, objects, err) < 0
@@ -151,50 +154,51 @@ static int make_repository(struct arena *arena, const char *top, const char *com
     return run_step(arena, indexer, NULL, err);
 }
 
-static int read_made(struct arena *arena, const char *folder, struct bytes *contents,
-                     struct error *err)
+static int read_generated(struct arena *arena, const char *folder, struct bytes *contents,
+                          struct error *err)
 {
-    for (size_t i = 0; i < COUNT(made_files); i++)
-        if (file_read(arena, path_join(arena, folder, made_files[i]), GIB, &contents[i], err) < 0)
+    for (size_t i = 0; i < COUNT(generated_files); i++)
+        if (file_read(arena, path_join(arena, folder, generated_files[i]), GIB, &contents[i], err)
+            < 0)
             return -1;
     return 0;
 }
 
-/* They are kept for the next job of that commit. Work trees share 16 places, which need no tidying.
- */
-static int recall_or_make(struct arena *arena, const char *top, const char *commit,
-                          struct bytes *contents, struct error *err)
+/* The files that git makes are cached for the next job of the same commit. Work trees are hashed to
+ * 16 cache folders, each of which keeps one commit, so the cache needs no cleaning. */
+static int load_or_make(struct arena *arena, const char *top, const char *commit,
+                        struct bytes *contents, struct error *err)
 {
     const char *state = state_folder(arena), *temporary = getenv("TMPDIR");
-    const char *place = text_format(arena, "%s/git-%.1s", text_or(state, "/nonexistent"),
+    const char *cache = text_format(arena, "%s/git-%.1s", text_or(state, "/nonexistent"),
                                     digest_of(arena, bytes_of(top)));
-    const char *kept = path_join(arena, place, commit),
+    const char *kept = path_join(arena, cache, commit),
                *name = text_format(arena, "berth-git-%s", random_hex(arena, 12));
     struct arena open_files = { 0 };
-    struct error ignored; /* they are made again */
+    struct error ignored; /* without the cache, the files are made again */
 
-    if (read_made(arena, kept, contents, &ignored) == 0)
+    if (read_generated(arena, kept, contents, &ignored) == 0)
         return 0;
 
-    const char *draft = path_join(
+    const char *building = path_join(
         arena,
         state && folder_make(arena, state, 0700, &ignored) == 0 && access(state, W_OK) == 0 ? state
         : temporary && *temporary ? temporary
                                   : "/tmp",
         name);
-    int result = make_repository(&open_files, top, commit, draft, err) < 0
+    int result = make_repository(&open_files, top, commit, building, err) < 0
                      ? -1
-                     : read_made(arena, draft, contents, err);
+                     : read_generated(arena, building, contents, err);
 
     arena_free(&open_files);
-    if (result < 0 || !state || folder_remove(place, &ignored) < 0
-        || folder_make(arena, place, 0700, &ignored) < 0 || rename(draft, kept) < 0)
-        folder_remove(draft, &ignored);
+    if (result < 0 || !state || folder_remove(cache, &ignored) < 0
+        || folder_make(arena, cache, 0700, &ignored) < 0 || rename(building, kept) < 0)
+        folder_remove(building, &ignored);
     return result;
 }
 
-static void add_made_up(struct arena *arena, struct manifest *files, const char *name,
-                        struct bytes contents)
+static void add_generated(struct arena *arena, struct manifest *files, const char *name,
+                          struct bytes contents)
 {
     LIST_ADD(arena, *files,
              { path_join(arena, ".git", name), .mode = 0644, .size = (int64_t)contents.size,
@@ -209,29 +213,29 @@ int git_add_repository(struct arena *arena, const char *top, struct revision rev
         revision.branch && *revision.branch != '(' && path_stays_inside(revision.branch)
             ? path_join(arena, "refs/heads", revision.branch)
             : NULL;
-    struct bytes contents[COUNT(made_files)];
+    struct bytes contents[COUNT(generated_files)];
 
-    if (recall_or_make(arena, top, revision.commit, contents, err) < 0)
+    if (load_or_make(arena, top, revision.commit, contents, err) < 0)
         return fail_within(err, "git cannot give the commit of %s", top);
-    for (size_t i = 0; i < COUNT(made_files); i++)
-        add_made_up(arena, files, made_files[i], contents[i]);
-    add_made_up(
+    for (size_t i = 0; i < COUNT(generated_files); i++)
+        add_generated(arena, files, generated_files[i], contents[i]);
+    add_generated(
         arena, files, "config",
         bytes_of(
             is_hex(revision.commit, 64)
                 ? "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
                 : "[core]\n\trepositoryformatversion = 0\n"));
-    add_made_up(arena, files, "shallow", bytes_of(commit));
-    add_made_up(arena, files, "HEAD",
-                bytes_of(branch ? text_format(arena, "ref: %s\n", branch) : commit));
+    add_generated(arena, files, "shallow", bytes_of(commit));
+    add_generated(arena, files, "HEAD",
+                  bytes_of(branch ? text_format(arena, "ref: %s\n", branch) : commit));
     if (branch)
-        add_made_up(arena, files, branch, bytes_of(commit));
+        add_generated(arena, files, branch, bytes_of(commit));
     LIST_ADD(arena, *files, { ".git/refs", FILE_FOLDER, .mode = 0777 });
     manifest_sort(files);
     return 0;
 }
 
-/* A file that is not tracked makes it dirty too: it travels with the job, and no commit has it. */
+/* An untracked file also makes the revision dirty: the job gets that file, and no commit has it. */
 struct revision git_read_status(struct arena *arena, const char *status)
 {
     struct texts lines = text_words(arena, status, "\n");
@@ -249,12 +253,13 @@ struct revision git_revision(struct arena *arena)
 {
     if (!git_top(arena, path_real(arena, ".")))
         return (struct revision){ 0 };
-    const char *status = ask_git(arena, "status --porcelain=v2 --branch --untracked-files=normal");
+    const char *status =
+        git_output(arena, "status --porcelain=v2 --branch --untracked-files=normal");
     struct revision revision = git_read_status(arena, status);
 
-    if (!revision.commit) /* too slow or too old to say more, so it is not known to be clean */
+    if (!revision.commit) /* git was too slow or too old for `status`, so assume dirty */
         revision =
-            (struct revision){ text_trim(arena, ask_git(arena, "rev-parse --verify -q HEAD")),
+            (struct revision){ text_trim(arena, git_output(arena, "rev-parse --verify -q HEAD")),
                                true };
     return is_commit(revision.commit) ? revision : (struct revision){ 0 };
 }

@@ -1,3 +1,6 @@
+/* A depth-first walk from the root, which gathers the rules of .gitignore and .berthignore on its
+ * way down. choose() decides on each entry, from those rules and from git's lists of ignored and
+ * tracked paths. No file of the job is read here. */
 #include "files/scan.h"
 
 #include <limits.h>
@@ -18,21 +21,21 @@
 
 #define BIGGEST_SHOWN 5
 #define FINE_TICK_MS 100
-#define COARSE_TICK_MS 2000 /* of a file system that keeps whole seconds */
+#define COARSE_TICK_MS 2000 /* on a file system whose times are whole seconds */
 
 struct walker {
     struct arena *arena;
     struct scan *scan;
-    struct patterns rules, own_rules; /* of both kinds of file; and of .berthignore alone */
+    struct patterns rules, own_rules; /* from both ignore files; from .berthignore alone */
     struct git_paths git;
-    struct texts parts;   /* of the path in hand, from the repository's top */
+    struct texts parts;   /* of the current path, from the repository's top */
     struct texts private; /* folders that hold the user's token */
     int64_t began;
 };
 
 static int read_ignore_files(struct walker *walker, const char *folder, struct error *err)
 {
-    struct texts names = TEXTS(".gitignore", ".berthignore"); /* the second can undo the first */
+    struct texts names = TEXTS(".gitignore", ".berthignore"); /* the second overrides the first */
 
     FOR_EACH (name, names) {
         const char *text;
@@ -50,8 +53,8 @@ static int read_ignore_files(struct walker *walker, const char *folder, struct e
     return 0;
 }
 
-/* Returns 1 if FOLDER is in a repository, having read the rules from its top down to FOLDER's
- * parent. */
+/* If FOLDER is in a repository, reads the ignore files from the repository's top down to FOLDER's
+ * parent, and returns 1. */
 static int read_rules_above(struct walker *walker, const char *folder, struct error *err)
 {
     const char *parent = path_parent(walker->arena, folder);
@@ -67,7 +70,8 @@ static int read_rules_above(struct walker *walker, const char *folder, struct er
     return 1;
 }
 
-/* A file that has only just changed may change again without its stamp showing it. */
+/* A file that changed within the last tick of the file system's clock could change again and keep
+ * the same times. It gets no stamp, so it is read again at the next submission. */
 static void add(struct walker *walker, const char *relative, const struct stat *status,
                 const char *target)
 {
@@ -85,7 +89,8 @@ static void add(struct walker *walker, const char *relative, const struct stat *
     scan->count += file.kind == FILE_PLAIN;
 }
 
-/* A link that ends up inside the folder by an absolute or a winding way is given a direct one. */
+/* A symbolic link that leads into the root by an absolute path, or by way of a folder outside it,
+ * gets a direct relative target instead. */
 static int add_link(struct walker *walker, const char *path, const char *relative,
                     const struct stat *status, struct error *err)
 {
@@ -113,15 +118,16 @@ static int add_link(struct walker *walker, const char *path, const char *relativ
     return 0;
 }
 
-/* For a folder it is also what is taken in there. */
+/* What to do with an entry. For a folder, the choice also says which of its contents are taken. */
 enum choice {
     TAKE,
-    TAKE_NAMED,        /* only what git tracks, or a rule of .berthignore brings back */
-    TAKE_BROUGHT_BACK, /* only the second */
+    TAKE_NAMED,        /* only what git tracks, or a "!" rule of .berthignore includes */
+    TAKE_BROUGHT_BACK, /* only what a "!" rule of .berthignore includes */
     LEAVE,
 };
 
-/* As in git, a rule in the tree wins over .git/info/exclude and the user's own file of rules. */
+/* As in git, a rule in the tree wins over .git/info/exclude and the user's global rules. OUTER is
+ * the choice that was made for the entry's folder. */
 static enum choice choose(const struct walker *walker, const char *path, const char *relative,
                           bool is_folder, enum choice outer)
 {
@@ -148,7 +154,8 @@ static enum choice choose(const struct walker *walker, const char *path, const c
 
 static int walk(struct walker *walker, const char *relative, enum choice outer, struct error *err);
 
-static int visit(struct walker *walker, const char *relative, enum choice outer, struct error *err)
+static int scan_entry(struct walker *walker, const char *relative, enum choice outer,
+                      struct error *err)
 {
     const char *path = path_join(walker->arena, walker->scan->root, relative),
                *name = path_base(relative);
@@ -188,7 +195,7 @@ static int walk(struct walker *walker, const char *relative, enum choice outer, 
         return -1;
     for (size_t i = 0; i < names.count && walker->scan->files.count <= LIMIT_TREE_FILES; i++) {
         LIST_ADD(walker->arena, walker->parts, names.items[i]);
-        if (visit(walker, path_join(walker->arena, relative, names.items[i]), outer, err) < 0)
+        if (scan_entry(walker, path_join(walker->arena, relative, names.items[i]), outer, err) < 0)
             return -1;
         walker->parts.count--;
     }
@@ -197,15 +204,15 @@ static int walk(struct walker *walker, const char *relative, enum choice outer, 
     return 0;
 }
 
-/* What one entry of the current folder comes to. */
-struct share {
+/* The total size of one top-level entry. */
+struct entry_size {
     const char *name;
     int64_t bytes, files;
 };
 
-static int compare_shares(const void *a, const void *b)
+static int compare_sizes(const void *a, const void *b)
 {
-    const struct share *x = a, *y = b;
+    const struct entry_size *x = a, *y = b;
     const int64_t bytes_per_file = 16 * KIB;
     int64_t first = MAX(x->bytes, x->files * bytes_per_file),
             second = MAX(y->bytes, y->files * bytes_per_file);
@@ -217,8 +224,8 @@ const char *biggest_entries(struct arena *arena, const char *start, struct manif
 {
     struct buf lines = { .arena = arena };
     struct {
-        LIST_OF(struct share);
-    } shares = { 0 };
+        LIST_OF(struct entry_size);
+    } sizes = { 0 };
 
     FOR_EACH (file, files) {
         const char *below = path_below(start, file->path);
@@ -228,21 +235,21 @@ const char *biggest_entries(struct arena *arena, const char *start, struct manif
 
         if (file->kind == FILE_FOLDER)
             continue;
-        if (shares.count == 0 || !text_equal(LIST_LAST(shares)->name, name))
-            LIST_ADD(arena, shares, { name });
-        LIST_LAST(shares)->bytes += file->size;
-        LIST_LAST(shares)->files++;
+        if (sizes.count == 0 || !text_equal(LIST_LAST(sizes)->name, name))
+            LIST_ADD(arena, sizes, { name });
+        LIST_LAST(sizes)->bytes += file->size;
+        LIST_LAST(sizes)->files++;
     }
-    if (shares.count > 1)
-        qsort(shares.items, shares.count, sizeof(struct share), compare_shares);
-    shares.count = MIN(shares.count, BIGGEST_SHOWN);
-    FOR_EACH (share, shares)
-        buf_printf(&lines, "\n  %7s  %s (%s)", format_bytes(arena, share->bytes), share->name,
-                   text_counted(arena, share->files, "file"));
+    if (sizes.count > 1)
+        qsort(sizes.items, sizes.count, sizeof(struct entry_size), compare_sizes);
+    sizes.count = MIN(sizes.count, BIGGEST_SHOWN);
+    FOR_EACH (entry, sizes)
+        buf_printf(&lines, "\n  %7s  %s (%s)", format_bytes(arena, entry->bytes), entry->name,
+                   text_counted(arena, entry->files, "file"));
     return buf_text(&lines);
 }
 
-static bool holds_too_much(struct arena *arena, const char *folder)
+static bool is_home_or_root(struct arena *arena, const char *folder)
 {
     const char *home = path_real(arena, getenv("HOME"));
 
@@ -257,7 +264,7 @@ static int choose_root(struct walker *walker, bool alone, struct error *err)
 
     if (!here)
         return fail_errno(err, "cannot find the current folder");
-    if (holds_too_much(arena, here))
+    if (is_home_or_root(arena, here))
         return fail(err, ERROR_REFUSED,
                     "a job gets a copy of the current folder, and %s holds far more than a job "
                     "should have; change into the project's folder",
@@ -267,7 +274,7 @@ static int choose_root(struct walker *walker, bool alone, struct error *err)
     int has_git = top ? git_add_paths(arena, top, &walker->git, err) : 0;
 
     scan->is_work_tree =
-        has_git > 0 && !holds_too_much(arena, top) && (!alone || text_equal(top, here));
+        has_git > 0 && !is_home_or_root(arena, top) && (!alone || text_equal(top, here));
     scan->root = scan->is_work_tree ? top : here;
     scan->start = text_after(here, path_join(arena, scan->root, ""));
     return MIN(has_git, 0);

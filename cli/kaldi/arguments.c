@@ -9,12 +9,10 @@
 
 const char *replace_all(struct arena *arena, const char *text, const char *part, const char *by)
 {
-    struct buf result = { .arena = arena };
+    struct bytes replaced = bytes_of(text);
 
-    for (const char *found; (found = strstr(text, part)); text = found + strlen(part))
-        buf_printf(&result, "%.*s%s", (int)(found - text), text, by);
-    buf_printf(&result, "%s", text);
-    return buf_text(&result);
+    bytes_replace(arena, &replaced, part, by);
+    return replaced.data;
 }
 
 struct kaldi_option *kaldi_option_named(struct kaldi_options options, const char *name)
@@ -114,7 +112,8 @@ static int read_task_range(struct arena *arena, const char *word, struct kaldi_r
     return 0;
 }
 
-/* Recipes count on this very rule: a bare word is live shell syntax, and "$x y" still expands. */
+/* Quotes words exactly as Kaldi's scripts do, since Kaldi's recipes depend on it: a word without
+ * blanks stays live shell syntax, and "$x y" is put in double quotes, so $x still expands. */
 static const char *join_command(struct arena *arena, struct texts words)
 {
     struct buf line = { .arena = arena };

@@ -6,7 +6,8 @@
 #include "berth/base/units.h"
 #include "berth/os/file.h"
 
-/* A partition is only a wish: a cluster that has none of that name does without. */
+/* The partitions here are only preferences: a cluster that has none of that name runs the job in
+ * another. */
 static const char slurm_defaults[] = "command sbatch --export=PATH --ntasks-per-node=1\n"
                                      "default gpu=0\n"
                                      "option gpu=0 -p shared\n"
@@ -24,13 +25,13 @@ static const char queue_defaults[] = "command qsub -v PATH\n"
                                      "option num_threads=1\n"
                                      "option num_threads=* -pe smp $0\n";
 
-#define AT(member) offsetof(struct kaldi_order, member)
+#define AT(member) offsetof(struct kaldi_submission, member)
 
 static const struct own_option {
     const char *name, *flag;
     parse_fn *parse;
     size_t offset;
-    bool yields; /* to a config that has a rule for it: Kaldi leaves the name to the user */
+    bool config_wins; /* a config's own rule for this name is used instead */
 } own_options[] = {
     { "config", "--config" },
     { "max_jobs_run", "--max-jobs-run", parse_count, AT(max_running) },
@@ -118,7 +119,7 @@ static int read_line(struct reader *reader, const char *whole, struct error *err
     return 0;
 }
 
-/* What the config makes of an option, or NULL if it has no rule for it. */
+/* The scheduler's options that the config gives for OPTION, or NULL if it has no rule for it. */
 static const char *fragment_for(const struct reader *reader, const struct kaldi_option *option)
 {
     const char *exact = NULL, *general = NULL, *empty = NULL;
@@ -142,20 +143,23 @@ static const struct own_option *own_option_for(const struct reader *reader,
                                                const struct kaldi_option *option)
 {
     for (const struct own_option *own = own_options; own < own_options + COUNT(own_options); own++)
-        if (text_equal(own->name, option->name) && !(own->yields && fragment_for(reader, option)))
+        if (text_equal(own->name, option->name)
+            && !(own->config_wins && fragment_for(reader, option)))
             return own;
     return NULL;
 }
 
-/* The given options and the defaults. Kaldi joins their fragments in an order that changes from
- * run to run. Here the GPU's come first, so that --time and --num-threads win over its rule's. */
+/* The given options and the config's defaults. Kaldi joins their fragments in an order that changes
+ * from run to run. Here the GPU option comes first, so that --time and --num-threads win over
+ * anything that its rule sets. */
 static struct kaldi_options options_in_order(const struct reader *reader)
 {
     struct kaldi_options given = reader->call->options, all = { 0 };
     const struct kaldi_option *gpu = kaldi_option_named(given, "gpu");
     const struct kaldi_option *gpu_mem = kaldi_option_named(given, "gpu_mem");
 
-    if (!gpu && gpu_mem && own_option_for(reader, gpu_mem)) /* as for `berth submit` */
+    /* --gpu-mem implies a GPU, as in `berth submit`. */
+    if (!gpu && gpu_mem && own_option_for(reader, gpu_mem))
         LIST_ADD(reader->arena, all, { "gpu", "1" });
     else if (gpu || (gpu = kaldi_option_named(reader->defaults, "gpu")))
         LIST_ADD(reader->arena, all, *gpu);
@@ -169,7 +173,8 @@ static struct kaldi_options options_in_order(const struct reader *reader)
 }
 
 static int apply_option(const struct reader *reader, const struct kaldi_option *option,
-                        struct texts *fragments, struct kaldi_order *order, struct error *err)
+                        struct texts *fragments, struct kaldi_submission *submission,
+                        struct error *err)
 {
     const struct own_option *own = own_option_for(reader, option);
     const char *fragment = own ? "" : fragment_for(reader, option);
@@ -181,18 +186,19 @@ static int apply_option(const struct reader *reader, const struct kaldi_option *
     if (*fragment)
         LIST_ADD(reader->arena, *fragments, fragment);
     if (own && own->parse
-        && own->parse(reader->arena, option->value, (char *)order + own->offset, err) < 0)
+        && own->parse(reader->arena, option->value, (char *)submission + own->offset, err) < 0)
         return fail_within(err, "%s", own->flag);
     return 0;
 }
 
 int kaldi_config_apply(struct arena *arena, const struct kaldi_config *config,
-                       struct kaldi_call *call, struct kaldi_order *order, struct error *err)
+                       struct kaldi_call *call, struct kaldi_submission *submission,
+                       struct error *err)
 {
     struct texts lines = text_split(arena, config->text, '\n'), fragments = { 0 };
     struct reader reader = { arena, config, call };
 
-    *order = (struct kaldi_order){ 0 };
+    *submission = (struct kaldi_submission){ 0 };
     FOR_EACH (line, lines)
         if (read_line(&reader, *line, err) < 0)
             return -1;
@@ -203,10 +209,10 @@ int kaldi_config_apply(struct arena *arena, const struct kaldi_config *config,
 
     LIST_ADD(arena, fragments, reader.command);
     FOR_EACH (option, options)
-        if (apply_option(&reader, option, &fragments, order, err) < 0)
+        if (apply_option(&reader, option, &fragments, submission, err) < 0)
             return -1;
     texts_add_all(arena, &fragments, call->passed);
-    order->line = texts_join(arena, fragments, " ");
+    submission->line = texts_join(arena, fragments, " ");
     if (kaldi_option_named(options, "max_jobs_run") && !call->range.name
         && call->launcher != LAUNCHER_QUEUE)
         LIST_ADD(arena, call->warnings, "Ignoring max_jobs_run since this is not an array task.");

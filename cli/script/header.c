@@ -1,3 +1,7 @@
+/* A header is read in three steps. directives.c finds its lines and splits them into words.
+ * sbatch.c or qsub.c reads the words into a struct request, by a table of options. request.c turns
+ * the request into totals. This file runs those steps, and merges the results for a script that has
+ * both #SBATCH and #PBS lines. */
 #include "script/header.h"
 
 #include <string.h>
@@ -6,22 +10,23 @@
 #include "script/qsub_settings.h"
 #include "script/sbatch.h"
 
-/* Takes what only the #PBS lines state. Half of each of two shapes would be neither's, so where
- * they differ the user must choose. */
-static int merge_shapes(struct arena *arena, struct resources *slurm, const struct resources *pbs,
-                        struct error *err)
+/* Adds to SLURM the resources that only the #PBS lines state. Where both sets of lines state a
+ * resource and differ, a mixture would be what neither asks for, so the user must choose. */
+static int merge_resources(struct arena *arena, struct resources *slurm,
+                           const struct resources *pbs, struct error *err)
 {
     const struct {
         int64_t *slurm, pbs;
-    } figures[] = {
-        { &slurm->nodes, pbs->cpus ? pbs->nodes : 0 }, /* else one node is only its default */
+    } pairs[] = {
+        /* For #PBS lines that state no CPUs, one node is only qsub's default. */
+        { &slurm->nodes, pbs->cpus ? pbs->nodes : 0 },
         { &slurm->cpus, pbs->cpus },
         { &slurm->gpus, pbs->gpus },
         { &slurm->mem_mib, pbs->mem_mib },
     };
 
-    for (size_t i = 0; i < COUNT(figures); i++)
-        if (*figures[i].slurm && figures[i].pbs && *figures[i].slurm != figures[i].pbs)
+    for (size_t i = 0; i < COUNT(pairs); i++)
+        if (*pairs[i].slurm && pairs[i].pbs && *pairs[i].slurm != pairs[i].pbs)
             return fail(err, ERROR_INVALID,
                         "the #SBATCH lines ask for %s, but the #PBS lines for %s, and sbatch "
                         "obeys both; remove one set, or add #SBATCH --ignore-pbs",
@@ -30,8 +35,8 @@ static int merge_shapes(struct arena *arena, struct resources *slurm, const stru
         slurm->gpu_models = pbs->gpu_models;
         slurm->gpu_mem_gb = pbs->gpu_mem_gb;
     }
-    for (size_t i = 0; i < COUNT(figures); i++)
-        *figures[i].slurm = MAX(*figures[i].slurm, figures[i].pbs);
+    for (size_t i = 0; i < COUNT(pairs); i++)
+        *pairs[i].slurm = MAX(*pairs[i].slurm, pairs[i].pbs);
     return 0;
 }
 
@@ -40,37 +45,37 @@ static bool texts_clash(const char *a, const char *b)
     return a && b && !text_equal(a, b);
 }
 
-static bool figures_clash(int64_t a, int64_t b)
+static bool numbers_clash(int64_t a, int64_t b)
 {
     return a && b && a != b;
 }
 
-/* sbatch obeys #PBS lines too, and reads them last. A queue or a path among them was meant for
- * another site, and is left there. */
+/* sbatch obeys #PBS lines too, and reads them last. Their queue and their paths were meant for
+ * another site, so those are not taken over. */
 static int merge(struct arena *arena, struct header *header, const struct header *pbs,
                  const struct directive *first, struct error *err)
 {
     struct resources *total = &header->resources;
 
-    if (merge_shapes(arena, total, &pbs->resources, err) < 0)
+    if (merge_resources(arena, total, &pbs->resources, err) < 0)
         return directive_failed(first, err);
-    if (texts_clash(header->name, pbs->name) || figures_clash(total->time_s, pbs->resources.time_s)
-        || figures_clash(header->array.tasks, pbs->array.tasks))
+    if (texts_clash(header->name, pbs->name) || numbers_clash(total->time_s, pbs->resources.time_s)
+        || numbers_clash(header->array.tasks, pbs->array.tasks))
         directive_warn(arena, first,
                        "the name, time or array of the #PBS lines wins over that of #SBATCH, as "
                        "with sbatch (see its --ignore-pbs)",
                        &header->warnings);
     texts_add_all(arena, &header->warnings, pbs->warnings);
-    header->mail = header->mail.moments.count > 0 ? header->mail : pbs->mail;
+    header->mail = header->mail.events.count > 0 ? header->mail : pbs->mail;
     header->name = text_or(pbs->name, header->name);
     total->time_s = pbs->resources.time_s ? pbs->resources.time_s : total->time_s;
     header->array = pbs->array.tasks ? pbs->array : header->array;
     texts_add_all(arena, &header->variables, pbs->variables);
-    header->course.begin = text_or(header->course.begin, pbs->course.begin);
-    header->course.hold |= pbs->course.hold;
-    if (header->course.dependencies.count == 0) {
-        header->course.dependencies = pbs->course.dependencies;
-        header->course.has_berths_ids = false;
+    header->control.begin = text_or(header->control.begin, pbs->control.begin);
+    header->control.hold |= pbs->control.hold;
+    if (header->control.dependencies.count == 0) {
+        header->control.dependencies = pbs->control.dependencies;
+        header->control.has_berth_ids = false;
     }
     return 0;
 }
@@ -90,7 +95,7 @@ static bool uses_gpus(struct arena *arena, const char *script)
     return false;
 }
 
-/* Where qsub was not told otherwise, it leaves a file for each stream in the current folder. */
+/* Unless it is told otherwise, qsub writes a file for each output stream in the current folder. */
 static int read_for_qsub(struct arena *arena, const char *script, struct texts typed,
                          struct request *pbs, struct error *err)
 {

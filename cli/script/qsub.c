@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "script/qsub_resources.h"
 #include "script/qsub_settings.h"
-#include "script/qsub_shape.h"
 #include "script/qsub_values.h"
 #include "script/values.h"
 
@@ -15,8 +15,9 @@ const struct syntax qsub_syntax = {
     .joins_lines = true,
 };
 
-/* Whose an option is. The values are votes for the header's dialect. */
-enum home {
+/* Which scheduler has an option. The values of a header's options are summed, and a positive sum
+ * means PBS Pro. */
+enum dialect_vote {
     TORQUE = -3,
     MOSTLY_TORQUE = -2,
     BOTH = 0,
@@ -27,15 +28,16 @@ enum home {
 
 struct qsub_option {
     const char *name;
-    enum home home;
+    enum dialect_vote vote;
     int kind;        /* an enum line_kind, or BY_BERTH */
-    parse_fn *parse; /* NULL for one that Berth need not understand */
+    parse_fn *parse; /* NULL if Berth does not need the option's value */
     size_t offset;
 };
 
 #define AT(member) offsetof(struct qsub_job, member)
 
-/* Every letter is here. Sites add resources and attributes, which are then that scheduler's own. */
+/* Every option letter of qsub is here. Sites can add resources (-l) and attributes (-W), and those
+ * are passed only to the same kind of scheduler. */
 static const struct qsub_option options[] = {
     { "-l nodes", MOSTLY_TORQUE, LINE_NODES, parse_nodes },
     { "-l procs", TORQUE, LINE_TASKS, parse_positive, AT(procs) },
@@ -66,24 +68,24 @@ static const struct qsub_option options[] = {
     { "-e", BOTH, BY_BERTH, parse_qsub_path, AT(request.script_options.error) },
     { "-j", BOTH, BY_BERTH, parse_join, AT(join) },
     { "-v", BOTH, BY_BERTH, parse_variables },
-    { "-V", BOTH, BY_BERTH, parse_switch, AT(request.course.inherits_all) },
+    { "-V", BOTH, BY_BERTH, parse_switch, AT(request.control.inherits_all) },
     { "-m", BOTH, BY_BERTH, parse_mail_points },
     { "-M", BOTH, BY_BERTH, parse_mail_list },
     { "-t", TORQUE, BY_BERTH, parse_torque_array, AT(request.array) },
     { "-J", PRO, BY_BERTH, parse_pro_array, AT(request.array) },
     { "-W max_run_subjobs", PRO, BY_BERTH, parse_positive, AT(at_once) },
     { "-W depend", BOTH, BY_BERTH, parse_dependency },
-    { "-W block", MOSTLY_PRO, BY_BERTH, parse_switch, AT(request.course.waits) },
-    { "-a", BOTH, BY_BERTH, parse_label, AT(request.course.begin) },
-    { "-h", BOTH, BY_BERTH, parse_switch, AT(request.course.hold) },
-    { "-z", BOTH, BY_BERTH, parse_switch, AT(request.course.quiet) },
+    { "-W block", MOSTLY_PRO, BY_BERTH, parse_switch, AT(request.control.waits) },
+    { "-a", BOTH, BY_BERTH, parse_label, AT(request.control.begin) },
+    { "-h", BOTH, BY_BERTH, parse_switch, AT(request.control.hold) },
+    { "-z", BOTH, BY_BERTH, parse_switch, AT(request.control.quiet) },
     { "-d", TORQUE, BY_BERTH, parse_folder },
     { "-w", TORQUE, BY_BERTH, parse_folder },
     { "-l wd", MOSTLY_PRO, BY_BERTH, parse_stays },
-    { "-F", TORQUE, BY_BERTH, parse_arguments, AT(request.course.arguments) },
+    { "-F", TORQUE, BY_BERTH, parse_arguments, AT(request.control.arguments) },
     { "-I", BOTH, BY_BERTH, refuse_interactive },
 
-    /* These are about qsub itself, or about output and folders, which Berth keeps. */
+    /* These are about qsub itself, or about output and folders, which Berth manages. */
     { "-b", TORQUE, BY_BERTH },
     { "-C", BOTH, BY_BERTH },
     { "-f", BOTH, BY_BERTH },
@@ -121,17 +123,18 @@ static const struct setting *first_named(struct settings settings, const char *n
     return NULL;
 }
 
-/* A header that would suit both is TORQUE's, which refuses less. */
+/* A header that would suit both schedulers counts as TORQUE's, since TORQUE refuses fewer lines. */
 static bool is_for_pro(struct settings settings)
 {
     int votes = 0;
 
     for (size_t i = 0; i < COUNT(options); i++)
-        votes += first_named(settings, options[i].name) ? options[i].home : 0;
+        votes += first_named(settings, options[i].name) ? options[i].vote : 0;
     return votes > 0;
 }
 
-/* Of a repeated setting the last counts, but in PBS Pro's header the first of a resource. */
+/* Which of the settings of this NAME counts: the last, except that PBS Pro takes the first of a
+ * repeated -l resource in a header. */
 static const struct setting *winner_of(struct settings settings, const char *name, bool is_pro)
 {
     const struct setting *last = NULL;
@@ -144,9 +147,10 @@ static const struct setting *winner_of(struct settings settings, const char *nam
                : last;
 }
 
-/* To restate an option further down is common, and meant. These two cases are surprises. */
-static void pass_over(struct arena *arena, const struct setting *loser,
-                      const struct setting *winner, struct request *request)
+/* Repeating an option further down is common and intended, so it gets no warning. Two cases
+ * surprise users and do: an earlier line wins, or a second -v replaces the first. */
+static void warn_if_surprising(struct arena *arena, const struct setting *loser,
+                               const struct setting *winner, struct request *request)
 {
     if ((winner < loser || text_equal(loser->name, "-v"))
         && !text_equal(loser->value, winner->value) && !directive_is_typed(winner->directive))
@@ -173,13 +177,14 @@ static int check_letter(const char *name, const struct qsub_option *option, bool
         return fail(err, ERROR_INVALID, "Berth cannot read -L; ask with -l nodes=1:ppn=4:gpus=1");
     if (!option)
         return fail(err, ERROR_INVALID, "qsub has no option %s", name);
-    if (option->home == (is_pro ? TORQUE : PRO))
+    if (option->vote == (is_pro ? TORQUE : PRO))
         return fail(err, ERROR_INVALID, "%s belongs to %s, but the other lines are for %s", name,
                     is_pro ? "TORQUE" : "PBS Pro", is_pro ? "PBS Pro" : "TORQUE");
     return 0;
 }
 
-/* PBS Pro takes the old way to ask or the new, but not both. */
+/* PBS Pro takes resources either job-wide (-l ncpus=4) or in chunks (-l select=...), but not
+ * both. */
 static int check_style(struct settings settings, const char *resource, struct error *err)
 {
     struct texts of_chunks = TEXTS("nodes", "procs", "ncpus", "ngpus", "gpus", "mem", "vmem",
@@ -222,7 +227,7 @@ static int read_setting(struct arena *arena, struct settings settings,
     const struct setting *winner = winner_of(settings, name, job->is_pro);
 
     if (winner && winner != setting) {
-        pass_over(arena, setting, winner, &job->request);
+        warn_if_surprising(arena, setting, winner, &job->request);
         return 0;
     }
     if ((!strchr(name, ' ') && check_letter(name, option_named(name), job->is_pro, err) < 0)
@@ -242,7 +247,8 @@ static void join_streams(const char *join, struct script_options *script_options
         script_options->error = text_or(script_options->error, "/dev/null");
 }
 
-/* TORQUE knows no comments in a directive. It skips their words, but obeys a -l among them. */
+/* TORQUE has no comments within a directive. It skips the words after a '#', but obeys a -l among
+ * them. */
 static int read_comments(struct arena *arena, struct directives directives,
                          struct settings *settings, struct texts *warnings, struct error *err)
 {
@@ -278,7 +284,7 @@ int qsub_read(struct arena *arena, struct directives directives, struct request 
             return directive_failed(setting->directive, err);
     }
     join_streams(job.join, &job.request.script_options);
-    qsub_shape(arena, &job);
+    qsub_total_chunks(arena, &job);
     if (job.at_once && job.request.array.text)
         job.request.array.text =
             text_format(arena, "%s%%%s", text_until(arena, job.request.array.text, "%"),

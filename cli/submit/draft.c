@@ -1,3 +1,6 @@
+/* The flags of a job, and the steps from those flags and a script to a draft. draft_source() is the
+ * main path. Flags win over the script's header. Nothing is uploaded here: upload.c and send.c do
+ * that. */
 #include "submit/draft.h"
 
 #include <stdlib.h>
@@ -30,7 +33,8 @@ static int parse_option(struct arena *arena, const char *text, void *out, struct
     return check_option(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
 }
 
-/* A value would end up in the shell's history, so it is not even quoted back. */
+/* A secret's value on the command line would end up in the shell's history, so only a name is
+ * accepted. The error does not quote the text. */
 static int parse_secret(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (strchr(text, '='))
@@ -45,7 +49,7 @@ static int parse_secret(struct arena *arena, const char *text, void *out, struct
 
 static int parse_after(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    struct texts ids = text_words(arena, text, ",:" BLANKS); /* as `submit` prints a group's, too */
+    struct texts ids = text_words(arena, text, ",:" BLANKS); /* `submit` prints one id per line */
 
     struct reference id;
 
@@ -70,7 +74,7 @@ static int parse_takes(struct arena *arena, const char *text, void *out, struct 
     return parse_texts(arena, text, out, err);
 }
 
-/* Into the whole spec. */
+/* Parses --time into a whole struct spec. */
 static int parse_limit(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct spec *spec = out;
@@ -88,14 +92,15 @@ static int parse_preference(struct arena *arena, const char *text, void *out, st
                                                              : parse_text(arena, text, out, err);
 }
 
-/* Unlike a header's, it may go to the script itself. */
+/* Unlike --signal in a header, this signal goes to the batch script itself by default, as with
+ * sbatch's "B:". */
 static int parse_signal(struct arena *arena, const char *text, void *out, struct error *err)
 {
     *(const char **)out = strchr(text, ':') ? text : text_format(arena, "B:%s", text);
     return parse_warning(arena, text, &(struct warning){ 0 }, err);
 }
 
-/* No model has so small a number for its name. */
+/* No GPU model is named by one or two digits, so such a value was meant for --gpus. */
 static int parse_models(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (strlen(text) <= 2 && text_made_of(text, DIGITS))
@@ -116,7 +121,8 @@ const struct flag request_flags[] = {
     { "--time", "TIME", parse_limit, AT(spec),
       "its limit: 4h, 1h30m, or as in Slurm; 0 for the longest allowed" },
     { "--cluster", "A[,B]", parse_names, AT(spec.clusters), "only these clusters" },
-    { "--offer", "NAME", parse_name, AT(spec.needs.offer), "only this offer" },
+    { "--offer", "NAME", parse_name, AT(spec.needs.offer),
+      "only this offer: a partition with one GPU type, as --dry-run names it" },
     { "--account", "NAME", parse_name, AT(spec.needs.account),
       "only where it can be charged to this account" },
     { "--preemptible", NULL, NULL, AT(spec.needs.preemptible),
@@ -186,9 +192,10 @@ const struct flag job_flags[] = {
 
 const struct job_settings job_defaults = { .spec.resources.gpus = NONE };
 
-/* A script keeps its place in the folder, so that it finds what lies beside it. */
-static const char *place_in_folder(struct arena *arena, const struct job_source *source,
-                                   const struct scan *scan)
+/* The script's path within the job's folder. A script inside that folder keeps its path, so that it
+ * finds the files beside it. Any other script goes into .berth/. */
+static const char *script_path_in_folder(struct arena *arena, const struct job_source *source,
+                                         const struct scan *scan)
 {
     const char *path = source->path;
     const char *parent = text_or(path_real(arena, path_parent(arena, path)), "");
@@ -204,13 +211,13 @@ static const char *place_in_folder(struct arena *arena, const struct job_source 
 int draft_read_script(struct arena *arena, const char *path, const char **text, struct error *err)
 {
     if (file_read_text(arena, path, LIMIT_SCRIPT, text, err) < 0)
-        return fail(err, err->kind, "%s. To run a command in place of a script, put -- before it",
+        return fail(err, err->kind, "%s. To run a command instead of a script, put -- before it",
                     err->text);
     if (!*text_trim(arena, *text))
         return fail(err, ERROR_INVALID, "%s is empty", path);
 
-    /* sbatch refuses any script without one. We can tell what a shell script means,
-     * but not these. */
+    /* sbatch refuses any script without a #! line. Berth runs such a script with a shell, which
+     * would be wrong for these languages. */
     const char *dot = text_or(strrchr(path_base(path), '.'), "");
 
     if (!text_after(*text, "#!")
@@ -231,7 +238,8 @@ static void warn(struct arena *arena, const char *path, const struct header *hea
                  texts_join(arena, header->unused, ", "));
 }
 
-/* A script may well have such an option of its own, so only a person at a terminal is told. */
+/* Points out an option of Berth's that comes after the script, and so goes to the script. The
+ * script may really have such an option, so the note is printed only on a terminal. */
 static void note_late_option(const struct invocation *call)
 {
     struct texts ours = TEXTS("--gpus", "--time", "--cluster", "--array", "--sweep", "--after",
@@ -245,7 +253,8 @@ static void note_late_option(const struct invocation *call)
     }
 }
 
-/* Who sets the index of an array's script wants that one task. */
+/* Whether the user has set an array's index with --set. That means they want that one task, and not
+ * the whole array. */
 static bool names_an_index(const struct spec *given)
 {
     FOR_EACH (variable, given->variables)
@@ -273,7 +282,8 @@ bool names_predecessors(const struct job_settings *settings)
     return policy->after.count + policy->after_any.count + policy->after_fail.count > 0;
 }
 
-/* With one task at a time in one folder, each finds what the last has left. */
+/* Whether the header's array is limited to one task at a time, with "%1". Under sbatch each such
+ * task finds the files that the task before it left, so Berth runs the tasks as a chain. */
 static bool is_a_chain(const struct spec *given, const struct header *header)
 {
     return !given->tasks.array && !names_an_index(given) && given->tasks.pack <= 1
@@ -302,7 +312,7 @@ static void fill_variables(struct arena *arena, const struct spec *given,
                            struct spec *spec)
 {
     struct texts inherited = inherit_variables(arena, header, source->script,
-                                               source->typed && header->course.inherits_all),
+                                               source->typed && header->control.inherits_all),
                  names = { 0 };
 
     spec->variables = (struct texts){ 0 };
@@ -314,7 +324,7 @@ static void fill_variables(struct arena *arena, const struct spec *given,
             LIST_ADD(arena, spec->variables, *variable);
         }
     }
-    if (names.count > 0 && !header->course.quiet)
+    if (names.count > 0 && !header->control.quiet)
         log_line("note: it gets your %s", texts_join(arena, names, ", "));
     texts_add_all(arena, &spec->variables, header->variables);
     texts_add_all(arena, &spec->variables, given->variables);
@@ -323,7 +333,7 @@ static void fill_variables(struct arena *arena, const struct spec *given,
 static int fill_spec(struct arena *arena, const struct spec *given, const struct job_source *source,
                      const struct header *header, struct spec *spec, struct error *err)
 {
-    const struct course *course = &header->course;
+    const struct control *control = &header->control;
     const char *usual_name = path_base(source->path ? source->path : source->argv.items[0]);
 
     *spec = *given;
@@ -333,17 +343,17 @@ static int fill_spec(struct arena *arena, const struct spec *given, const struct
     spec->needs.lines = header->lines;
     spec->needs.lines.most_nodes = given->tasks.pack > 1 ? 0 : header->lines.most_nodes;
     spec->needs.longest |= header->longest && !spec->resources.time_s;
-    spec->clusters = given->clusters.count > 0 ? given->clusters : course->clusters;
+    spec->clusters = given->clusters.count > 0 ? given->clusters : control->clusters;
     spec->script_options = script_options_of(given, source, header);
-    spec->policy.notify = header->mail.moments;
-    spec->policy.hold |= course->hold;
+    spec->policy.notify = header->mail.events;
+    spec->policy.hold |= control->hold;
     spec->tasks.array =
         text_or(given->tasks.array, names_an_index(given) ? NULL : header->array.text);
     spec->tasks.chain = is_a_chain(given, header);
     spec->name = text_or(
         given->name,
         utf8_cut(arena, utf8_printable(arena, text_or(header->name, usual_name)), LIMIT_JOB_NAME));
-    spec->argv = source->argv.count > 0 ? source->argv : course->arguments;
+    spec->argv = source->argv.count > 0 ? source->argv : control->arguments;
     fill_variables(arena, given, source, header, spec);
     if (source->path) {
         spec->script = bytes_of(source->script);
@@ -351,10 +361,10 @@ static int fill_spec(struct arena *arena, const struct spec *given, const struct
                                 ? source->path
                                 : path_base(source->path);
     }
-    parse_fn *parse = text_made_of(course->begin, DIGITS ".") ? parse_qsub_begin : parse_begin;
+    parse_fn *parse = text_made_of(control->begin, DIGITS ".") ? parse_qsub_begin : parse_begin;
 
-    if (course->begin && !given->policy.begin_at
-        && parse(arena, course->begin, &spec->policy.begin_at, err) < 0)
+    if (control->begin && !given->policy.begin_at
+        && parse(arena, control->begin, &spec->policy.begin_at, err) < 0)
         return -1;
     spec->policy.begin_at = MAX(0, spec->policy.begin_at);
     return 0;
@@ -390,18 +400,18 @@ int draft_source(struct arena *arena, const struct job_settings *settings,
             < 0
         || fill_spec(arena, &settings->spec, source, &header, spec, err) < 0)
         return fail_within(err, "%s", subject);
-    if (names_predecessors(settings) && header.course.dependencies.count > 0) {
-        log_line("note: the jobs that you name take the place of those in its header");
-        header.course.dependencies.count = 0;
+    if (names_predecessors(settings) && header.control.dependencies.count > 0) {
+        log_line("note: the jobs that you name replace those in its header");
+        header.control.dependencies.count = 0;
     }
-    draft->course = header.course;
+    draft->control = header.control;
     if (session_open(arena, session, err) < 0
-        || dependencies_resolve(session, &header.course, spec, err) < 0
-        || place_resolve(session, settings, spec, err) < 0
+        || dependencies_resolve(session, &header.control, spec, err) < 0
+        || workdir_resolve(session, settings, spec, err) < 0
         || (!runs_in_place(settings) && draft_scan(session, settings, draft, err) < 0))
         return -1;
     if (draft->scan.root && spec->script.data)
-        spec->script_path = place_in_folder(arena, source, &draft->scan);
+        spec->script_path = script_path_in_folder(arena, source, &draft->scan);
     if ((draft->scan.root && spec->script.data
          && first_folder_resolve(arena, &draft->scan, spec, err) < 0)
         || spec_check(spec, err) < 0 || draft_secrets(arena, draft, err) < 0

@@ -1,3 +1,7 @@
+/* A submission must make one job, however often it is tried. So it has an idempotency key that
+ * outlives the command; see client/idempotent.h. If an earlier command's try turns out to have got
+ * through, this command reports that job and makes no second one, unless needs_new_job() says
+ * otherwise. */
 #include "submit/send.h"
 
 #include <inttypes.h>
@@ -41,23 +45,25 @@ static void write_call(struct arena *arena, struct draft *draft, struct call *ca
             text_format(arena, SECRETS_HEADER ": %s", base64_encode(arena, bytes_of(secrets))));
 }
 
-/* The job is offered first: the server may refuse it, or have these files already. */
-static int offer(struct session *session, struct once *once, struct draft *draft, struct call *call,
-                 struct error *err)
+/* Posts the job before uploading its files: the server may refuse the job, or have the files
+ * already. */
+static int post_job(struct session *session, struct idempotent_request *request,
+                    struct draft *draft, struct call *call, struct error *err)
 {
     write_call(session->arena, draft, call);
-    if (call_once(session, once, call, err) == 0)
+    if (call_idempotent(session, request, call, err) == 0)
         return 0;
     if (err->kind != ERROR_NO_SNAPSHOT || draft_upload(session, draft, err) < 0)
         return -1;
-    return call_once(session, once, call, err);
+    return call_idempotent(session, request, call, err);
 }
 
-/* For the job that an earlier command made. Returns 1 if it no longer stands for this command's: it
- * was cancelled; or that command was interrupted, and its job has since ended without giving the
- * result of these very files. */
-static int is_spent(struct session *session, bool was_interrupted, bool has_same_files,
-                    const struct receipt *receipt, struct error *err)
+/* RECEIPT names a job that an earlier command made. Returns 1 if this command should make a new job
+ * all the same. That is so if the job was cancelled. It is also so if the earlier command was
+ * interrupted, and its job has since ended without success, or had other files than this command
+ * has. */
+static int needs_new_job(struct session *session, bool was_interrupted, bool has_same_files,
+                         const struct receipt *receipt, struct error *err)
 {
     struct group_view group = { 0 };
     struct job_view job = { 0 };
@@ -75,25 +81,27 @@ static int is_spent(struct session *session, bool was_interrupted, bool has_same
                && (state != JOB_SUCCEEDED || !has_same_files));
 }
 
-/* Returns 1 if an earlier try had got through, but is spent: this command then means a new job. */
-static int send_once(struct session *session, const char *identity, struct draft *draft,
-                     struct receipt *receipt, struct error *err)
+/* Returns 1 if an earlier command's try had got through, but the caller should send a new job. */
+static int try_send(struct session *session, const char *identity, struct draft *draft,
+                    struct receipt *receipt, struct error *err)
 {
     struct call call = { "POST", "/v1/jobs" };
-    struct once once = { identity };
-    int result = offer(session, &once, draft, &call, err);
+    struct idempotent_request request = { identity };
+    int result = post_job(session, &request, draft, &call, err);
     json_t *first = json_object_get(call.answer_json, "first_answer");
 
     if ((result < 0 && !first)
         || read_receipt(session->arena, first ? first : call.answer_json, receipt, err) < 0)
         return -1;
     draft->signing.nonce = NULL; /* the draft may be sent again, as another job */
-    bool got_through =
-        once.is_repeat && (first || texts_have(call.answer_headers, "Idempotent-Replayed: true"));
+    bool got_through = request.is_repeat
+                       && (first || texts_have(call.answer_headers, "Idempotent-Replayed: true"));
     bool has_same_files = !first && !draft->spec.chdir;
 
-    if (once.is_repeat
-        && is_spent(session, got_through && !once.was_promised, has_same_files, receipt, err) > 0)
+    if (request.is_repeat
+        && needs_new_job(session, got_through && !request.was_promised, has_same_files, receipt,
+                         err)
+               > 0)
         return 1;
     if (first)
         return fail(err, ERROR_CONFLICT,
@@ -104,7 +112,7 @@ static int send_once(struct session *session, const char *identity, struct draft
         log_line("note: your last try got through after all, as job %s, so this is that job; run "
                  "this again if you want a second one",
                  receipt->id);
-    return 0; /* even if the check failed: the job exists, and its key is used up */
+    return 0; /* even if needs_new_job() failed: the job exists, and its key is used up */
 }
 
 int send_job(struct session *session, struct draft *draft, struct receipt *receipt,
@@ -112,13 +120,14 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
 {
     struct arena *arena = session->arena;
 
-    /* The files are not part of it: even a shell's `2>errors` changes them between two tries. Nor
-     * is a time to begin, which may be counted from now. */
-    struct spec lasting = draft->spec;
+    /* The identity of the request leaves out the files, since even a shell's `2>errors` changes
+     * them between two tries. It also leaves out the time to begin, which may be counted from
+     * now. */
+    struct spec stable = draft->spec;
 
-    lasting.policy.begin_at = 0;
+    stable.policy.begin_at = 0;
     const char *identity = text_format(arena, "%s %s", text_or(draft->scan.root, ""),
-                                       record_write(arena, &spec_schema, &lasting));
+                                       record_write(arena, &spec_schema, &stable));
     int again = 1;
 
     if (draft->is_here)
@@ -126,7 +135,7 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
     if (draft_pack(session, draft, err) < 0)
         return -1;
     while (again > 0)
-        again = send_once(session, identity, draft, receipt, err);
+        again = try_send(session, identity, draft, receipt, err);
     return again;
 }
 
@@ -141,7 +150,7 @@ int send_update(struct session *session, struct reference id, struct draft *draf
                : read_receipt(session->arena, call.answer_json, receipt, err);
 }
 
-void receipt_tell(struct arena *arena, const struct receipt *receipt)
+void receipt_print_notes(struct arena *arena, const struct receipt *receipt)
 {
     const json_t *notes = json_object_get(receipt->json, "notes");
 
@@ -176,7 +185,7 @@ int submit_draft(const struct invocation *call, struct session *session, struct 
     struct receipt receipt;
     struct job_view job;
 
-    if (settings->dry_run || draft->course.tests_only)
+    if (settings->dry_run || draft->control.tests_only)
         return dry_run(session, draft, call->json, err);
     if (send_job(session, draft, &receipt, err) < 0)
         return -1;
@@ -185,8 +194,8 @@ int submit_draft(const struct invocation *call, struct session *session, struct 
     for (size_t i = 0; !call->json && i < receipt.ids.count; i++)
         printf("%" PRId64 "\n", receipt.ids.items[i]);
     fflush(stdout);
-    receipt_tell(call->arena, &receipt);
-    if (draft->course.waits)
+    receipt_print_notes(call->arena, &receipt);
+    if (draft->control.waits)
         return receipt_await(session, &receipt, &(struct job_views){ 0 }, err);
     if (call->json)
         return 0;

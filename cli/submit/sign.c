@@ -76,7 +76,7 @@ int signing_follow(struct session *session, const struct spec *spec, struct sign
 int signing_resume(struct session *session, struct reference id, struct spec *spec,
                    struct signing *signing, struct error *err)
 {
-    const char *only = spec->tasks.only; /* the server's answer for one task names it there */
+    const char *only = spec->tasks.only; /* for one task, this is where the server names it */
     struct signed_job old;
 
     if (!signing->signer.key)
@@ -119,7 +119,7 @@ const char *signing_header(struct arena *arena, struct signing *signing, struct 
         base64_encode(arena, bytes_of(record_write(arena, &job_signature_schema, &job.signature))));
 }
 
-const char *signing_placements(struct arena *arena, const struct signing *signing)
+const char *signing_placements_path(struct arena *arena, const struct signing *signing)
 {
     const char *key = signing->signer.key;
 

@@ -1,3 +1,6 @@
+/* A call passes three layers. exchange() makes one HTTP request with libcurl, call_any_server()
+ * tries the lab's servers in turn, and client_call() waits while the server says that it is busy.
+ * Whether to outlast an outage is up to the caller; see retry.h. */
 #include "berth/net/client.h"
 
 #include <curl/curl.h>
@@ -8,12 +11,13 @@
 
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
+#include "berth/net/retry.h"
 #include "berth/os/file.h"
 #include "berth/wire/protocol.h"
 
-#define YEAR_10000_S INT64_C(253402300800) /* curl reads years that milliseconds cannot hold */
+#define YEAR_10000_S INT64_C(253402300800) /* later dates could overflow as milliseconds */
 #define CONNECT_TIMEOUT_S 10L
-#define HASTY_CONNECT_TIMEOUT_S 4L /* while there is another server to turn to */
+#define SHORT_CONNECT_TIMEOUT_S 4L /* while another server is left to try */
 #define SILENCE_TIMEOUT_S (LIMIT_WAIT_S + 20L)
 #define BUSY_PATIENCE_MS (10 * SECOND_MS)
 #define ANSWER_LIMIT (64 * MIB)
@@ -22,10 +26,10 @@ struct client {
     CURL *curl;
     struct credentials credentials;
     struct texts urls;
-    size_t turn; /* among them */
+    size_t current; /* the index in urls of the server to ask */
     char problem[CURL_ERROR_SIZE];
     bool needs_authority_file;
-    struct arena files; /* its own, since threads share the arena that their clients came from */
+    struct arena files; /* not the caller's arena, which several threads' clients may share */
 };
 
 static size_t receive(char *data, size_t one, size_t size, void *answer)
@@ -33,8 +37,8 @@ static size_t receive(char *data, size_t one, size_t size, void *answer)
     return buf_add(answer, data, size) ? size : 0;
 }
 
-/* A libcurl that was built elsewhere, as in the portable tarball, does not know where this system
- * keeps its authorities. */
+/* A libcurl that was built on another system, as for the portable tarball, does not know where this
+ * system keeps its CA certificates. */
 static void find_system_bundle(CURL *curl)
 {
     const char *built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
@@ -62,8 +66,9 @@ static bool trust_from_memory(CURL *curl, const char *authority)
 #endif
 }
 
-/* libcurl reads the file again for each connection. It has no name, so that nobody can replace it,
- * and no cleaner of /tmp takes it from an agent that runs for months. */
+/* libcurl reads the authority's file again for each connection. The file is unlinked, so that
+ * nobody can replace it, and no cleaner of /tmp can delete it under an agent that runs for
+ * months. */
 static int trust_from_file(struct client *client, struct error *err)
 {
     int fd = file_open_temporary(&client->files, err);
@@ -86,7 +91,7 @@ static void trust(struct client *client)
 
     if (bundle && *bundle)
         curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, bundle);
-    if (authority) { /* the system's bundle is not even read, which saves most of a call's time */
+    if (authority) { /* skipping the system's CA bundle saves most of a call's time */
         client->needs_authority_file = !trust_from_memory(curl, authority);
         curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
@@ -133,7 +138,7 @@ struct client *client_open(struct arena *arena, struct credentials credentials)
 
 const char *client_url(const struct client *client)
 {
-    return client->urls.items[client->turn];
+    return client->urls.items[client->current];
 }
 
 static struct curl_slist *make_headers(struct arena *arena, const struct client *client,
@@ -173,8 +178,8 @@ static const char *name_proxy(struct arena *arena)
     return NULL;
 }
 
-/* What the proxy has to do with a failure, or NULL. */
-static const char *blame_proxy(const struct client *client, struct arena *arena, CURLcode code)
+/* Explains a failed request by the proxy, or returns NULL if the proxy played no part. */
+static const char *proxy_problem(const struct client *client, struct arena *arena, CURLcode code)
 {
     const char *proxy = name_proxy(arena);
     long answer = 0, unverified = 0;
@@ -201,7 +206,8 @@ static const char *blame_proxy(const struct client *client, struct arena *arena,
                            "the certificate of %s is not trusted; name its authority in "
                            "$SSL_CERT_FILE",
                            proxy);
-    /* Here curl's own words may quote the password. */
+    /* libcurl's message may quote the proxy's password here, so it is not shown. An unsupported
+     * scheme has no error code of its own, and can be recognised only by that message. */
     if (code == CURLE_COULDNT_RESOLVE_PROXY || strstr(client->problem, "Unsupported proxy"))
         return text_format(arena, "%s is not a known host, or not http://HOST:PORT", proxy);
     if (code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT)
@@ -234,10 +240,10 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
     call->answer_headers = text_words(arena, buf_text(&answer_headers), "\r\n");
     call->answer = buf_bytes(&answer);
-    const char *blame = code == CURLE_OK ? NULL : blame_proxy(client, arena, code);
+    const char *by_proxy = code == CURLE_OK ? NULL : proxy_problem(client, arena, code);
 
-    if (blame)
-        return fail(err, ERROR_UNAVAILABLE, "cannot reach %s: %s", url, blame);
+    if (by_proxy)
+        return fail(err, ERROR_UNAVAILABLE, "cannot reach %s: %s", url, by_proxy);
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return fail(err, ERROR_UNTRUSTED,
                     "the certificate of %s is not the lab's (%s). Nothing was sent. If the server "
@@ -248,7 +254,8 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     return 0;
 }
 
-/* A 429 is for too many failed logins, which no repeat will mend; or for too much at once. */
+/* Status 429 has two meanings: too many failed logins, where repeating the request is useless, and
+ * too many requests at once. The error's name in the body tells which. */
 static enum error_kind kind_of_refusal(const struct call *call)
 {
     const char *name = json_string_value(json_object_get(call->answer_json, "error"));
@@ -263,7 +270,7 @@ static int refusal(const struct client *client, const struct call *call, struct 
 
     int64_t protocol = json_integer_value(json_object_get(call->answer_json, "protocol"));
 
-    if (message && protocol < PROTOCOL_VERSION) /* a newer server says so itself */
+    if (message && protocol < PROTOCOL_VERSION) /* a newer server explains the mismatch itself */
         return protocol_check("this program", PROTOCOL_VERSION, protocol, err);
     if (message)
         return fail(err, kind_of_refusal(call), "%s", message);
@@ -287,8 +294,8 @@ static int read_answer(const struct client *client, struct arena *arena, struct 
                       : record_from_json(arena, call->schema, call->answer_json, call->record, err);
 }
 
-static int call_one(struct client *client, struct arena *arena, struct call *call,
-                    struct error *err)
+static int call_current_server(struct client *client, struct arena *arena, struct call *call,
+                               struct error *err)
 {
     call->answer_json = NULL;
     if (!text_after(client_url(client), "https://"))
@@ -302,39 +309,40 @@ static int call_one(struct client *client, struct arena *arena, struct call *cal
     return call->status >= 300 ? refusal(client, call, err) : 0;
 }
 
+/* Whether the request that has just failed can be sent again without taking effect twice. */
 static bool can_repeat(const struct client *client, const struct call *call)
 {
-    curl_off_t ready_at = 0; /* stays 0 if there never was a connection to send it on */
+    curl_off_t ready_at = 0; /* stays 0 if no connection was made, so that nothing was sent */
 
     curl_easy_getinfo(client->curl, CURLINFO_PRETRANSFER_TIME_T, &ready_at);
     return ready_at == 0 || call->idempotency_key || !call->method
            || text_equal(call->method, "GET") || text_equal(call->method, "PUT");
 }
 
-static int call_now(struct client *client, struct arena *arena, struct call *call,
-                    struct error *err)
+static int call_any_server(struct client *client, struct arena *arena, struct call *call,
+                           struct error *err)
 {
-    struct error passing = { 0 };
+    struct error unavailable = { 0 };
 
     for (size_t left = client->urls.count; left > 0; left--) {
         curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT,
-                         left > 1 ? HASTY_CONNECT_TIMEOUT_S : CONNECT_TIMEOUT_S);
-        if (call_one(client, arena, call, err) == 0)
+                         left > 1 ? SHORT_CONNECT_TIMEOUT_S : CONNECT_TIMEOUT_S);
+        if (call_current_server(client, arena, call, err) == 0)
             return 0;
         if (err->kind != ERROR_UNAVAILABLE && err->kind != ERROR_UNTRUSTED)
             return -1;
         if (err->kind == ERROR_UNAVAILABLE)
-            passing = *err;
-        client->turn = (client->turn + 1) % client->urls.count;
+            unavailable = *err;
+        client->current = (client->current + 1) % client->urls.count;
         if (!can_repeat(client, call))
             break;
     }
-    if (passing.kind == ERROR_UNAVAILABLE) /* one that is only away is worth waiting for */
-        *err = passing;
+    if (unavailable.kind == ERROR_UNAVAILABLE) /* a server that is only down is worth a retry */
+        *err = unavailable;
     return -1;
 }
 
-/* What the server asked for, and a little more so that its clients do not all come back at once. */
+/* The server's Retry-After, plus up to a second so that its clients do not all return at once. */
 static int64_t pause_asked(const struct client *client)
 {
     curl_off_t seconds = 0;
@@ -345,14 +353,14 @@ static int64_t pause_asked(const struct client *client)
 
 int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err)
 {
-    int64_t deadline = clock_steady() + BUSY_PATIENCE_MS;
+    int64_t last_try_at = clock_steady() + BUSY_PATIENCE_MS;
+    struct retry retry = { ERROR_BUSY };
 
-    while (call_now(client, arena, call, err) < 0) {
-        if (err->kind != ERROR_BUSY)
-            return -1;
-        if (clock_steady() + pause_asked(client) > deadline)
-            return fail(err, ERROR_UNAVAILABLE, "%s", err->text);
-        clock_sleep(pause_asked(client));
+    while (call_any_server(client, arena, call, err) < 0) {
+        retry.pause_ms = pause_asked(client);
+        retry.deadline = last_try_at - retry.pause_ms;
+        if (!retry_pause(&retry, err))
+            return err->kind == ERROR_BUSY ? fail(err, ERROR_UNAVAILABLE, "%s", err->text) : -1;
     }
     return 0;
 }
@@ -411,10 +419,10 @@ int client_probe(struct arena *arena, const char *url, struct server_probe *prob
 
 const char *url_escape(struct arena *arena, const char *text)
 {
-    struct buf escaped = { .arena = arena };
+    char *escaped = curl_easy_escape(NULL, text, 0);
 
-    for (; *text; text++)
-        buf_printf(&escaped, strchr(LETTERS DIGITS "-_.", *text) ? "%c" : "%%%02X",
-                   (unsigned char)*text);
-    return buf_text(&escaped);
+    if (!escaped)
+        abort(); /* out of memory */
+    arena_defer(arena, curl_free, escaped);
+    return escaped;
 }

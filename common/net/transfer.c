@@ -6,6 +6,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
+#include "berth/net/retry.h"
 #include "berth/os/file.h"
 #include "berth/wire/files.h"
 #include "berth/wire/protocol.h"
@@ -13,27 +14,28 @@
 #define PATIENCE_MS (60 * SECOND_MS)
 #define PAUSE_MS 500
 #define DOWNLOAD_TRIES 2
-#define MOST_UNPACKED (4 * PIECE_SIZE) /* of one request, however well it compresses */
+#define MOST_UNPACKED (4 * PIECE_SIZE) /* bytes in one request, before compression */
 
 /* Makes one request. Returns 1 if there is more to do, and 0 if not. */
 typedef int step_fn(void *state, struct arena *arena, struct error *err);
 
-/* A break is waited out only once something has moved: a server that is down is said at once. */
+/* Repeats STEP until it is done. An outage is waited out for PATIENCE_MS after the last step that
+ * succeeded. Before the first such step it is not, so that a server that is down is reported at
+ * once. */
 static int repeat(step_fn *step, void *state, struct error *err)
 {
-    for (int64_t deadline = 0;;) {
-        struct arena scratch = { 0 };
-        int more = step(state, &scratch, err);
+    struct retry retry = { ERROR_UNAVAILABLE, .deadline = 0, .pause_ms = PAUSE_MS };
+    int more;
 
+    do {
+        struct arena scratch = { 0 };
+
+        more = step(state, &scratch, err);
         arena_free(&scratch);
-        if (more == 0
-            || (more < 0 && (err->kind != ERROR_UNAVAILABLE || clock_steady() > deadline)))
-            return more;
-        if (more < 0)
-            clock_sleep(PAUSE_MS);
-        else
-            deadline = clock_steady() + PATIENCE_MS;
-    }
+        if (more > 0)
+            retry.deadline = clock_steady() + PATIENCE_MS;
+    } while (more > 0 || (more < 0 && retry_pause(&retry, err)));
+    return more;
 }
 
 struct piece_sender {
@@ -59,7 +61,7 @@ static void enqueue(struct piece_sender *sender, struct texts digests)
         upload->announce(upload->meter.context, total);
 }
 
-/* Returns 1 if the body has room for another. */
+/* Adds a piece to BODY. Returns 1 if BODY has room for another piece. */
 static int add_piece(struct piece_index *index, const char *digest, struct buf *body,
                      int64_t *bytes, struct error *err)
 {
@@ -77,7 +79,8 @@ static int add_piece(struct piece_index *index, const char *digest, struct buf *
     return room;
 }
 
-/* The server looks for what it lacks only when the queue has run out. */
+/* The server works out which pieces it lacks only for a request with more=0, the last of the
+ * queue. */
 static int send_pieces(void *state, struct arena *arena, struct error *err)
 {
     struct piece_sender *sender = state;
@@ -138,7 +141,8 @@ static int unpack_answer(struct arena *arena, struct bytes answer, struct texts 
     return 0;
 }
 
-/* The server does not check what it sends, unless a first answer was damaged. */
+/* The server verifies the pieces that it sends only with check=1, which is asked for after an
+ * answer has come damaged. */
 int pieces_download(struct arena *arena, struct client *client, const char *path,
                     struct texts digests, int64_t wait_s, struct plain_pieces *got,
                     struct error *err)
@@ -159,15 +163,15 @@ int pieces_download(struct arena *arena, struct client *client, const char *path
     return fail(err, ERROR_INTERNAL, "%s; try again", err->text);
 }
 
-struct chunk_mover {
+struct chunk_position {
     const struct transfer *transfer;
     int64_t done;
 };
 
 static int send_chunk(void *state, struct arena *arena, struct error *err)
 {
-    const struct transfer *transfer = ((struct chunk_mover *)state)->transfer;
-    int64_t *done = &((struct chunk_mover *)state)->done;
+    const struct transfer *transfer = ((struct chunk_position *)state)->transfer;
+    int64_t *done = &((struct chunk_position *)state)->done;
 
     int64_t size = lseek(transfer->fd, 0, SEEK_END);
     struct stored_size stored;
@@ -188,13 +192,13 @@ static int send_chunk(void *state, struct arena *arena, struct error *err)
 
 int transfer_upload(const struct transfer *transfer, struct error *err)
 {
-    return repeat(send_chunk, &(struct chunk_mover){ transfer }, err);
+    return repeat(send_chunk, &(struct chunk_position){ transfer }, err);
 }
 
 static int receive_chunk(void *state, struct arena *arena, struct error *err)
 {
-    const struct transfer *transfer = ((struct chunk_mover *)state)->transfer;
-    int64_t *done = &((struct chunk_mover *)state)->done;
+    const struct transfer *transfer = ((struct chunk_position *)state)->transfer;
+    int64_t *done = &((struct chunk_position *)state)->done;
     struct call call = { .path = text_format(arena, "%soffset=%" PRId64, transfer->path, *done) };
 
     if (client_call(transfer->client, arena, &call, err) < 0)
@@ -224,7 +228,7 @@ int transfer_download(const struct transfer *transfer, const char *digest, struc
 {
     for (int try = 0; try < DOWNLOAD_TRIES; try++) {
         if (repeat(receive_chunk,
-                   &(struct chunk_mover){ transfer, lseek(transfer->fd, 0, SEEK_END) }, err)
+                   &(struct chunk_position){ transfer, lseek(transfer->fd, 0, SEEK_END) }, err)
             < 0)
             return -1;
         if (file_has_digest(transfer->fd, digest))

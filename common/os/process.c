@@ -1,4 +1,5 @@
-/* POSIX is enough for this file. Where it is built for Linux, a few calls of Linux are used. */
+/* Every child of Berth's programs starts in spawn(): fork or vfork, prepare_child(), then exec.
+ * POSIX is enough for this file. A build for Linux uses a few calls of Linux as well. */
 #include "berth/os/process.h"
 
 #include <errno.h>
@@ -26,7 +27,7 @@ extern char **environ;
 #endif
 
 #define OUTPUT_LIMIT_MIB 64
-#define LAST_SIGNAL 128 /* of any system; POSIX has no name for it */
+#define LAST_SIGNAL 128 /* on any system; POSIX has no constant for this */
 
 static char **null_terminated(struct arena *arena, struct texts texts)
 {
@@ -47,8 +48,9 @@ static void close_from(int first)
         close(fd);
 }
 
-/* Only Linux can do either. Elsewhere a child is not told of its parent's end, and a change of user
- * fails: POSIX has no way to drop root's other groups. */
+/* Only Linux can change the user or signal the parent's death. Elsewhere a child is not told that
+ * its parent has ended, and a change of user fails: POSIX cannot drop root's supplementary
+ * groups. */
 static bool set_user_and_death_signal(const struct process *process)
 {
 #ifdef HAS_LINUX_CALLS
@@ -61,29 +63,47 @@ static bool set_user_and_death_signal(const struct process *process)
 #endif
 }
 
-/* Until exec the child has the memory of a threaded program, so only system calls are safe. */
-static bool prepare_child(const struct process *process, int out, int errors)
+/* spawn() has blocked all signals. A signal that the parent ignores stays ignored in a foreground
+ * child, as it would under a shell. */
+static void reset_signals(const struct process *process)
 {
-    int in = process->input_fd > 0 ? process->input_fd : open("/dev/null", O_RDONLY);
     sigset_t none;
 
-    out = process->output_fd > 0 ? process->output_fd : out;
     for (int number = 1; number <= LAST_SIGNAL; number++)
-        signal(number, SIG_DFL);
+        if (signal(number, SIG_DFL) == SIG_IGN && process->in_foreground)
+            signal(number, SIG_IGN);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Gives the child a session of its own, and only the descriptors that are meant for it. */
+static bool detach(const struct process *process, int out, int errors)
+{
+    int in = process->input_fd > 0 ? process->input_fd : open("/dev/null", O_RDONLY);
+
+    out = process->output_fd > 0 ? process->output_fd : out;
     if (setsid() < 0 || dup2(in, STDIN_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0
-        || dup2(errors, STDERR_FILENO) < 0 || (process->folder && chdir(process->folder) < 0))
+        || dup2(errors, STDERR_FILENO) < 0)
         return false;
     if (process->kept_fd > 0
         && (dup2(process->kept_fd, PROCESS_KEPT_FD) < 0 || fcntl(PROCESS_KEPT_FD, F_SETFD, 0) < 0))
         return false;
     close_from(PROCESS_KEPT_FD + (process->kept_fd > 0));
-    return set_user_and_death_signal(process);
+    return true;
 }
 
-/* Copying its page tables would be an idle agent's largest cost, and glibc 2.17's posix_spawn()
- * cannot do what prepare_child() does. Only setuid() needs a copy: it signals the other threads. */
+/* Until exec the child has the memory of a threaded program, so only system calls are safe. */
+static bool prepare_child(const struct process *process, int out, int errors)
+{
+    reset_signals(process);
+    return (process->in_foreground || detach(process, out, errors))
+           && (!process->folder || chdir(process->folder) == 0)
+           && set_user_and_death_signal(process);
+}
+
+/* Uses vfork(), since copying the page tables in fork() would be an idle agent's largest cost, and
+ * glibc 2.17's posix_spawn() cannot do what prepare_child() does. Only a change of user needs
+ * fork(): setuid() signals the other threads, whose memory a vfork child shares. */
 static pid_t start_child(const struct process *process, int out, int errors, const char *program,
                          char **argv, char **environment)
 {
@@ -145,14 +165,15 @@ bool process_ended(pid_t pid, int *status)
     return true;
 }
 
-/* A child's standard output, and then its standard error. */
+/* In each array, index 0 is a child's standard output and index 1 its standard error. */
 struct streams {
     struct pollfd pipes[2];
     struct buf unread[2];
-    struct line_reader reader; /* of the first */
+    struct line_reader reader; /* of the standard output */
 };
 
-/* Passes on the lines that the last ADDED bytes have completed, and keeps the rest. */
+/* Gives the READER the lines that the last ADDED bytes have completed, and keeps the rest in
+ * UNREAD. */
 static void pass_lines(struct line_reader reader, struct buf *unread, size_t added)
 {
     char *line = unread->data, *stop = line + unread->size;
@@ -166,7 +187,8 @@ static void pass_lines(struct line_reader reader, struct buf *unread, size_t add
         memmove(unread->data, line, unread->size + 1);
 }
 
-/* Reads what the two pipes have within WAIT_MS. Returns how many had news, or -1 if too much. */
+/* Waits up to WAIT_MS, and reads what the two pipes have. Returns how many pipes were ready, or -1
+ * if the output is over its limit. */
 static int drain(struct streams *streams, int wait_ms)
 {
     struct pollfd *pipes = streams->pipes;
@@ -186,25 +208,26 @@ static int drain(struct streams *streams, int wait_ms)
     return MAX(ready, 0);
 }
 
-/* Follows the child, not its pipes: a helper that it left behind may hold them open for ever. */
+/* Collects output until the child has ended, not until its pipes close: a background process that
+ * the child left behind may keep them open for ever. */
 static int collect(struct arena *arena, const char *name, pid_t pid, struct streams *streams,
                    int64_t timeout_ms, int *status, struct error *err)
 {
     int64_t deadline = clock_steady() + timeout_ms;
     bool ended = false;
 
-    for (int news = 1; !ended || news > 0;) {
+    for (int ready = 1; !ended || ready > 0;) {
         bool has_hung_up = streams->pipes[0].fd < 0 && streams->pipes[1].fd < 0;
 
         ended = ended || process_ended(pid, status);
-        news = drain(streams, ended ? 0 : has_hung_up ? 1 : 50);
-        if (news >= 0 && clock_steady() <= deadline)
+        ready = drain(streams, ended ? 0 : has_hung_up ? 1 : 50);
+        if (ready >= 0 && clock_steady() <= deadline)
             continue;
         if (!ended) {
             kill(-pid, SIGKILL);
             waitpid(pid, NULL, 0);
         }
-        if (news < 0)
+        if (ready < 0)
             return fail(err, ERROR_UNAVAILABLE, "%s printed more than the %d MiB that Berth reads",
                         name, OUTPUT_LIMIT_MIB);
         return fail(err, ERROR_UNAVAILABLE, "%s gave no complete answer within %s", name,
@@ -213,7 +236,8 @@ static int collect(struct arena *arena, const char *name, pid_t pid, struct stre
     return 0;
 }
 
-/* A child that another thread starts between these calls closes the ends in prepare_child(). */
+/* Another thread may start a child between pipe() and fcntl(). That does no harm, since such a
+ * child closes the pipe's ends in detach(). */
 static bool open_pipe(int ends[2])
 {
     return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0
@@ -284,7 +308,8 @@ const char *process_self(struct arena *arena)
 {
     char *path = arena_alloc(arena, PATH_MAX);
 
-    /* After an upgrade the path ends in " (deleted)", but the link itself still runs. */
+    /* After an upgrade the link's target ends in " (deleted)", but the link itself can still be
+     * run. */
     if (readlink("/proc/self/exe", path, PATH_MAX - 1) < 0 || access(path, X_OK) < 0)
         return "/proc/self/exe";
     return path;
