@@ -280,10 +280,11 @@ int64_t tidy_work_dir(struct arena *arena, const struct agent *agent, struct fol
 
 static void remove_working_files(struct arena *arena, const char *seat)
 {
-    struct texts kinds = TEXTS("arrived", "asked", "attach", "batch", "beat", "bin", "cancels",
-                               "enter", "env", "gpus", "hosts", "inputs", "launched", "log_writer",
-                               "logged", "order", "permit", "prolog", "sampler", "self", "signals",
-                               "spec", "task", "unlaunched", "usage", "used", "warned");
+    struct texts kinds =
+        TEXTS("arrived", "asked", "attach", "batch", "beat", "bin", "cancels", "devices", "enter",
+              "env", "gpu_shares", "gpus", "hosts", "inputs", "launched", "log_writer", "logged",
+              "order", "permit", "prolog", "sampler", "self", "signals", "spec", "task",
+              "time_limit", "unlaunched", "usage", "used", "warn_at", "warned");
     struct error ignored; /* they take little space */
     struct texts names;
 

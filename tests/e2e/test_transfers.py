@@ -179,7 +179,7 @@ def inodes(folder):
     return 1 + sum(len(folders) + len(files) for _, folders, files in os.walk(folder))
 
 
-def test_an_ended_task_and_a_queued_place_take_few_inodes(lab, ada, yen):
+def test_an_ended_task_and_a_queued_attempt_take_few_inodes(lab, ada, yen):
     blockers = yen.fill()
     agent = lab.agent(yen)
     for number in range(200):
@@ -192,6 +192,7 @@ def test_an_ended_task_and_a_queued_place_take_few_inodes(lab, ada, yen):
     ada.berth("wait", "g1")
     until(lambda: max(map(inodes, (agent.work / "jobs").iterdir())) <= 10 + 1)
     assert len(list(agent.work.glob("jobs/*/work/result"))) == 3
+    until(lambda: {path.name for path in agent.work.glob("jobs/*/*.sh")} == {"wrapper.sh"})
 
 
 def test_clean_spares_the_files_of_a_group_that_still_runs(lab, ada, desk):
