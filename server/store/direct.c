@@ -19,8 +19,8 @@ int store_direct_find(struct tx *tx, const char *cluster, const struct direct_ru
               TEXT(cluster), TEXT(run->id), TIME(run->submitted_at), INT(run->number));
     struct query other_run =
         QUERY(RECORDS " WHERE r.cluster = $1 AND r.scheduler_id = $2 AND run->>'name' = $5"
-                      " AND CASE WHEN (r.submitted_at, number) < ($3, $4) THEN $6 OR "
-                      "(run->'interrupted')::boolean"
+                      " AND CASE WHEN (r.submitted_at, number) < ($3, $4)"
+                      " THEN $6 OR (run->'interrupted')::boolean"
                       "          ELSE $7 OR (run->'restarted')::boolean END"
                       " ORDER BY abs(extract(epoch FROM r.submitted_at - $3)) LIMIT 1",
               TEXT(cluster), TEXT(run->id), TIME(run->submitted_at), INT(run->number),
@@ -134,8 +134,8 @@ int store_direct_uncovered(struct tx *tx, const struct allocation *allocation,
 {
     struct query resume = QUERY(
         "INSERT INTO back_charges AS b VALUES ($1, $2, 0) ON CONFLICT (allocation_id) DO UPDATE"
-        " SET starts = $2, job_id = CASE WHEN b.starts = $2 THEN b.job_id ELSE 0 END RETURNING "
-        "job_id",
+        " SET starts = $2, job_id = CASE WHEN b.starts = $2 THEN b.job_id ELSE 0 END"
+        " RETURNING job_id",
         INT(allocation->id), TIME(allocation->first_starts));
     int64_t after;
 
@@ -145,8 +145,8 @@ int store_direct_uncovered(struct tx *tx, const struct allocation *allocation,
         "WITH next AS (SELECT id FROM jobs WHERE id > $2 AND origin = 'direct' AND cluster = $3"
         "  AND allocation_id IS NULL AND (ended_at IS NULL OR ended_at > $4) ORDER BY id LIMIT $5),"
         " done AS (UPDATE back_charges SET job_id = (SELECT CASE count(*) WHEN $5 THEN max(id)"
-        "  ELSE (SELECT coalesce(max(id), 0) FROM jobs) END FROM next) WHERE allocation_id = "
-        "$1) " RECORDS " WHERE j.id IN (TABLE next)",
+        "  ELSE (SELECT coalesce(max(id), 0) FROM jobs) END FROM next)"
+        " WHERE allocation_id = $1) " RECORDS " WHERE j.id IN (TABLE next)",
         INT(allocation->id), INT(after), TEXT(allocation->cluster), TIME(allocation->first_starts),
         INT(LIMIT_PAGE));
 

@@ -11,8 +11,8 @@
 #define FETCH_ORDERS                                                                               \
     "SELECT f.id, f.kind, attempt_id, t.job_id, f.patterns, seat, start,"                          \
     " j.ended_at IS NOT NULL AS job_has_ended, stage = 'ended' AS attempt_has_ended,"              \
-    " coalesce(s.folder, t.folder) AS folder FROM fetches f JOIN attempts t ON attempt_id = "      \
-    "f.attempt"                                                                                    \
+    " coalesce(s.folder, t.folder) AS folder"                                                      \
+    " FROM fetches f JOIN attempts t ON attempt_id = f.attempt"                                    \
     " JOIN seats s ON (s.attempt, number) = (attempt_id, seat) JOIN jobs j ON j.id = s.job_id"
 
 /* With no PATTERNS it is for what comes back when a job ends: the spec's patterns, and the small

@@ -6,15 +6,15 @@ int store_folders(struct tx *tx, int64_t agent_id, const struct job_folder *afte
                   struct job_folders *page, struct error *err)
 {
     struct query query =
-        QUERY("SELECT attempt_id, number AS seat, coalesce(s.folder, t.folder) AS path, "
-              "folder_state AS state,"
+        QUERY("SELECT attempt_id, number AS seat, coalesce(s.folder, t.folder) AS path,"
+              " folder_state AS state,"
               " CASE WHEN s.folder_state = 'there' THEN written_bytes ELSE 0 END AS bytes"
-              " FROM attempts t JOIN seats s ON attempt = attempt_id WHERE agent_id = $1 AND stage "
-              "= 'ended'"
+              " FROM attempts t JOIN seats s ON attempt = attempt_id"
+              " WHERE agent_id = $1 AND stage = 'ended'"
               " AND attempt_id >= $2 AND (attempt_id, number) > ($2, $3) AND t.folder IS NOT NULL"
               " AND (folder_state = 'there' OR folder_gone_at > now() - interval '7 days')"
-              " AND EXISTS (SELECT FROM runs WHERE attempt = attempt_id) ORDER BY attempt_id, "
-              "number LIMIT $4",
+              " AND EXISTS (SELECT FROM runs WHERE attempt = attempt_id)"
+              " ORDER BY attempt_id, number LIMIT $4",
               INT(agent_id), TEXT(after->attempt_id), INT(after->seat), INT(LIMIT_PAGE));
 
     return db_rows(tx, query, &job_folder_schema, &page->folders, err);
@@ -25,16 +25,16 @@ int store_folder_save(struct tx *tx, int64_t agent_id, const struct job_folder *
 {
     struct query save = QUERY("UPDATE seats SET folder_state = $4,"
                               " folder_gone_at = CASE WHEN $4 <> 'there' THEN now() END"
-                              " FROM attempts WHERE attempt_id = attempt AND agent_id = $1 AND "
-                              "attempt_id = $2 AND number = $3"
-                              " AND stage = 'ended' AND folder_state <> $4"
+                              " FROM attempts WHERE attempt_id = attempt AND agent_id = $1"
+                              " AND attempt_id = $2 AND number = $3 AND stage = 'ended'"
+                              " AND folder_state <> $4"
                               " AND (folder_state NOT IN ('expired', 'cleaned') OR $4 <> 'purged')",
                               INT(agent_id), TEXT(folder->attempt_id), INT(folder->seat),
                               TEXT(folder_state_names[folder->state]));
 
     struct query measured =
-        QUERY("UPDATE seats SET written_bytes = $4 FROM attempts WHERE attempt_id = attempt AND "
-              "agent_id = $1"
+        QUERY("UPDATE seats SET written_bytes = $4 FROM attempts"
+              " WHERE attempt_id = attempt AND agent_id = $1"
               " AND attempt_id = $2 AND number = $3 AND written_bytes IS NULL AND $4::bigint >= 0",
               INT(agent_id), TEXT(folder->attempt_id), INT(folder->seat), INT(folder->bytes));
 

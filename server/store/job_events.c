@@ -37,8 +37,8 @@ static const struct schema silent_agent_schema =
 int store_job_event_take(struct tx *tx, struct job_event *event, struct error *err)
 {
     struct query take =
-        QUERY("UPDATE job_events SET enqueued = true WHERE id = (SELECT id FROM job_events n WHERE "
-              "NOT enqueued"
+        QUERY("UPDATE job_events SET enqueued = true"
+              " WHERE id = (SELECT id FROM job_events n WHERE NOT enqueued"
               " AND (kind <> 'end' OR (SELECT true FROM jobs WHERE group_id = n.group_id"
               "  AND state IN ('waiting', 'queued', 'running') LIMIT 1) IS NULL)"
               " ORDER BY id LIMIT 1 FOR UPDATE) RETURNING id");

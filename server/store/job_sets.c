@@ -28,8 +28,8 @@
     "  (SELECT number, node, milliseconds(started_at) AS started_ms,"                              \
     "   milliseconds(ended_at) AS ended_ms FROM runs WHERE attempt = attempt_id) r) AS runs,"      \
     " (SELECT json_agg(s ORDER BY number) FROM (SELECT number, job_id, stop, folder, outcome,"     \
-    "   milliseconds(ended_at) AS ended_ms, cause FROM seats WHERE attempt = attempt_id) s) AS "   \
-    "seats"                                                                                        \
+    "   milliseconds(ended_at) AS ended_ms, cause"                                                 \
+    " FROM seats WHERE attempt = attempt_id) s) AS seats"                                          \
     " FROM attempts t JOIN agents a ON a.id = agent_id"
 #define OLDEST_FIRST " ORDER BY t.created_at, t.rival, t.ended_at, attempt_id"
 

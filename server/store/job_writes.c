@@ -46,10 +46,10 @@ static int add_attempt(struct tx *tx, const struct job_set *set, const struct at
                        struct error *err)
 {
     struct query add = QUERY(
-        "INSERT INTO attempts (attempt_id, job_id, group_id, agent_id, offer, shape, rival, "
-        "exclusive,"
-        " prompt, allocation_id, hourly_price, created_at, stage, outcome, want, handed_over, held,"
-        " charged, used_ms, tariff) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,"
+        "INSERT INTO attempts (attempt_id, job_id, group_id, agent_id, offer, shape, rival,"
+        " exclusive, prompt, allocation_id, hourly_price, created_at, stage, outcome, want,"
+        " handed_over, held, charged, used_ms, tariff)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,"
         " 'assigned', 'none', 'run', false, 0, 0, 0, $13)",
         TEXT(attempt->attempt_id), INT(set->job_id), ID(set->group_id), INT(attempt->agent_id),
         TEXT(record_write(tx->arena, &offer_schema, &attempt->offer)),

@@ -151,8 +151,8 @@ int store_progress(struct tx *tx, struct reference of, struct progress *progress
 int store_last_seat(struct tx *tx, int64_t job_id, struct last_seat *seat, struct error *err)
 {
     struct query query = QUERY(
-        "SELECT j.user_id, l.* FROM jobs j LEFT JOIN LATERAL (SELECT attempt_id, s.number, "
-        "agent_id,"
+        "SELECT j.user_id, l.* FROM jobs j LEFT JOIN LATERAL"
+        " (SELECT attempt_id, s.number, agent_id,"
         "  t.job_id AS lead_id, r.number IS NOT NULL AS has_run, s.outcome <> 'none' AS has_left,"
         "  cluster, coalesce(s.folder, t.folder) AS folder, scheduler_id, node, survey"
         "  FROM seats s JOIN attempts t ON attempt_id = s.attempt JOIN agents a ON a.id = agent_id"

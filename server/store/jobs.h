@@ -9,8 +9,8 @@
 
 /* In SQL, why the job "j" is as it is. It waits for the reason of the oldest of its kind. */
 #define JOB_REASON                                                                                 \
-    "CASE WHEN j.request_class IS NULL THEN j.reason ELSE (SELECT reason FROM "                    \
-    "oldest_of_class(j.request_class)) END"
+    "CASE WHEN j.request_class IS NULL THEN j.reason"                                              \
+    " ELSE (SELECT reason FROM oldest_of_class(j.request_class)) END"
 
 /* What a submission comes with, beside its spec. */
 struct submitted {

@@ -12,10 +12,10 @@ static const struct schema placement_item_schema =
 int store_placement_queue(struct tx *tx, struct placement_queue *queue, struct error *err)
 {
     struct query query = QUERY(
-        "WITH RECURSIVE classes AS (SELECT 0::bigint AS id, 0::bigint AS user_id, '' AS "
-        "request_class"
-        "  UNION ALL SELECT next.* FROM classes k, LATERAL (SELECT id, user_id, "
-        "request_class " SINGLES
+        "WITH RECURSIVE classes AS"
+        " (SELECT 0::bigint AS id, 0::bigint AS user_id, '' AS request_class"
+        "  UNION ALL SELECT next.* FROM classes k,"
+        " LATERAL (SELECT id, user_id, request_class " SINGLES
         "   AND request_class > k.request_class ORDER BY request_class, id LIMIT 1) next),"
         " pools AS (SELECT 0::bigint AS id UNION ALL SELECT next.* FROM pools l,"
         "  LATERAL (SELECT group_id FROM jobs WHERE " UNSTARTED " AND pooled AND group_id > l.id"

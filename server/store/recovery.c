@@ -168,13 +168,12 @@ int store_replay_is_awaited(struct tx *tx, int64_t agent_id, struct error *err)
 int store_replay_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
                        const char *unmatched, struct error *err)
 {
-    struct query count = QUERY("UPDATE recovering_agents SET taken_back = taken_back + $5, "
-                               "unmatched = CASE WHEN NOT unmatched ? $6"
-                               " AND jsonb_array_length(unmatched) < 100 THEN unmatched || "
-                               "to_jsonb($6::text) ELSE unmatched "
-                               "END" SAME_AGENT,
-                               INT(agent->agent_id), INT(was), TEXT(agent->cluster),
-                               TEXT(agent->user), INT(taken_back), TEXT(unmatched));
+    struct query count =
+        QUERY("UPDATE recovering_agents SET taken_back = taken_back + $5,"
+              " unmatched = CASE WHEN NOT unmatched ? $6 AND jsonb_array_length(unmatched) < 100"
+              " THEN unmatched || to_jsonb($6::text) ELSE unmatched END" SAME_AGENT,
+              INT(agent->agent_id), INT(was), TEXT(agent->cluster), TEXT(agent->user),
+              INT(taken_back), TEXT(unmatched));
 
     return db_exec(tx, count, err);
 }
@@ -183,14 +182,15 @@ int store_replay_count(struct tx *tx, const struct caller *agent, int64_t was, i
 int store_replay_finish(struct tx *tx, const struct caller *agent,
                         const struct journal_replay *last, struct error *err)
 {
-    struct query heard = QUERY(
-        "UPDATE recovering_agents SET (state, problem) = (SELECT"
-        "  CASE WHEN whole THEN 'answered' WHEN " UNHEARD " THEN 'unable' ELSE state END,"
-        "  CASE WHEN NOT whole THEN $6 END"
-        "  FROM (SELECT must_reach IS NULL OR $5::bigint BETWEEN 1 AND milliseconds(must_reach)) j "
-        "(whole))" SAME_AGENT " AND state <> 'answered'",
-        INT(agent->agent_id), INT(last->agent_id), TEXT(agent->cluster), TEXT(agent->user),
-        INT(last->since), TEXT(PROBLEM_SHORT_JOURNAL));
+    struct query heard =
+        QUERY("UPDATE recovering_agents SET (state, problem) = (SELECT"
+              "  CASE WHEN whole THEN 'answered' WHEN " UNHEARD " THEN 'unable' ELSE state END,"
+              "  CASE WHEN NOT whole THEN $6 END"
+              "  FROM (SELECT must_reach IS NULL"
+              " OR $5::bigint BETWEEN 1 AND milliseconds(must_reach)) j (whole))" SAME_AGENT
+              " AND state <> 'answered'",
+              INT(agent->agent_id), INT(last->agent_id), TEXT(agent->cluster), TEXT(agent->user),
+              INT(last->since), TEXT(PROBLEM_SHORT_JOURNAL));
 
     return db_exec(tx, heard, err) < 0 ? -1 : pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }

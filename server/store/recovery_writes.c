@@ -86,11 +86,12 @@ int store_jobs_recover(struct tx *tx, const struct caller *agent, const struct o
 int store_jobs_unblock(struct tx *tx, const struct order *order, const char *cluster,
                        struct error *err)
 {
-    struct query unblock = QUERY("UPDATE jobs SET blocked = false, home_cluster = $3, home = $4"
-                                 " WHERE blocked AND (id = $1 OR group_id = $2) AND NOT EXISTS "
-                                 "(SELECT FROM follows WHERE job_id = " LEAD_OF_JOB ")",
-                                 INT(order->job_id), ID(order->pack ? order->group : 0),
-                                 TEXT(order->home ? cluster : NULL), TEXT(order->home));
+    struct query unblock =
+        QUERY("UPDATE jobs SET blocked = false, home_cluster = $3, home = $4"
+              " WHERE blocked AND (id = $1 OR group_id = $2)"
+              " AND NOT EXISTS (SELECT FROM follows WHERE job_id = " LEAD_OF_JOB ")",
+              INT(order->job_id), ID(order->pack ? order->group : 0),
+              TEXT(order->home ? cluster : NULL), TEXT(order->home));
 
     return db_exec(tx, unblock, err);
 }

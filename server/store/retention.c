@@ -50,8 +50,8 @@ int store_expire(struct tx *tx, int64_t files_s, struct error *err)
               "  AND stage <> 'ended' AND (j.id = for_job OR j.group_id = for_group))"),
         QUERY("DELETE FROM pieces WHERE id IN (SELECT p.id FROM pieces p JOIN fetches f"
               " ON f.id = fetch_id AND kind = 'outputs' WHERE NOT EXISTS (SELECT FROM wants w"
-              "  WHERE (w.fetch_id, w.digest) = (f.id, p.digest)) LIMIT 1000 FOR UPDATE OF p SKIP "
-              "LOCKED)"),
+              "  WHERE (w.fetch_id, w.digest) = (f.id, p.digest))"
+              " LIMIT 1000 FOR UPDATE OF p SKIP LOCKED)"),
         QUERY("DELETE FROM blobs WHERE key IN (SELECT key FROM blobs WHERE NOT lasting"
               " AND used_at < now() - interval '" PASSING_LIFETIME
               "' LIMIT 20 FOR UPDATE SKIP LOCKED)"),

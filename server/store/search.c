@@ -43,8 +43,8 @@ static int avoid_a_long_walk(struct tx *tx, const struct job_filter *filter, con
                              struct error *err)
 {
     struct query recent = QUERY(
-        "SELECT FROM (SELECT words FROM jobs WHERE submitted_at <= least($1::timestamptz, $2, "
-        "'infinity')"
+        "SELECT FROM (SELECT words FROM jobs"
+        " WHERE submitted_at <= least($1::timestamptz, $2, 'infinity')"
         " ORDER BY submitted_at DESC, id DESC LIMIT $4) sample WHERE words LIKE lower($3) LIMIT $5",
         TEXT(before_at), TIME(filter->until), TEXT(pattern_of(tx->arena, filter->text)),
         INT(SAMPLE_JOBS), INT(SAMPLE_MATCHES));

@@ -30,9 +30,10 @@ int store_user_find(struct tx *tx, const char *name, int64_t *id, struct error *
 
 int store_user_list(struct tx *tx, struct user_views *users, struct error *err)
 {
-    struct query query = QUERY("SELECT *, EXISTS (SELECT FROM tokens WHERE user_id = u.id AND "
-                               "agent_id IS NULL) AS logged_in"
-                               " FROM users u ORDER BY name");
+    struct query query =
+        QUERY("SELECT *,"
+              " EXISTS (SELECT FROM tokens WHERE user_id = u.id AND agent_id IS NULL) AS logged_in"
+              " FROM users u ORDER BY name");
 
     return db_rows(tx, query, &user_view_schema, users, err);
 }
@@ -41,8 +42,8 @@ int store_user_disable(struct tx *tx, int64_t id, struct error *err)
 {
     struct query disable =
         QUERY("WITH logins AS (DELETE FROM tokens WHERE user_id = $1 AND agent_id IS NULL),"
-              " invited AS (DELETE FROM invites WHERE user_id = $1 AND used_at IS NULL)"
-              ", agents AS (UPDATE agents SET revoked = true WHERE owner_id = $1)"
+              " invited AS (DELETE FROM invites WHERE user_id = $1 AND used_at IS NULL),"
+              " agents AS (UPDATE agents SET revoked = true WHERE owner_id = $1)"
               " UPDATE users SET disabled = true WHERE id = $1",
               INT(id));
     int64_t admins;

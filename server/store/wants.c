@@ -19,8 +19,8 @@ int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
         TEXT(attempt_id), INT(agent_id));
     struct query add =
         QUERY("WITH added AS (INSERT INTO wants SELECT id, piece->>'digest', $2, position"
-              "  FROM jsonb_array_elements($3::jsonb->'pieces') WITH ORDINALITY AS asked (piece, "
-              "position)"
+              "  FROM jsonb_array_elements($3::jsonb->'pieces')"
+              " WITH ORDINALITY AS asked (piece, position)"
               "  JOIN " INPUTS_OF_ATTEMPT
               " f ON id = (piece->>'fetch')::bigint AND result->>'problem' IS NULL"
               "  ON CONFLICT DO NOTHING RETURNING *)"
@@ -110,8 +110,8 @@ int store_wants_open(struct tx *tx, int64_t fetch_id, struct texts *digests, str
 
 int store_supply_check(struct tx *tx, int64_t agent_id, int64_t fetch_id, struct error *err)
 {
-    struct query query = QUERY("SELECT FROM fetches f JOIN attempts ON attempt_id = attempt WHERE "
-                               "f.id = $1 AND agent_id = $2"
+    struct query query = QUERY("SELECT FROM fetches f JOIN attempts ON attempt_id = attempt"
+                               " WHERE f.id = $1 AND agent_id = $2"
                                " AND kind = 'outputs' AND result IS NOT NULL FOR KEY SHARE OF f",
                                INT(fetch_id), INT(agent_id));
     int found = db_exec(tx, query, err);
