@@ -86,6 +86,11 @@ const char *utf8_printable_lines(struct arena *arena, const char *text)
     return texts_join(arena, lines, "\n");
 }
 
+const char *utf8_repair(struct arena *arena, const char *text)
+{
+    return !text || utf8_is_valid(text) ? text : utf8_printable_lines(arena, text);
+}
+
 const char *utf8_cut(struct arena *arena, const char *text, size_t size)
 {
     if (strlen(text) <= size)

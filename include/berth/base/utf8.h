@@ -24,6 +24,9 @@ const char *utf8_printable(struct arena *arena, const char *text);
 /* The same, but line feeds stay. */
 const char *utf8_printable_lines(struct arena *arena, const char *text);
 
+/* TEXT itself if it is valid or NULL, else as utf8_printable_lines(). */
+const char *utf8_repair(struct arena *arena, const char *text);
+
 /* At most SIZE bytes of TEXT, in whole characters. */
 const char *utf8_cut(struct arena *arena, const char *text, size_t size);
 
