@@ -1,4 +1,10 @@
-/* The handlers, a file for each resource. api/routes.c says who may call which. */
+/* The handlers of the HTTP API, and the helpers that they share.
+ *
+ * A handler is a short chain of steps: read the request, call store/ or jobs/, and reply. It runs
+ * in a transaction, which commits unless it fails, and sees no socket and no SQL. By then the
+ * caller has the role that routes.c names, and visibility.h has checked that the caller may see the
+ * job. member/ has the routes of members and browsers, agent/ the routes of agents, and this folder
+ * the subjects that both use. */
 #ifndef SERVER_API_API_H
 #define SERVER_API_API_H
 
@@ -7,121 +13,102 @@
 #include "store/job_status.h"
 #include "store/trees.h"
 
-/* entry.c */
+/* member/agents.c */
+handler_fn api_cluster_list, api_agent_list, api_agent_add, api_agent_revoke;
+
+/* The cluster that the query names, as the lab spells it; or NULL. */
+int read_cluster(struct request *req, const char **cluster, struct error *err);
+
+/* member/anonymous.c */
 handler_fn api_health, api_authority, api_redeem;
 
-/* web.c */
-handler_fn api_web_file, api_cause_list;
-
-/* sessions.c */
-handler_fn api_link_add, api_session_start, api_session_show, api_session_end;
-
-/* contents.c */
-handler_fn api_file_list, api_file_read;
-
-/* users.c */
-handler_fn api_user_list, api_user_add, api_user_invite, api_user_disable, api_user_logout,
-    api_logout, api_login_confirm, api_agent_confirm;
-
-/* audit.c */
+/* member/audit.c */
 handler_fn api_audit;
 
-/* agents.c */
-handler_fn api_cluster_list, api_agent_list, api_agent_add, api_agent_revoke;
+/* member/credits.c */
+handler_fn api_balance_list, api_grant, api_accept, api_credit_days, api_ledger, api_balance_report;
+
+/* member/fetch_files.c */
+handler_fn api_file_list, api_file_read;
+
+/* member/groups.c */
+handler_fn api_group_show, api_group_cancel;
+
+parse_fn parse_group_id; /* "g3" or "3", into an int64_t */
+
+/* member/history.c */
+handler_fn api_job_list, api_job_show, api_job_log, api_job_log_extent;
+
+/* Replies with a job and its attempts. */
+int reply_job(struct request *req, int64_t id, struct error *err);
+
+/* member/jobs.c */
+handler_fn api_job_cancel, api_job_why, api_job_shell_access, api_hold, api_release;
+
+/* The cancel event that the body asks for. Fails unless the caller may cancel the set's jobs. */
+int read_cancellation(struct request *req, const struct job_set *set, struct event *event,
+                      struct error *err);
+
+/* The job or group that the path names. Fails unless the caller may change it: it must be theirs or
+ * they an admin, and it must be unfinished, not interactive, and not a single task. VERB is for the
+ * messages. */
+int read_changeable_job(struct request *req, const char *verb, struct reference *id,
+                        struct job_status *status, struct error *err);
+
+/* member/metrics.c */
+handler_fn api_metrics, api_scraper_renew, api_scraper_revoke;
+
+/* member/purge.c */
+handler_fn api_job_purge, api_group_purge;
+
+/* member/rates.c */
+handler_fn api_rate_list, api_rate_set, api_rate_reset;
+
+/* member/receivers.c */
+handler_fn api_webhook_list, api_webhook_add, api_webhook_set, api_webhook_test, api_webhook_remove,
+    api_contact_show, api_contact_set, api_contact_test;
+
+/* member/sessions.c */
+handler_fn api_link_add, api_session_start, api_session_show, api_session_end;
+
+/* member/space.c */
+handler_fn api_space_show, api_space_measure, api_space_clean;
+
+/* member/submissions.c */
+handler_fn api_job_try, api_job_submit, api_update;
+
+/* member/usage.c */
+handler_fn api_usage, api_budget_list, api_budget_set;
+
+/* member/users.c */
+handler_fn api_user_list, api_user_add, api_user_invite, api_login_confirm, api_agent_confirm,
+    api_logout, api_user_logout, api_user_disable;
+
+/* member/web.c */
+handler_fn api_web_file, api_cause_list;
+
+/* agent/attempts.c */
+handler_fn api_attempt_secrets, api_attempt_files, api_attempt_credentials, api_attempt_log;
+
+/* agent/folders.c */
+handler_fn api_folder_list, api_folder_report, api_folders_needed;
+
+/* agent/imports.c */
+handler_fn api_import;
+
+/* agent/inputs.c */
+handler_fn api_attempt_inputs, api_attempt_wants, api_attempt_pieces, api_supply_put,
+    api_supply_fail;
+
+/* agent/protocol.c */
+handler_fn api_poll, api_survey, api_reports;
 
 /* archives.c */
 handler_fn api_snapshot_put;
 
-/* trees.c */
-handler_fn api_tree_put;
-
-/* inputs.c */
-handler_fn api_attempt_inputs, api_attempt_wants, api_attempt_pieces, api_supply_put,
-    api_supply_fail;
-
-/* space.c */
-handler_fn api_space_show, api_space_measure, api_space_clean;
-
-/* fetches.c */
-handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_credentials, api_fetch_pieces,
-    api_fetch_drop, api_fetch_put, api_fetch_put_pieces, api_fetch_answer;
-
-/* submissions.c */
-handler_fn api_job_try, api_job_submit, api_update;
-
-/* jobs.c */
-handler_fn api_job_cancel, api_hold, api_release, api_job_why, api_job_shell_access;
-
-/* specs.c */
-handler_fn api_job_spec, api_group_spec, api_attempt_spec, api_job_signature, api_group_signature,
-    api_attempt_signature;
-
-/* purge.c */
-handler_fn api_job_purge, api_group_purge;
-
-/* folders.c */
-handler_fn api_folder_list, api_folder_report, api_folders_needed;
-
-/* groups.c */
-handler_fn api_group_show, api_group_cancel;
-
-/* history.c */
-handler_fn api_job_list, api_job_show, api_job_log, api_job_log_extent;
-
-/* credits.c */
-handler_fn api_balance_list, api_grant, api_accept, api_credit_days, api_ledger, api_balance_report;
-
-/* rates.c */
-handler_fn api_rate_list, api_rate_set, api_rate_reset;
-
-/* usage.c */
-handler_fn api_usage, api_budget_list, api_budget_set;
-
-/* receivers.c */
-handler_fn api_webhook_list, api_webhook_add, api_webhook_set, api_webhook_test, api_webhook_remove,
-    api_contact_show, api_contact_set, api_contact_test;
-
-/* metrics.c */
-handler_fn api_metrics, api_scraper_renew, api_scraper_revoke;
-
-/* exchange.c */
-handler_fn api_poll, api_survey, api_reports;
-
-/* recovery.c */
-handler_fn api_recovery_show, api_recovery_override, api_journal_replay;
-
-/* Fills ERA for the calling agent. Returns 1 if it must testify before it gets orders. */
-int open_epoch(struct request *req, int64_t its_epoch, struct epoch_info *epoch_info,
-               struct error *err);
-
-/* Starts a new epoch if the STAMP of the agent's last answer shows that the database has lost what
- * it then knew. It must come before the lease is renewed. */
-int check_stamp(struct request *req, const char *stamp, struct error *err);
-const char *make_stamp(struct request *req, int64_t epoch, int64_t polls);
-
-/* What an agent says under orders from before a restore counts on what the server has lost. */
-int require_epoch(struct request *req, int64_t its_epoch, struct error *err);
-
-/* imports.c */
-handler_fn api_import;
-
-/* attempts.c */
-handler_fn api_attempt_secrets, api_attempt_files, api_attempt_credentials, api_attempt_log;
-
-/* gpu_use.c */
-handler_fn api_attempt_gpus;
-
-/* Sets "gpu_use" in the JSON of a job. */
-int add_gpu_use(struct request *req, const struct job_view *job, json_t *json, struct error *err);
-
-/* The cluster that the query names, or NULL. */
-int read_cluster(struct request *req, const char **cluster, struct error *err);
-
-/* The fetch that the path names. */
-int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err);
-
-/* Stores the body as the part of an archive that the query says, and replies with its extent. It
- * counts against USER_ID, unless that is 0, and is refused past a QUOTA other than 0. */
+/* Stores the body in the archive DIGEST, at the query's offset, and replies with the size stored so
+ * far. The archive counts against USER_ID, unless that is 0. It is refused past QUOTA, unless that
+ * is 0. */
 int receive_archive(struct request *req, const char *digest, int64_t user_id, int64_t quota,
                     struct error *err);
 
@@ -129,46 +116,76 @@ int receive_archive(struct request *req, const char *digest, int64_t user_id, in
 int check_quota(struct request *req, int64_t user_id, int64_t quota, int64_t to_come,
                 struct error *err);
 
-/* Stores the pieces in the body. Returns 1 if the sender has no more, and asks what is missing. */
-int receive_pieces(struct request *req, struct scope scope, struct error *err);
-
-/* The same for those of the tree DIGEST, and replies. */
-int receive_tree(struct request *req, struct scope scope, const char *digest, struct error *err);
-
-/* Puts the first pieces that the query names into the reply, and gives their digests. */
-int reply_pieces(struct request *req, struct piece_grant grant, struct texts *sent,
-                 struct error *err);
-
-/* The same for those of a tree, of which none may be missing. */
-int reply_tree_pieces(struct request *req, int64_t tree_id, struct error *err);
-
-const char *topic_of_fetch(struct arena *arena, int64_t id);
-
-/* The tree of a fetch that has one. */
-int read_fetch_tree(struct request *req, const struct fetch_view *fetch, struct shown_tree *tree,
-                    struct error *err);
-
-/* Unless DIGEST is NULL, that archive must be whole. If it is LASTING, it stays with its job. */
+/* Fails unless the server has the complete archive, or DIGEST is NULL. LASTING keeps the archive
+ * for as long as its job's other files. */
 int require_archive(struct request *req, const char *digest, bool lasting, struct error *err);
 
-/* For an archive that is to reach someone else than its owner. Berth's own programs keep
- * credentials out of those, but other programs and older jobs may not have. */
+/* Fails if the archive contains a credential file. Call it before anyone but the owner gets an
+ * archive: Berth's own programs keep credentials out, but other programs and older releases may not
+ * have. */
 int require_shareable(struct request *req, const char *digest, struct error *err);
 
 /* Replies with the part of a blob that the query's offset asks for. */
 int reply_archive(struct request *req, const char *key, struct error *err);
 
-parse_fn parse_group_id; /* "g3" or "3", into an int64_t */
+/* fetches.c */
+handler_fn api_fetch_add, api_fetch_show, api_fetch_read, api_fetch_pieces, api_fetch_drop,
+    api_fetch_credentials, api_fetch_put, api_fetch_put_pieces, api_fetch_answer;
 
-/* The event that the body asks for, if the caller may cancel the party's jobs. */
-int read_cancellation(struct request *req, const struct job_set *set, struct event *event,
-                      struct error *err);
+/* The fetch that the path names. */
+int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err);
 
-/* The job or group of the path, if the caller may VERB it and it has not ended. */
-int read_changeable_job(struct request *req, const char *verb, struct reference *id,
-                        struct job_status *status, struct error *err);
+const char *topic_of_fetch(struct arena *arena, int64_t id);
 
-/* Replies with a job and its attempts. */
-int reply_job(struct request *req, int64_t id, struct error *err);
+/* The tree of files that FETCH has brought. Fails if it has brought none. */
+int read_fetch_tree(struct request *req, const struct fetch_view *fetch, struct shown_tree *tree,
+                    struct error *err);
+
+/* gpu_use.c */
+handler_fn api_attempt_gpus;
+
+/* Sets "gpu_use" in the JSON of a job. */
+int add_gpu_use(struct request *req, const struct job_view *job, json_t *json, struct error *err);
+
+/* recovery.c */
+handler_fn api_journal_replay, api_recovery_show, api_recovery_override;
+
+/* Fills EPOCH_INFO for the calling agent, whose poll named AGENT_EPOCH. Returns 1 if the agent must
+ * replay its journal before it gets orders. */
+int open_epoch(struct request *req, int64_t agent_epoch, struct epoch_info *epoch_info,
+               struct error *err);
+
+/* Each answer to a poll has a *stamp*: the epoch and the agent's count of polls, signed. The agent
+ * sends its last stamp back. A stamp that is ahead of the database shows that the database has gone
+ * back in time, and check_stamp() then starts a new epoch. Call it before the lease is renewed. */
+int check_stamp(struct request *req, const char *stamp, struct error *err);
+const char *make_stamp(struct request *req, int64_t epoch, int64_t polls);
+
+/* Refuses a message from an agent that is in another epoch. Such a message refers to orders that
+ * the restored database may have lost. */
+int require_epoch(struct request *req, int64_t agent_epoch, struct error *err);
+
+/* specs.c */
+handler_fn api_job_spec, api_group_spec, api_job_signature, api_group_signature, api_attempt_spec,
+    api_attempt_signature;
+
+/* trees.c */
+handler_fn api_tree_put;
+
+/* Stores the pieces in the body. Returns 1 if the sender has no more, and asks what is missing. */
+int receive_pieces(struct request *req, struct scope scope, struct error *err);
+
+/* receive_pieces() for the tree DIGEST. Replies with the pieces that are still missing, if the
+ * sender asks. */
+int receive_tree(struct request *req, struct scope scope, const char *digest, struct error *err);
+
+/* Replies with as many of the pieces that the query names as fit, in order, and gives their digests
+ * in SENT. */
+int reply_pieces(struct request *req, struct piece_grant grant, struct texts *sent,
+                 struct error *err);
+
+/* reply_pieces() for the pieces of one tree. Replies with an error if the first piece is
+ * missing. */
+int reply_tree_pieces(struct request *req, int64_t tree_id, struct error *err);
 
 #endif

@@ -1,9 +1,9 @@
-/* Archives, which come and go in chunks and are named by their digest. */
+/* Tar archives, which are uploaded and downloaded in chunks, and named by their digest. */
 #include "api/api.h"
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
+#include "store/archive_files.h"
 #include "store/blobs.h"
-#include "store/contents.h"
 
 static int read_extent(const struct request *req, int64_t *offset, int64_t *size, struct error *err)
 {
@@ -58,7 +58,8 @@ int receive_archive(struct request *req, const char *digest, int64_t user_id, in
     if (intact)
         return reply_record(req, 200, &stored_size_schema, &(struct stored_size){ blob.size });
 
-    /* A reply, not a failure: the removal must be committed, or the digest stays blocked. */
+    /* A reply and not a failure, so that the archive's removal is committed. Otherwise no later
+     * upload could use this digest. */
     error_set(err, ERROR_INVALID,
               "the archive does not match its digest, and was dropped; try again");
     return reply_error(req, err);

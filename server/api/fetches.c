@@ -1,4 +1,5 @@
-/* Files on their way back: members ask for them, and agents answer. */
+/* Fetches, which bring a job's files back: a member asks for the files, the job's agent uploads
+ * them and answers, and the member downloads them. */
 #include <string.h>
 
 #include "api/api.h"
@@ -32,7 +33,7 @@ static int find_seat(struct request *req, const struct fetch_request *asked, str
     return 0;
 }
 
-/* The key to the credential files is their owner's alone. */
+/* Only the job's owner sees the archive and key of the credential files. Others see their paths. */
 static int view_fetch(struct request *req, int64_t id, struct fetch_view *fetch, struct error *err)
 {
     if (store_fetch_view(req->tx, id, fetch, err) < 0)
@@ -55,7 +56,8 @@ int read_fetch_tree(struct request *req, const struct fetch_view *fetch, struct 
     return 0;
 }
 
-/* Unless the query says that no archive is needed, as Berth's own programs do, one is made. */
+/* Replies with the fetch, and first packs its tree as a tar archive if it is small enough. Berth's
+ * own programs read pieces, and skip the packing with `archive=0`. */
 static int reply_fetch(struct request *req, struct fetch_view *fetch, struct error *err)
 {
     const struct fetch_result *fetched = &fetch->result;
@@ -194,7 +196,8 @@ static int find_open(struct request *req, struct open_fetch *fetch, struct error
                : store_fetch_find_open(req->tx, req->caller.agent_id, id, fetch, err);
 }
 
-/* Results count towards a quota, which never refuses them. */
+/* A job's results are stored as its owner's, and count towards the quota, but are never refused for
+ * it. Any other fetch's pieces belong to that fetch. */
 static struct scope scope_of(const struct open_fetch *fetch)
 {
     return fetch->kind == FETCH_RESULTS ? (struct scope){ fetch->user_id }
@@ -226,19 +229,20 @@ int api_fetch_put_pieces(struct request *req, struct error *err)
 
 static int check_fetch_result(const struct fetch_result *fetched, struct error *err)
 {
-    const int64_t figures[] = { fetched->files, fetched->bytes, fetched->written_bytes,
-                                fetched->inherited_bytes };
+    const int64_t counts[] = { fetched->files, fetched->bytes, fetched->written_bytes,
+                               fetched->inherited_bytes };
 
-    for (size_t i = 0; i < COUNT(figures); i++)
-        if (figures[i] != NONE && (figures[i] < 0 || figures[i] > 64 * LIMIT_TREE_BYTES))
-            return fail(err, ERROR_INVALID, "a figure of the answer is out of range");
+    for (size_t i = 0; i < COUNT(counts); i++)
+        if (counts[i] != NONE && (counts[i] < 0 || counts[i] > 64 * LIMIT_TREE_BYTES))
+            return fail(err, ERROR_INVALID, "a size or count in the answer is out of range");
     if ((fetched->tree && !is_hex(fetched->tree, DIGEST_LENGTH))
         || (fetched->problem && strlen(fetched->problem) > sizeof err->text))
         return fail(err, ERROR_INVALID, "the answer's tree or problem is malformed");
     return credential_files_check(&fetched->credentials, err);
 }
 
-/* A list of outputs stays on its cluster. */
+/* Fails unless the server has the files that the answer names. A list of outputs is not checked,
+ * since its files stay on the cluster. */
 static int require_files(struct request *req, const struct open_fetch *fetch,
                          const struct fetch_result *fetched, int64_t *tree_id, struct error *err)
 {
@@ -253,6 +257,8 @@ static int require_files(struct request *req, const struct open_fetch *fetch,
                                         fetch->kind == FETCH_RESULTS, err);
 }
 
+/* Records that the job's folder is gone, if the answer says that the site purged it or that the
+ * agent has cleaned it. */
 static int note_folder(struct request *req, const struct open_fetch *fetch,
                        const struct fetch_result *fetched, struct error *err)
 {
@@ -284,7 +290,8 @@ int api_fetch_answer(struct request *req, struct error *err)
                < 0)
         return -1;
 
-    /* An agent has the first few, and gets the next when it is halfway through them. */
+    /* An agent's orders have only its oldest FETCHES_PER_ORDERS fetches. New orders go out each
+     * time it has answered half that many. */
     if (store_fetches_open(req->tx, req->caller.agent_id, &left, err) < 0
         || (left % (FETCHES_PER_ORDERS / 2) == 0
             && store_orders_changed(req->tx, req->caller.agent_id, err) < 0))

@@ -1,5 +1,8 @@
-/* After a restore: the agents' testimony, and the admin who does without one. */
+/* Recovery after a restore: agents' journal replays, the stamps that reveal a database that has
+ * gone back in time, and an admin's decision to go on without an agent. */
 #include "jobs/recovery.h"
+
+#include <inttypes.h>
 
 #include "api/api.h"
 #include "berth/base/clock.h"
@@ -9,17 +12,15 @@
 #include "store/audit.h"
 #include "store/recovery.h"
 #include "store/vault.h"
-#include <inttypes.h>
-
-int open_epoch(struct request *req, int64_t its_epoch, struct epoch_info *epoch_info,
+int open_epoch(struct request *req, int64_t agent_epoch, struct epoch_info *epoch_info,
                struct error *err)
 {
     if (store_epoch_info(req->tx, req->caller.agent_id, epoch_info, err) < 0)
         return -1;
-    return epoch_info->epoch && epoch_info->epoch != its_epoch;
+    return epoch_info->epoch && epoch_info->epoch != agent_epoch;
 }
 
-/* It is signed, so that no agent can start an epoch by making one up. */
+/* The stamp is signed, so that no agent can start an epoch by making up a stamp. */
 const char *make_stamp(struct request *req, int64_t epoch, int64_t polls)
 {
     const char *counts = text_format(req->arena, "%" PRId64 ".%" PRId64, epoch, polls);
@@ -29,8 +30,8 @@ const char *make_stamp(struct request *req, int64_t epoch, int64_t polls)
     return text_format(req->arena, "%s.%s", counts, vault_sign(req->tx, signed_text));
 }
 
-/* Only an agent's own polls add to its count, and each is checked first, so a database that has
- * gone back cannot catch up unseen. */
+/* Only an agent's own polls raise its count, and each poll is checked before it is counted. So a
+ * database that has gone back in time cannot catch up with the agent's stamp unnoticed. */
 int check_stamp(struct request *req, const char *stamp, struct error *err)
 {
     struct texts parts = text_split(req->arena, text_or(stamp, ""), '.');
@@ -61,13 +62,13 @@ int check_stamp(struct request *req, const char *stamp, struct error *err)
     return apply_restore(req->tx, last.at, err) < 0 ? -1 : store_audit_add(req->tx, &entry, err);
 }
 
-int require_epoch(struct request *req, int64_t its_epoch, struct error *err)
+int require_epoch(struct request *req, int64_t agent_epoch, struct error *err)
 {
     int64_t epoch;
 
     if (store_epoch(req->tx, &epoch, err) < 0)
         return -1;
-    if (its_epoch != epoch)
+    if (agent_epoch != epoch)
         return fail(err, ERROR_UNAVAILABLE, "the server has been restored; poll it first");
     return 0;
 }
@@ -82,10 +83,10 @@ int api_journal_replay(struct request *req, struct error *err)
         || peer_agents_check(replay.peers, err) < 0)
         return -1;
     if (replay.entries.count > LIMIT_JOURNAL_ENTRIES)
-        return fail(err, ERROR_TOO_LARGE, "a testimony comes in parts of %d traces",
+        return fail(err, ERROR_TOO_LARGE, "a journal replay comes in parts of %d entries",
                     LIMIT_JOURNAL_ENTRIES);
     if (replay.epoch <= 0)
-        return fail(err, ERROR_INVALID, "a testimony needs the epoch that a poll has named");
+        return fail(err, ERROR_INVALID, "a journal replay needs the epoch that a poll has named");
     if (require_epoch(req, replay.epoch, err) < 0
         || recovery_replay(req->tx, &req->caller, &replay, err) < 0
         || (replay.last

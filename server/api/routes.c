@@ -1,3 +1,10 @@
+/* The route table: every URL that the server answers.
+ *
+ * A row has the method, the path, the role that the caller needs, the largest body, and the
+ * handler. A `true` after the handler makes the route honour Idempotency-Key. `.audit` names the
+ * route in the audit log for every call, and `.audit_for_others` only when an admin acts for
+ * another member. The first row that matches is taken. A new route also needs its handler in api.h
+ * and its entry in docs/openapi.yaml. */
 #include "http/routes.h"
 
 #include "api/api.h"
@@ -39,7 +46,7 @@ static const struct route routes[] = {
     { "POST", "/v1/webhooks/{name}/test",            ROLE_ADMIN,  SMALL,       api_webhook_test, .audit = "webhook test" },
     { "POST", "/v1/webhooks/{name}/remove",          ROLE_ADMIN,  SMALL,       api_webhook_remove, .audit = "webhook rm" },
 
-    { "GET",  "/metrics",                            ROLE_SCRAPER, 0,           api_metrics },
+    { "GET",  "/metrics",                            ROLE_SCRAPER, 0,          api_metrics },
     { "POST", "/v1/metrics/token",                   ROLE_ADMIN,  SMALL,       api_scraper_renew, .audit = "metrics token" },
     { "POST", "/v1/metrics/revoke",                  ROLE_ADMIN,  SMALL,       api_scraper_revoke, .audit = "metrics revoke" },
 
@@ -108,16 +115,16 @@ static const struct route routes[] = {
     { "POST", "/v1/agent/survey",                    ROLE_AGENT,  LIMIT_BODY,  api_survey },
     { "POST", "/v1/agent/reports",                   ROLE_AGENT,  LIMIT_BODY,  api_reports },
     { "POST", "/v1/agent/imports",                   ROLE_AGENT,  LIMIT_BODY,  api_import },
-    { "GET",  "/v1/agent/attempts/{attempt}/spec",     ROLE_AGENT,  0,           api_attempt_spec },
-    { "GET",  "/v1/agent/attempts/{attempt}/signature", ROLE_AGENT, 0,           api_attempt_signature },
-    { "GET",  "/v1/agent/attempts/{attempt}/secrets",  ROLE_AGENT,  0,           api_attempt_secrets },
-    { "GET",  "/v1/agent/attempts/{attempt}/snapshot", ROLE_AGENT,  0,           api_attempt_files },
-    { "GET",  "/v1/agent/attempts/{attempt}/credentials", ROLE_AGENT, 0,         api_attempt_credentials },
-    { "GET",  "/v1/agent/attempts/{attempt}/inputs",   ROLE_AGENT,  0,           api_attempt_inputs },
-    { "PUT",  "/v1/agent/attempts/{attempt}/wants",    ROLE_AGENT,  LIMIT_CHUNK, api_attempt_wants },
-    { "GET",  "/v1/agent/attempts/{attempt}/pieces",   ROLE_AGENT,  0,           api_attempt_pieces },
-    { "PUT",  "/v1/agent/attempts/{attempt}/log",      ROLE_AGENT,  LIMIT_CHUNK, api_attempt_log },
-    { "PUT",  "/v1/agent/attempts/{attempt}/gpus",     ROLE_AGENT,  LIMIT_GPU_RECORD, api_attempt_gpus },
+    { "GET",  "/v1/agent/attempts/{attempt}/spec",        ROLE_AGENT, 0,                api_attempt_spec },
+    { "GET",  "/v1/agent/attempts/{attempt}/signature",   ROLE_AGENT, 0,                api_attempt_signature },
+    { "GET",  "/v1/agent/attempts/{attempt}/secrets",     ROLE_AGENT, 0,                api_attempt_secrets },
+    { "GET",  "/v1/agent/attempts/{attempt}/snapshot",    ROLE_AGENT, 0,                api_attempt_files },
+    { "GET",  "/v1/agent/attempts/{attempt}/credentials", ROLE_AGENT, 0,                api_attempt_credentials },
+    { "GET",  "/v1/agent/attempts/{attempt}/inputs",      ROLE_AGENT, 0,                api_attempt_inputs },
+    { "PUT",  "/v1/agent/attempts/{attempt}/wants",       ROLE_AGENT, LIMIT_CHUNK,      api_attempt_wants },
+    { "GET",  "/v1/agent/attempts/{attempt}/pieces",      ROLE_AGENT, 0,                api_attempt_pieces },
+    { "PUT",  "/v1/agent/attempts/{attempt}/log",         ROLE_AGENT, LIMIT_CHUNK,      api_attempt_log },
+    { "PUT",  "/v1/agent/attempts/{attempt}/gpus",        ROLE_AGENT, LIMIT_GPU_RECORD, api_attempt_gpus },
     { "PUT",  "/v1/agent/fetches/{id}/archive",      ROLE_AGENT,  LIMIT_CHUNK, api_fetch_put },
     { "PUT",  "/v1/agent/fetches/{id}/pieces",       ROLE_AGENT,  LIMIT_PIECES_BODY, api_fetch_put_pieces },
     { "PUT",  "/v1/agent/supplies/{id}",             ROLE_AGENT,  LIMIT_PIECES_BODY, api_supply_put },

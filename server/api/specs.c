@@ -7,15 +7,17 @@
 #include "store/jobs.h"
 #include "store/signatures.h"
 
-/* A colleague's rerun must not write over a file of the owner's. Its log still has that output. */
+/* Another member's rerun must not overwrite a file of the owner's, so an absolute output path
+ * becomes /dev/null. The rerun's log still has that output. */
 static void drop_if_outside(const char **path)
 {
     if (*path && **path == '/' && !text_after(*path, "/dev/"))
         *path = "/dev/null";
 }
 
-/* A colleague's rerun could not have the files of those jobs, and must be refused,
- * not run without. */
+/* Another member's rerun cannot have the files that the job took from the owner's earlier jobs.
+ * Naming those jobs in files_of makes the server refuse the rerun, which would otherwise run
+ * without the files. */
 static void require_files(struct arena *arena, struct policy *policy)
 {
     struct texts ids = policy_ids(arena, &(struct policy){ .after_any = policy->after_any,
@@ -27,9 +29,9 @@ static void require_files(struct arena *arena, struct policy *policy)
         policy->files_of = ids;
 }
 
-/* A spec is written anew only if it has to change, so that most keep the bytes that were sent.
- * PLACE narrows a group's to that task, unless it is NONE. */
-static int reply_spec(struct request *req, struct reference of, int64_t place, struct error *err)
+/* INDEX narrows a group's spec to that task, unless it is NONE. The reply has the stored bytes
+ * unless something in the spec had to change. */
+static int reply_spec(struct request *req, struct reference of, int64_t index, struct error *err)
 {
     struct stored_spec stored;
     struct spec spec, sent;
@@ -43,8 +45,8 @@ static int reply_spec(struct request *req, struct reference of, int64_t place, s
     if (record_read(req->arena, &spec_schema, json, &sent, err) < 0)
         return -1;
     spec = sent;
-    if (place != NONE)
-        spec.tasks.only = format_integer(req->arena, place);
+    if (index != NONE)
+        spec.tasks.only = format_integer(req->arena, index);
     if (to_show) {
         spec_hide_variables(req->arena, &spec);
         spec.credentials = (struct credential_files){ spec.credentials.paths };
@@ -81,7 +83,8 @@ int api_group_spec(struct request *req, struct error *err)
                : reply_spec(req, of, NONE, err);
 }
 
-/* Whoever had the signature of a sealed spec could try guesses of its credentials against that. */
+/* Unless EXACT, a sealed spec's signature is left out: it would let anyone test guesses of the
+ * masked credentials. */
 static int reply_signed(struct request *req, struct reference of, bool exact, struct error *err)
 {
     struct stored_spec stored;

@@ -1,4 +1,4 @@
-/* Trees, whose pieces come and go a few at a time. */
+/* Uploading and downloading trees, a few pieces in each request. */
 #include "api/api.h"
 #include "berth/base/crypto.h"
 #include "berth/wire/files.h"
@@ -79,7 +79,7 @@ int reply_tree_pieces(struct request *req, int64_t tree_id, struct error *err)
     if (sent.count > 0)
         return 0;
 
-    /* A reply, not a failure: the mark on a damaged piece must be committed. */
+    /* A reply and not a failure, so that marking a piece as damaged is committed. */
     error_set(err, ERROR_REFUSED,
               "the server's copy of these files is damaged or incomplete; repeat the `berth "
               "submit` or `berth get`, which replaces it");

@@ -15,7 +15,8 @@ static const struct {
     { "/v1/fetches/{id}", parse_natural, offsetof(struct job_key, fetch) },
 };
 
-/* Whoever passes a wall screen can click on it. */
+/* A read-only session never counts as the owner, since it may be on a wall screen that anyone can
+ * click on. Nor does an unconfirmed login. */
 static bool is_owner(const struct request *req, const char *owner)
 {
     return text_equal(owner, req->caller.user) && !req->caller.read_only
@@ -27,22 +28,23 @@ static bool is_hidden(const struct request *req, bool private, const char *owner
     return private && !is_owner(req, owner);
 }
 
-static const char *whereabouts(struct arena *arena, const struct job_access *job)
+static const char *describe_direct_job(struct arena *arena, const struct job_access *job)
 {
     return text_format(arena, "was sent without Berth, and is job %s on %s", job->scheduler_id,
                        job->cluster);
 }
 
-/* An admin can still cancel, hold or purge a private job, and anyone can be told what a direct one
- * is. */
-static int guard(struct request *req, struct job_key key, const char *action, struct error *err)
+/* ACTION is the rest of the route's path. Cancel, purge, hold and release are let through even for
+ * a private job, since an admin may do those. Of a direct job only `why` can be asked. */
+static int check_access(struct request *req, struct job_key key, const char *action,
+                        struct error *err)
 {
     struct job_access job;
 
     if (store_job_access(req->tx, key, &job, err) < 0)
         return -1;
     if (job.direct && !text_equal(action, "why"))
-        return fail(err, ERROR_FORBIDDEN, "that job %s; %s", whereabouts(req->arena, &job),
+        return fail(err, ERROR_FORBIDDEN, "that job %s; %s", describe_direct_job(req->arena, &job),
                     text_equal(action, "cancel") ? "cancel it there, with scancel or qdel"
                                                  : "its script, log and files are only there, in "
                                                    "the folder that `berth show` names");
@@ -70,22 +72,22 @@ int guard_route(struct request *req, struct error *err)
         const char *action = text_after(req->route->path, subjects[i].prefix);
         struct job_key key = { 0 };
 
-        /* Of an id that is malformed or unknown, the handler has more to say. */
+        /* A malformed or unknown id is left to the handler, whose message is better. */
         if (action
             && subjects[i].parse(req->arena, req->parameter, (char *)&key + subjects[i].offset, err)
                    == 0)
-            return guard(req, key, action, err);
+            return check_access(req, key, action, err);
     }
     return 0;
 }
 
-/* A sentence may quote the script or the log. The code of a cause does not. */
-static const char *only_a_code(const char *reason)
+/* A reason in words may quote the script or the log, so only the code of a cause is shown. */
+static const char *cause_code_only(const char *reason)
 {
     return reason && text_made_of(reason, LOWER_CASE "_") ? reason : NULL;
 }
 
-/* What may be seen is named, so that a member that is added later is hidden. */
+/* Lists the fields that may be seen, so that a field that is added later is hidden by default. */
 void conceal_job(const struct request *req, struct job_view *job, struct attempt_views *attempts)
 {
     if (!is_hidden(req, job->private, job->user))
@@ -103,7 +105,7 @@ void conceal_job(const struct request *req, struct job_view *job, struct attempt
         .gpus = job->gpus,
         .gpu_model = job->gpu_model,
         .exit_code = job->exit_code,
-        .reason = only_a_code(job->reason),
+        .reason = cause_code_only(job->reason),
         .submitted_at = job->submitted_at,
         .started_at = job->started_at,
         .ended_at = job->ended_at,
@@ -126,7 +128,7 @@ void conceal_job(const struct request *req, struct job_view *job, struct attempt
     if (!attempts)
         return;
     FOR_EACH (attempt, *attempts) {
-        attempt->reason = only_a_code(attempt->reason);
+        attempt->reason = cause_code_only(attempt->reason);
         attempt->folder = NULL;
         attempt->dropped = (struct texts){ 0 };
         attempt->children = (struct children){ 0 };
@@ -136,12 +138,12 @@ void conceal_job(const struct request *req, struct job_view *job, struct attempt
 int conceal_folders(struct request *req, const struct job_view *job, struct attempt_views *attempts,
                     struct error *err)
 {
-    int is_guarded =
+    int has_credentials =
         is_owner(req, job->user) ? 0 : store_folder_has_credentials(req->tx, job->id, err);
 
     FOR_EACH (attempt, *attempts)
-        attempt->folder = is_guarded ? NULL : attempt->folder;
-    return is_guarded < 0 ? -1 : 0;
+        attempt->folder = has_credentials ? NULL : attempt->folder;
+    return has_credentials < 0 ? -1 : 0;
 }
 
 void conceal_group(const struct request *req, struct group_view *group)
@@ -160,7 +162,7 @@ int reply_why_if_direct(struct request *req, int64_t id, struct error *err)
         return 0;
     struct why_view why = { text_format(
         req->arena, "It %s. Its state is %s, and only the scheduler there can say more.",
-        whereabouts(req->arena, &job), job.state) };
+        describe_direct_job(req->arena, &job), job.state) };
 
     reply_record(req, 200, &why_view_schema, &why);
     return 1;

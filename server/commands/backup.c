@@ -1,3 +1,5 @@
+/* `berth-server backup`: writes the lab's keys, a dump of its database and its lasting objects to
+ * one file. The server may be running meanwhile, so objects are pinned before the dump begins. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -22,7 +24,7 @@ struct backup {
     struct object_store store;
     int fd;
     struct bundle_writer *writer;
-    int64_t lost; /* objects that the store should have had */
+    int64_t lost; /* a count of the objects that the store has lost */
 };
 
 static int require_lab(struct arena *arena, const struct server_location *location,
@@ -38,9 +40,9 @@ static int require_lab(struct arena *arena, const struct server_location *locati
     return 0;
 }
 
-/* If no server runs, the private database runs for as long as the arena lasts. */
-static int wake_database(struct arena *arena, const struct server_location *location,
-                         struct error *err)
+/* Starts the private database unless a server is running it. Freeing the arena stops it again. */
+static int start_private_database(struct arena *arena, const struct server_location *location,
+                                  struct error *err)
 {
     struct postgres *postgres;
 
@@ -94,7 +96,8 @@ static int check_target(struct arena *arena, const char *path, struct error *err
     return MIN(fd, 0);
 }
 
-/* It has a fixed name, so that what a killed backup left is used again. */
+/* Opens and locks the partial file. Its name is fixed, so that the file of a killed backup is
+ * reused and not left behind. */
 static int open_draft(struct arena *arena, const char *draft, struct error *err)
 {
     int fd = file_open(arena, draft, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600, err);
@@ -114,7 +117,7 @@ static int open_draft(struct arena *arena, const char *draft, struct error *err)
 static int write_dump(struct arena *arena, struct backup *backup, struct error *err)
 {
     const struct server_location *location = backup->location;
-    struct error ignored; /* it only lost its reader */
+    struct error ignored; /* pg_dump's error would only be that its reader left */
     struct tool dump;
 
     if (tool_start_dump(arena, location->dir, location->database, &dump, err) < 0)
@@ -126,7 +129,8 @@ static int write_dump(struct arena *arena, struct backup *backup, struct error *
     return tool_finish(&dump, err);
 }
 
-/* One lost object must not cost the lab all its later backups. */
+/* An object that the store has lost is counted and skipped. Otherwise one lost object would make
+ * every later backup fail. */
 static int write_object(struct backup *backup, const char *key, struct error *err)
 {
     struct arena scratch = { 0 };
@@ -143,7 +147,7 @@ static int write_object(struct backup *backup, const char *key, struct error *er
     return result;
 }
 
-static int write_objects(struct tx *tx, struct backup *backup, struct held_objects *held,
+static int write_objects(struct tx *tx, struct backup *backup, struct pinned_objects *pinned,
                          struct error *err)
 {
     struct texts keys;
@@ -154,11 +158,11 @@ static int write_objects(struct tx *tx, struct backup *backup, struct held_objec
         struct tx page = tx_in_arena(tx, &scratch);
 
         keys = (struct texts){ 0 };
-        result = store_objects_held(&page, held, &keys, err);
+        result = store_objects_pinned(&page, pinned, &keys, err);
         for (size_t i = 0; i < keys.count && result >= 0; i++)
             result = write_object(backup, keys.items[i], err);
         if (keys.count > 0)
-            held->after = text_copy(tx->arena, keys.items[keys.count - 1]);
+            pinned->after = text_copy(tx->arena, keys.items[keys.count - 1]);
         arena_free(&scratch);
     } while (result >= 0 && keys.count > 0);
     return result;
@@ -171,34 +175,35 @@ static int find_store(struct tx *tx, struct backup *backup, struct error *err)
     return exist <= 0 ? exist : store_mark_check(tx, &backup->store, err);
 }
 
-/* A wrong store is refused before the dump. A server may give the lab its first store meanwhile. */
-static int fill(struct tx *tx, void *context, struct error *err)
+/* The store is checked before the dump, so that a wrong store is refused early. A lab without a
+ * store is checked again afterwards, since a server may have given it one meanwhile. */
+static int write_backup(struct tx *tx, void *context, struct error *err)
 {
     struct backup *backup = context;
-    struct held_objects held;
+    struct pinned_objects pinned;
 
-    if (store_objects_hold(tx, &held, err) < 0)
+    if (store_objects_pin(tx, &pinned, err) < 0)
         return -1;
     int has_store = find_store(tx, backup, err);
 
     if (has_store < 0 || write_dump(tx->arena, backup, err) < 0)
         return -1;
     has_store = has_store ? has_store : find_store(tx, backup, err);
-    if (has_store < 0 || (has_store && write_objects(tx, backup, &held, err) < 0)
+    if (has_store < 0 || (has_store && write_objects(tx, backup, &pinned, err) < 0)
         || bundle_finish(backup->writer, err) < 0)
         return -1;
     return fsync(backup->fd) < 0 ? fail_errno(err, "cannot write it") : 0;
 }
 
-static int write_whole(struct arena *arena, struct db *db, struct backup *backup, const char *path,
-                       struct error *err)
+static int write_atomically(struct arena *arena, struct db *db, struct backup *backup,
+                            const char *path, struct error *err)
 {
     const char *draft = text_format(arena, "%s.partial", path);
     int fd = backup->fd = open_draft(arena, draft, err);
 
     if (fd < 0)
         return -1;
-    int result = db_transaction(db, arena, fill, backup, err);
+    int result = db_transaction(db, arena, write_backup, backup, err);
 
     if (result == 0 && rename(draft, path) < 0)
         result = fail_errno(err, "cannot rename %s", draft);
@@ -227,12 +232,12 @@ static int backup(struct invocation *call, struct error *err)
 
     if (require_dir(location->dir, err) < 0 || require_lab(arena, location, err) < 0
         || objects_open(arena, location->store, location->dir, &backup.store, err) < 0
-        || check_target(arena, path, err) < 0 || wake_database(arena, location, err) < 0
+        || check_target(arena, path, err) < 0 || start_private_database(arena, location, err) < 0
         || location_open(arena, location, &db, err) < 0
         || db_transaction(db, arena, read_versions, &backup.bundle, err) < 0
         || read_keys(arena, location->dir, &backup.bundle, err) < 0)
         return -1;
-    return write_whole(arena, db, &backup, path, err);
+    return write_atomically(arena, db, &backup, path, err);
 }
 
 const struct command backup_command = {

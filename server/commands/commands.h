@@ -1,4 +1,4 @@
-/* A command is a file here and a row in main.c. */
+/* The commands of berth-server. Each has a file in this folder and a row in main.c. */
 #ifndef SERVER_COMMANDS_COMMANDS_H
 #define SERVER_COMMANDS_COMMANDS_H
 
@@ -10,15 +10,15 @@ extern const struct command serve_command, invite_command, backup_command, resto
 /* Where a lab is kept: the settings of the commands that work beside the server. */
 struct server_location {
     const char *dir;
-    const char *database; /* NULL for the private one in DIR */
-    const char *store;    /* NULL for the folder in DIR */
+    const char *database; /* NULL for the private database in DIR */
+    const char *store;    /* NULL for DIR/store */
 };
 
 extern const struct flag location_flags[], location_and_store_flags[];
 
 int require_dir(const char *dir, struct error *err);
 
-/* The database, which must be running. */
+/* Opens the lab's database. It does not start a private database. */
 int location_open(struct arena *arena, const struct server_location *location, struct db **db,
                   struct error *err);
 

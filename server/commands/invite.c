@@ -1,3 +1,4 @@
+/* `berth-server invite`: makes an invite directly in the database, without a login. */
 #include <stdio.h>
 
 #include "commands/commands.h"

@@ -1,3 +1,6 @@
+/* `berth-server restore`: makes a lab from a backup. It reads the file once to verify it and once
+ * to load it, and then starts a new epoch (store/recovery.h). No server can start on a restore that
+ * was cut off. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,9 +31,9 @@ struct restore {
     struct bundle bundle;
     struct object_store store;
     bool is_store_begun;
-    struct texts other_ids; /* that the store had before */
-    const char *address;    /* that the lab had */
-    int64_t held, witnesses;
+    struct texts other_ids; /* of the labs that the store had before */
+    const char *address;    /* the lab's, at the time of the backup */
+    int64_t blocked_jobs, awaited_agents;
 };
 
 static int verify(struct arena *arena, const char *path, struct restore *restore, struct error *err)
@@ -66,7 +69,8 @@ static bool is_made_at_each_start(const char *name)
     return texts_have(TEXTS("server.key", "authority.crt"), name);
 }
 
-/* The backup's own keys may be there: the database alone was lost, or a restore was cut off. */
+/* Refuses a folder that has a database, or another lab's keys. The backup's own keys may be there,
+ * if only the database was lost or a restore was cut off. */
 static int require_no_lab(struct arena *arena, const struct restore *restore, struct error *err)
 {
     const char *dir = restore->location->dir;
@@ -85,7 +89,8 @@ static int require_no_lab(struct arena *arena, const struct restore *restore, st
     return 0;
 }
 
-/* Or the server could not read what is put there. */
+/* Refuses another user's folder, since the server could not read the files that the restore puts
+ * there. */
 static int require_owner_of(const char *dir, struct error *err)
 {
     struct stat folder;
@@ -96,7 +101,8 @@ static int require_owner_of(const char *dir, struct error *err)
     return 0;
 }
 
-/* Under a new ID, so that nothing which the old server erases or sweeps is this lab's. */
+/* The restored lab gets a new id in the store, so that the old server cannot erase or sweep its
+ * objects. */
 static int open_store(struct arena *arena, struct restore *restore, struct error *err)
 {
     const struct server_location *location = restore->location;
@@ -131,7 +137,7 @@ static int begin(struct tx *tx, void *unused, struct error *err)
 static int load(struct arena *arena, const struct restore *restore,
                 const struct server_location *into, struct error *err)
 {
-    struct error ignored; /* it only lost its input */
+    struct error ignored; /* pg_restore's error would only be that its input ended */
     struct tool tool;
 
     if (tool_start_restore(arena, into->dir, into->database, &tool, err) < 0)
@@ -152,17 +158,18 @@ static int finish(struct tx *tx, void *context, struct error *err)
     struct recovery_view view;
 
     if (store_restoring_end(tx, err) < 0 || store_migrate(tx, err) < 0
-        || store_mark_restart(tx, err) < 0 || store_objects_forget_passing(tx, err) < 0
+        || store_mark_restart(tx, err) < 0 || store_objects_forget_temporary(tx, err) < 0
         || store_analyze(tx, err) < 0 || apply_restore(tx, restore->bundle.made_ms, err) < 0
         || store_setting_get(tx, SETTING_ADDRESS, &restore->address, err) < 0
         || store_audit_add(tx, &entry, err) < 0 || store_recovery_view(tx, &view, err) < 0)
         return -1;
-    restore->held = view.held;
-    restore->witnesses = (int64_t)view.agents.count;
+    restore->blocked_jobs = view.held;
+    restore->awaited_agents = (int64_t)view.agents.count;
     return 0;
 }
 
-/* The keys come first, or a server that is started too early would make its own. */
+/* The keys are written before the data. Otherwise a server that is started too early would make
+ * keys of its own. */
 static int restore_into(struct arena *arena, struct restore *restore,
                         const struct server_location *into, struct error *err)
 {
@@ -176,7 +183,8 @@ static int restore_into(struct arena *arena, struct restore *restore,
     return db_transaction(db, arena, finish, restore, err);
 }
 
-/* PostgreSQL runs on DRAFT, and has stopped when this returns. */
+/* Restores into a new private database in the folder DRAFT. PostgreSQL has stopped when this
+ * returns. */
 static int make_private(struct arena *arena, struct restore *restore, const char *draft,
                         struct error *err)
 {
@@ -192,7 +200,8 @@ static int make_private(struct arena *arena, struct restore *restore, const char
     return failed ? -1 : 0;
 }
 
-/* A restore that was killed has left its draft, and may have left PostgreSQL running on it. */
+/* Removes the draft of a restore that was killed, and first stops any PostgreSQL that still runs on
+ * it. */
 static int discard(struct arena *arena, const char *draft, struct error *err)
 {
     struct arena stopping = { 0 };
@@ -215,20 +224,20 @@ static int restore_privately(struct arena *arena, struct restore *restore, struc
         result = fail_errno(err, "cannot move the database out of %s", draft);
     folder_sync(dir);
     folder_remove(draft, &ignored);
-    if (result < 0) /* empty, it keeps a server from founding a new lab with this one's keys */
+    if (result < 0) /* an empty draft keeps a server from making a new lab with these keys */
         folder_make(arena, draft, 0700, &ignored);
     return result;
 }
 
-static void advise(struct arena *arena, const struct restore *restore)
+static void print_next_steps(struct arena *arena, const struct restore *restore)
 {
     log_line("Restored the lab as it was at %s, when its address was https://%s.",
              clock_format(arena, restore->bundle.made_ms), restore->address);
     log_line("See that the old server stays stopped, and start this one.");
-    if (restore->witnesses > 0)
-        log_line("It holds %s, and waits to hear from %s; see `berth recovery`.",
-                 text_counted(arena, restore->held, "job"),
-                 text_counted(arena, restore->witnesses, "agent"));
+    if (restore->awaited_agents > 0)
+        log_line("It blocks %s, and waits to hear from %s; see `berth recovery`.",
+                 text_counted(arena, restore->blocked_jobs, "job"),
+                 text_counted(arena, restore->awaited_agents, "agent"));
     log_line(
         "Members and agents that were shut out since then can get in again: shut them out anew.");
     if (restore->other_ids.count > 0)
@@ -238,7 +247,7 @@ static void advise(struct arena *arena, const struct restore *restore)
                  texts_join(arena, restore->other_ids, ", "));
 }
 
-static int give_up(struct arena *arena, const struct restore *restore, struct error *err)
+static int report_failure(struct arena *arena, const struct restore *restore, struct error *err)
 {
     if (restore->is_store_begun)
         log_line("What it wrote to %s is of no use, and can be removed.",
@@ -259,8 +268,8 @@ static int restore(struct invocation *call, struct error *err)
     if ((location->database ? restore_into(arena, &restore, location, err)
                             : restore_privately(arena, &restore, err))
         < 0)
-        return give_up(arena, &restore, err);
-    advise(arena, &restore);
+        return report_failure(arena, &restore, err);
+    print_next_steps(arena, &restore);
     return 0;
 }
 
@@ -268,7 +277,7 @@ const struct command restore_command = {
     .name = "restore",
     .arguments = "FILE",
     .summary = "Make a lab from a backup, in a folder that holds none",
-    .details = "Unfinished jobs are then held until the agents have said what became of them.",
+    .details = "Unfinished jobs are then blocked until the agents have said what became of them.",
     .example = "berth-server restore /backups/berth.tar.zst --dir /var/lib/berth",
     .min_args = 1,
     .max_args = 1,

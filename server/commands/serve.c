@@ -1,4 +1,4 @@
-#include "berth/base/clock.h"
+/* `berth-server` without a command: the flags of the server, which server.c runs. */
 #include "berth/base/limits.h"
 #include "berth/wire/notify.h"
 #include "commands/commands.h"
@@ -55,15 +55,15 @@ const struct command serve_command = {
             { "--cert", "FILE", parse_text, AT(cert), "a certificate chain, in place of its own" },
             { "--key", "FILE", parse_text, AT(key), "that certificate's key" },
             { "--forget-secrets", NULL, NULL, AT(forget_secrets),
-              "start although DIR/secrets.key is lost, and lose what it guarded" },
+              "start although DIR/secrets.key is lost, and lose what it encrypted" },
             { "--keep-files", "TIME", parse_interval, AT(keep_files_s),
               "delete a job's snapshot and returned files this long after it ends (never)" },
             { "--quota", "SIZE", parse_mib, AT(quota_mib),
-              "how much of those is kept for one member (100G)" },
+              "how much of those files is kept for one member (100G)" },
             { "--keep-logs", "TIME", parse_interval, AT(keep_logs_s),
               "delete a job's log this long after it ends (never)" },
             { "--connections", "N", parse_connections, AT(connections),
-              "how many it keeps open; a member gets an eighth (4000)" },
+              "the most open connections; a member gets an eighth (4000)" },
             { "--sendmail", "PROGRAM", parse_text, AT(mailer.sendmail),
               "what sends its mail (sendmail)" },
             { "--mail-from", "ADDRESS", parse_sender, AT(mailer.from),
@@ -71,7 +71,7 @@ const struct command serve_command = {
             { "--mail-domain", "A[,B]", parse_domains, AT(mailer.domains),
               "write only to addresses at these domains" },
             { "--silent-after", "TIME", parse_interval, AT(silence_s),
-              "how long an agent is away before that is told (10m)" },
+              "notify when an agent has been offline this long (10m)" },
             { 0 },
         },
     .settings_size = sizeof(struct server_settings),

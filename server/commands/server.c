@@ -3,11 +3,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/net/address.h"
 #include "berth/net/invite.h"
@@ -35,7 +33,7 @@ struct server {
     const struct server_settings *settings;
     struct listener listener;
     const char *host_name;
-    struct texts addresses; /* of the lab's servers: their URLs, less "https://" */
+    struct texts addresses; /* the URLs of the lab's servers, without "https://" */
     struct own_certificate certificate;
     struct transport *transport;
     struct postgres *postgres; /* NULL with --database */
@@ -77,7 +75,8 @@ static int choose_address(struct arena *arena, struct server *server, struct err
     return addresses_read(arena, url, &server->addresses, err) < 0 ? fail_within(err, "--url") : 0;
 }
 
-/* That is right behind a proxy, and else a mistake that leaves every invite unusable. */
+/* Says so if no address names the port that the server listens on. That is correct behind a proxy,
+ * and otherwise a mistake that makes every invite unusable. */
 static void note_other_port(struct arena *arena, const struct server *server)
 {
     const char *port = format_integer(arena, server->listener.port);
@@ -114,8 +113,9 @@ static int open_database(struct arena *arena, struct server *server, struct erro
     return 0;
 }
 
-/* With another authority it would be trusted by no client, and spoil the invites of every server.
- */
+/* Stores the certificate authority that invites name. A server with another authority than the
+ * running servers is refused: no client would trust it, and it would spoil every server's
+ * invites. */
 static int put_trust(struct tx *tx, const char *trust, struct error *err)
 {
     int others = pubsub_has_listeners(tx, err);
@@ -144,7 +144,8 @@ static int open_vault(struct tx *tx, const struct server *server, struct error *
     return 0;
 }
 
-/* A store that hangs is found out here, and not under the lock that the other servers need. */
+/* Lists the store once, so that a store that hangs does so here, and not later under the lock that
+ * the other servers need. */
 static int open_store(struct arena *arena, struct server *server, struct error *err)
 {
     const struct server_settings *settings = server->settings;
@@ -193,7 +194,8 @@ static int write_first_invite(struct arena *arena, const struct server *server, 
     return 0;
 }
 
-/* Each long poll has a socket and an eventfd. */
+/* Raises the limit on open files, and returns how many of the WANTED connections fit in it. Each
+ * long poll needs two files: a socket and an eventfd. */
 static int64_t connections_possible(int64_t wanted)
 {
     struct rlimit limit;
@@ -244,7 +246,7 @@ static void start_threads(struct arena *arena, struct server *server)
     loops_start(arena, &server->loops);
 }
 
-/* The arena takes it all down again, in the reverse order. */
+/* Freeing the arena takes the server down again, in the reverse order. */
 int serve(struct arena *arena, const struct server_settings *settings, struct error *err)
 {
     struct server *server = arena_alloc(arena, sizeof *server);

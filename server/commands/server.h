@@ -1,3 +1,4 @@
+/* Starting and running the server: its settings, the lock on its folder, and its main function. */
 #ifndef SERVER_COMMANDS_SERVER_H
 #define SERVER_COMMANDS_SERVER_H
 
@@ -12,7 +13,8 @@ struct server_settings {
     struct mailer mailer;
 };
 
-/* Makes DIR if need be, and locks it until the arena is freed. ERROR_CONFLICT if a server has. */
+/* Makes DIR if need be, and locks it until the arena is freed. ERROR_CONFLICT if another
+ * berth-server has locked it. */
 int server_lock(struct arena *arena, const char *dir, struct error *err);
 
 /* Puts the server together, and runs it until SIGTERM or SIGINT. */

@@ -1,3 +1,4 @@
+/* The flags that say where a lab is kept, for the commands that work beside the server. */
 #include "commands/commands.h"
 #include "db/postgres.h"
 

@@ -4,8 +4,9 @@
 
 #include "db/pool.h"
 
-/* Proves that the servers that run now use this very store and not a copy, and raises the store's
- * mark. Unless the store IS_NEW, it is no failure that it cannot be written: it may be full. */
+/* Proves that the other running servers use this very store and not a copy: one of them is asked to
+ * raise the mark, which must then show here. Then raises the mark itself. A store that cannot be
+ * written may only be full, so that is just a warning, unless the store IS_NEW. */
 int store_check(struct db *db, bool is_new, struct error *err);
 
 #endif

@@ -1,4 +1,4 @@
-/* Shared by the pool (pool.c) and the queries (query.c). */
+/* One pooled connection. Private to the pool (pool.c) and the queries (query.c). */
 #ifndef SERVER_DB_CONNECTION_H
 #define SERVER_DB_CONNECTION_H
 
@@ -9,8 +9,8 @@
 struct connection {
     PGconn *pg; /* NULL until it is needed */
     bool busy;
-    struct arena arena;    /* as long as pg lives */
-    struct texts prepared; /* a statement is named by its place here */
+    struct arena arena;    /* freed when pg is closed */
+    struct texts prepared; /* the statement at index N is named "qN" */
     int unanswered;        /* statements in the pipeline */
     int64_t checked_at, answered_at;
 };

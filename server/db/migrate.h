@@ -4,25 +4,27 @@
 
 #include "db/pool.h"
 
-/* Applies those that the database lacks, all in this transaction. Refuses a database from a newer
- * release. */
+/* Applies the migrations that the database lacks, all in this transaction. Refuses a database from
+ * a newer release. */
 int store_migrate(struct tx *tx, struct error *err);
 
-/* The names of those that it has; none if it holds no lab. */
+/* The names of the migrations that the database has had; none if it holds no lab. */
 int store_versions(struct tx *tx, struct texts *applied, struct error *err);
 
-/* How many a database with these lacks. Fails for one from a newer release. */
+/* Returns how many of this program's migrations are not among APPLIED. Fails if APPLIED has an
+ * unknown migration, which is then from a newer release. */
 int migrations_missing(struct texts applied, struct error *err);
 
-/* For a command that works beside a running server, and so may not migrate. */
+/* Fails unless the database has had every migration. For a command that works beside a running
+ * server, and so may not migrate. */
 int store_require_current(struct tx *tx, struct error *err);
 
-/* A restore takes several transactions. From the first to the last the database, which must have
- * been empty, is marked so that no server starts on it. */
+/* A restore takes several transactions. These two set and clear a flag that keeps any server from
+ * starting on the database meanwhile. The database must be empty at the beginning. */
 int store_restoring_begin(struct tx *tx, struct error *err);
 int store_restoring_end(struct tx *tx, struct error *err);
 
-/* A restored database has no statistics, and would be planned badly until it had. */
+/* Runs ANALYZE. A restored database has no statistics, so its queries would be planned badly. */
 int store_analyze(struct tx *tx, struct error *err);
 
 int store_setting_put(struct tx *tx, const char *name, const char *value, struct error *err);

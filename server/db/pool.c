@@ -1,15 +1,16 @@
+/* The pool of connections, and the beginning and end of transactions. */
 #include <pthread.h>
 
 #include "berth/base/clock.h"
 #include "db/connection.h"
 
-#define SURELY_ALIVE_MS 100
+/* A connection is checked before a transaction unless it was checked this recently. */
+#define RECHECK_AFTER_MS 100
 #define LOCK_KEY "422608794728" /* "berth" in ASCII */
 
-/* Rows are read as text, and the lock relies on each statement seeing the latest commits. A server
- * that freezes or loses its power closes no connection, and must not keep its locks from the
- * others.
- */
+/* The settings of every connection. Rows are read as text, so the date format is fixed. The lock
+ * relies on each statement seeing the latest commits. The timeouts are for a server that freezes or
+ * loses its power: it closes no connection, and must not keep its locks from the other servers. */
 #define SESSION                                                                                    \
     "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET client_min_messages = error;"                \
     "SET default_transaction_isolation = 'read committed';"                                        \
@@ -73,7 +74,8 @@ struct tx tx_in_arena(const struct tx *tx, struct arena *arena)
 
 PGconn *db_connect(const struct db *db, struct error *err)
 {
-    /* Without probes, the listener would never learn that the database's machine is gone. */
+    /* Without TCP keepalives, the LISTEN connection would never notice that the database's machine
+     * is gone. */
     static const char *const keys[] = { "connect_timeout",     "keepalives_idle",
                                         "keepalives_interval", "tcp_user_timeout",
                                         "application_name",    "dbname",
@@ -129,30 +131,31 @@ static void give_back(struct db *db, struct connection *connection)
     pthread_mutex_unlock(&db->mutex);
 }
 
-/* The database's clock is the lab's: its moments are compared with those of every server. */
-static int begin_on_time(struct tx *tx, struct error *err)
+/* Sends BEGIN, and sets this process's clock by the database's. All of a lab's servers go by that
+ * clock, since they compare each other's times. */
+static int begin_and_sync_clock(struct tx *tx, struct error *err)
 {
     struct query clock = QUERY("SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint");
-    int64_t asked_at = clock_now(), moment;
+    int64_t asked_at = clock_now(), db_time;
 
-    if (db_queue(tx, QUERY("BEGIN"), err) < 0 || db_int(tx, clock, &moment, err) < 0)
+    if (db_queue(tx, QUERY("BEGIN"), err) < 0 || db_int(tx, clock, &db_time, err) < 0)
         return -1;
-    clock_follow(moment, asked_at);
+    clock_follow(db_time, asked_at);
     tx->connection->checked_at = clock_steady();
     return 0;
 }
 
 static int begin(const struct db *db, struct tx *tx, struct error *err)
 {
-    if (tx->connection->pg && clock_steady() - tx->connection->checked_at < SURELY_ALIVE_MS)
+    if (tx->connection->pg && clock_steady() - tx->connection->checked_at < RECHECK_AFTER_MS)
         return db_queue(tx, QUERY("BEGIN"), err);
 
     /* A connection that sat in the pool may have died there. */
-    if (tx->connection->pg && begin_on_time(tx, err) == 0)
+    if (tx->connection->pg && begin_and_sync_clock(tx, err) == 0)
         return 0;
     disconnect(tx->connection);
     tx->connection->pg = db_connect(db, err);
-    return tx->connection->pg ? begin_on_time(tx, err) : -1;
+    return tx->connection->pg ? begin_and_sync_clock(tx, err) : -1;
 }
 
 static int commit(struct tx *tx, struct error *err)
@@ -193,7 +196,8 @@ int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, voi
 
 int db_lock(struct tx *tx, struct error *err)
 {
-    /* In a statement of its own, so that the next one's snapshot comes after it. */
+    /* The lock is a statement of its own, so that the next statement sees what the lock's last
+     * owner committed. */
     if (!tx->locked && db_exec(tx, QUERY("SELECT pg_advisory_xact_lock(" LOCK_KEY ")"), err) < 0)
         return -1;
     tx->locked = true;

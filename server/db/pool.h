@@ -1,18 +1,24 @@
-/* PostgreSQL: a small pool, one function that runs transactions, and queries with parameters. */
+/* Access to PostgreSQL: a small pool of connections, and queries with parameters.
+ *
+ * All work happens in db_transaction(), which borrows a connection and passes a struct tx to a
+ * function. Statements are prepared once for each connection and sent through libpq's pipeline, so
+ * a statement whose answer is not needed costs no round trip. Rows are read into structs by a
+ * schema (berth/base/record.h). "The lock", anywhere in the server, is the advisory lock of
+ * db_lock(). */
 #ifndef SERVER_DB_POOL_H
 #define SERVER_DB_POOL_H
 
 #include "berth/base/record.h"
 
-#define DB_POOL_SIZE 20 /* http/throttle.c divides it */
+#define DB_POOL_SIZE 20 /* http/throttle.c divides these connections among callers */
 
 /* Results of a transaction's queries are allocated in its arena. */
 struct tx {
     struct arena *arena;
     struct connection *connection;
     bool locked;
-    struct bytes key;                   /* for vault.h */
-    const struct object_store *objects; /* for objects.h */
+    struct bytes key;                   /* the encryption key, for store/vault.h */
+    const struct object_store *objects; /* for store/objects.h */
 };
 
 /* The same transaction, with its results in another arena. */
@@ -23,14 +29,14 @@ typedef int transaction_fn(struct tx *tx, void *context, struct error *err);
 /* Connections are made when they are needed, and made again when they break. */
 struct db *db_open(struct arena *arena, const char *url);
 
-/* Gives later transactions their key. Call it before any thread starts. */
+/* Sets the encryption key of later transactions. Call it before any thread starts. */
 void db_set_key(struct db *db, struct bytes key);
 
-/* The same for their store. */
+/* Sets the object store of later transactions. Call it before any thread starts. */
 void db_set_objects(struct db *db, const struct object_store *objects);
 
-/* Commits if BODY returns 0 or more, and returns that. A database that is down or that drops
- * the connection is ERROR_UNAVAILABLE: the commit may then have happened or not. */
+/* Commits if BODY returns 0 or more, and returns BODY's result. A database that is down or that
+ * drops the connection is ERROR_UNAVAILABLE: the commit may then have happened or not. */
 int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, void *context,
                    struct error *err);
 
@@ -40,13 +46,13 @@ int db_lock(struct tx *tx, struct error *err);
 
 enum ping_result {
     DB_SILENT, /* nothing listens there */
-    DB_BUSY,   /* it is starting, stopping or recovering */
+    DB_BUSY,   /* PostgreSQL is starting, stopping or recovering */
     DB_READY,
 };
 
 enum ping_result db_ping(const char *url);
 
-/* A connection of its own to the same database, for LISTEN. NULL on failure. */
+/* A new connection outside the pool, as for LISTEN. NULL on failure. */
 struct pg_conn *db_connect(const struct db *db, struct error *err);
 
 struct parameter {
@@ -63,7 +69,7 @@ struct parameter {
 };
 
 struct query {
-    const char *sql; /* a literal: it is prepared once for each connection, by its address */
+    const char *sql; /* a literal: its address is the key of its prepared statement */
     const struct parameter *parameters;
 };
 
@@ -71,7 +77,7 @@ struct query {
 #define QUERY(...)          QUERY_OF(__VA_ARGS__, { PARAMETER_END })
 #define QUERY_OF(sql, ...)  ((struct query){ "" sql, (const struct parameter[]){ __VA_ARGS__ } })
 
-#define TEXT(value)   { PARAMETER_TEXT, .text = (value) }     /* NULL for NULL */
+#define TEXT(value)   { PARAMETER_TEXT, .text = (value) }     /* NULL gives SQL's NULL */
 #define INT(value)    { PARAMETER_INT, .number = (value) }    /* NULL for NONE */
 #define ID(value)     INT((value) ? (value) : NONE)           /* NULL for 0 */
 #define BOOL(value)   TEXT((value) ? "true" : "false")
@@ -79,22 +85,22 @@ struct query {
 #define BYTES(value)  { PARAMETER_BYTES, .bytes = (value) }
 // clang-format on
 
-/* Returns how many rows it touched. */
+/* Returns how many rows the statement changed or selected. */
 int db_exec(struct tx *tx, struct query query, struct error *err);
 
-/* For a statement whose answer is not needed: it goes along with the next one, or with the commit,
- * which then fails in its place. That saves a round trip. */
+/* For a statement whose answer is not needed. It is sent with the next statement or with the
+ * commit, which saves a round trip; if it fails, that later call reports the error. */
 int db_queue(struct tx *tx, struct query query, struct error *err);
 
 /* The database ends a transaction that is idle for 20 s. Call this before each slow step that does
- * not use the database. It costs nothing if the last statement was a moment ago. */
+ * not use the database. It sends nothing if the last statement was under 2 s ago. */
 int db_keep_alive(struct tx *tx, struct error *err);
 
 /* Several statements without parameters. */
 int db_script(struct tx *tx, const char *sql, struct error *err);
 
-/* A column fills the field of the same name, and JSON columns fill records and lists. A field that
- * has no column is an error: for one that the caller fills in, select NULL. */
+/* Each column fills the field of the same name, and JSON columns fill records and lists. A field
+ * that has no column is an error, so select NULL for a field that the caller fills in. */
 int db_rows(struct tx *tx, struct query query, const struct schema *schema, void *list,
             struct error *err);
 

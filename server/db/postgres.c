@@ -5,7 +5,6 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,8 +24,8 @@ _Static_assert(PROCESS_KEPT_FD == 3, "DATA names the kept descriptor");
 
 #define PORT "5432" /* only a part of the socket's name; stated so that PGPORT cannot change it */
 #define ACCOUNT " port=" PORT " user=berth dbname=postgres"
-#define ANY_VERSION "[1-9][0-9]" /* of which the newest is taken */
-#define PATIENCE_MS (120 * SECOND_MS)
+#define ANY_VERSION "[1-9][0-9]" /* a glob; the newest match is taken */
+#define TIMEOUT_MS (120 * SECOND_MS)
 #define POLL_MS 10
 
 struct postgres {
@@ -50,14 +49,14 @@ int postgres_url(struct arena *arena, const char *dir, const char **url, struct 
     return url_of(arena, path_join(arena, dir, "postgres"), &fd, url, err);
 }
 
-/* It prints "postgres (PostgreSQL) 15.4". */
+/* The program prints "postgres (PostgreSQL) 15.4". */
 static bool has_version(struct arena *arena, const char *program, const char *version)
 {
     struct process ask = { TEXTS(program, "--version"), .folder = "/" };
     struct process_result result;
     struct error ignored;
 
-    return process_run(arena, &ask, PATIENCE_MS, &result, &ignored) == 0
+    return process_run(arena, &ask, TIMEOUT_MS, &result, &ignored) == 0
            && strstr(result.out, text_format(arena, "(PostgreSQL) %s.", version));
 }
 
@@ -115,7 +114,8 @@ static int choose_owner(const char *draft, struct process *process, struct error
                : 0;
 }
 
-/* Made beside its place and then moved, so that a half-made database is never taken for one. */
+/* Runs initdb in DATA.new and then renames that folder, so that a half-made database is never taken
+ * for a complete one. */
 static int create(struct arena *arena, const char *data, struct error *err)
 {
     const char *draft = text_format(arena, "%s.new", data);
@@ -133,7 +133,7 @@ static int create(struct arena *arena, const char *data, struct error *err)
         || choose_owner(draft, &initdb, err) < 0)
         return -1;
     initdb.kept_fd = file_open(arena, draft, O_RDONLY | O_DIRECTORY, 0, err);
-    if (initdb.kept_fd < 0 || process_run(arena, &initdb, PATIENCE_MS, &result, err) < 0)
+    if (initdb.kept_fd < 0 || process_run(arena, &initdb, TIMEOUT_MS, &result, err) < 0)
         return -1;
     if (result.status != 0)
         return fail(err, ERROR_INTERNAL, "cannot make the database in %s: %s", draft,
@@ -146,11 +146,11 @@ static void stop(void *object)
     struct postgres *postgres = object;
     struct arena arena = { 0 };
     const char *path = path_join(&arena, postgres->data, "postmaster.pid");
-    int64_t deadline = clock_steady() + PATIENCE_MS, pid;
+    int64_t deadline = clock_steady() + TIMEOUT_MS, pid;
     struct error ignored;
     struct bytes lines;
 
-    /* Unless it answers, the file is stale and the pid may be another's. */
+    /* Unless PostgreSQL answers, its pid file is stale and the pid may be another process's. */
     if (db_ping(postgres->url) != DB_SILENT && file_read(&arena, path, KIB, &lines, &ignored) == 0
         && read_integer(text_until(&arena, lines.data, "\n"), &pid) && pid > 1
         && kill((pid_t)pid, SIGINT) == 0)
@@ -232,12 +232,13 @@ static void reap(struct postgres *postgres)
         postgres->child = 0;
 }
 
-/* After a crash its workers need a moment to notice, and until then a new one refuses to start. */
+/* After a crash PostgreSQL's workers take a little while to exit, and until then a new PostgreSQL
+ * refuses to start. */
 #define MOST_STARTS 5
 
 int postgres_ensure(struct postgres *postgres, struct error *err)
 {
-    int64_t deadline = clock_steady() + PATIENCE_MS;
+    int64_t deadline = clock_steady() + TIMEOUT_MS;
     int starts = 0;
 
     log_rotate(postgres->process.log);

@@ -1,5 +1,5 @@
-/* The private PostgreSQL in DIR/postgres. It has no TCP port, and only the owner of that folder
- * reaches its socket. */
+/* The private PostgreSQL in DIR/postgres, for a server without --database. It has no TCP port, and
+ * only the owner of that folder can reach its socket. */
 #ifndef SERVER_DB_POSTGRES_H
 #define SERVER_DB_POSTGRES_H
 
@@ -7,21 +7,24 @@
 
 struct postgres;
 
-/* A restore makes the database in DIR/POSTGRES_DRAFT, and moves it up once it is whole. */
+/* A restore makes the database in DIR/POSTGRES_DRAFT, and moves it to DIR/postgres once it is
+ * complete. */
 #define POSTGRES_DRAFT "restoring"
 
-/* Refuses a DIR that has only such a draft. */
+/* Refuses a DIR that has the draft of an unfinished restore, and no database. */
 int postgres_require_whole(struct arena *arena, const char *dir, struct error *err);
 
-/* Makes the database if there is none. The caller must hold the lock on DIR.
- * The arena stops PostgreSQL. */
+/* Makes the database if there is none. The caller must hold the lock file of DIR. Freeing the arena
+ * stops PostgreSQL. */
 int postgres_open(struct arena *arena, const char *dir, struct postgres **postgres,
                   struct error *err);
 
-/* Starts it unless it runs, as it may from a server that was killed, and waits until it answers. */
+/* Starts PostgreSQL and waits until it answers. A PostgreSQL that a killed server left running is
+ * used as it is. */
 int postgres_ensure(struct postgres *postgres, struct error *err);
 
-/* For libpq, in this process. The database need not be open, or have been started by us. */
+/* The connection string for libpq, valid only in this process. It needs no postgres_open(), so
+ * another process may be running the database. */
 int postgres_url(struct arena *arena, const char *dir, const char **url, struct error *err);
 
 /* The command line of a client such as pg_dump: for the database at URL, or if that is NULL for the

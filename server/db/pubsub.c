@@ -18,7 +18,7 @@
 struct subscription {
     struct pubsub *pubsub;
     const char *topic;
-    char second_topic[TOPIC_SIZE]; /* here, since it must last until the subscription has ended */
+    char second_topic[TOPIC_SIZE]; /* a copy, as it must outlive its caller's arena */
     int wakeup;                    /* an eventfd */
     struct subscription *next;
 };
@@ -28,7 +28,7 @@ struct pubsub {
     int closed; /* an eventfd that is never read, so that it wakes everyone */
     pthread_mutex_t mutex;
     struct subscription *subscriptions;
-    struct error last_trouble;
+    struct error last_error;
 };
 
 const char *topic_of_job(struct arena *arena, int64_t job_id)
@@ -64,7 +64,7 @@ int pubsub_has_listeners(struct tx *tx, struct error *err)
                    err);
 }
 
-/* A NULL topic is for everyone. */
+/* Wakes the topic's subscribers, or for NULL all subscribers. */
 static void wake(struct pubsub *pubsub, const char *topic)
 {
     pthread_mutex_lock(&pubsub->mutex);
@@ -74,7 +74,8 @@ static void wake(struct pubsub *pubsub, const char *topic)
     pthread_mutex_unlock(&pubsub->mutex);
 }
 
-/* Returns when the connection breaks or cannot listen, or the news is closed. */
+/* Passes NOTIFY messages on to subscribers. Returns when the connection breaks or cannot listen, or
+ * when PUBSUB is closed. */
 static void relay(struct pubsub *pubsub, PGconn *pg)
 {
     struct pollfd fds[] = { { PQsocket(pg), POLLIN, 0 }, { pubsub->closed, POLLIN, 0 } };
@@ -86,7 +87,7 @@ static void relay(struct pubsub *pubsub, PGconn *pg)
     PQclear(answer);
     error_set(&err, ERROR_UNAVAILABLE, "PostgreSQL refuses LISTEN, so it is polled: %s",
               PQerrorMessage(pg));
-    log_change("listening", &pubsub->last_trouble, listens ? NULL : &err);
+    log_change("listening", &pubsub->last_error, listens ? NULL : &err);
     wake(pubsub, NULL); /* for what happened while nobody listened */
     while (listens && !fds[1].revents && PQconsumeInput(pg)) {
         for (PGnotify *message; (message = PQnotifies(pg)); PQfreemem(message))
@@ -120,30 +121,30 @@ bool pubsub_is_closed(const struct pubsub *pubsub)
     return poll(&(struct pollfd){ pubsub->closed, POLLIN, 0 }, 1, 0) > 0;
 }
 
-struct reader {
+struct started_thread {
     struct pubsub *pubsub;
     pthread_t thread;
 };
 
-static void stop_reader(void *object)
+static void stop_thread(void *object)
 {
-    struct reader *reader = object;
+    struct started_thread *started = object;
 
-    pubsub_close(reader->pubsub);
-    pthread_join(reader->thread, NULL);
+    pubsub_close(started->pubsub);
+    pthread_join(started->thread, NULL);
 }
 
 void pubsub_start_thread(struct pubsub *pubsub, struct arena *arena, void *(*run)(void *),
                          void *object)
 {
-    struct reader *reader = arena_alloc(arena, sizeof *reader);
+    struct started_thread *started = arena_alloc(arena, sizeof *started);
 
-    reader->pubsub = pubsub;
-    if (pthread_create(&reader->thread, NULL, run, object) != 0) {
+    started->pubsub = pubsub;
+    if (pthread_create(&started->thread, NULL, run, object) != 0) {
         log_event(LOG_ERROR, NO_FIELDS, "cannot start a thread; is this account at its limit?");
         _exit(EXIT_FAILURE);
     }
-    arena_defer(arena, stop_reader, reader);
+    arena_defer(arena, stop_thread, started);
 }
 
 static void release(void *object)
@@ -182,7 +183,7 @@ struct subscription *pubsub_subscribe(struct pubsub *pubsub, struct arena *arena
 
     subscription->pubsub = pubsub;
     subscription->topic = text_copy(arena, topic);
-    subscription->wakeup = eventfd(0, EFD_CLOEXEC); /* without one, a wait just times out */
+    subscription->wakeup = eventfd(0, EFD_CLOEXEC); /* if this fails, a wait just times out */
     pthread_mutex_lock(&pubsub->mutex);
     subscription->next = pubsub->subscriptions;
     pubsub->subscriptions = subscription;

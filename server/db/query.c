@@ -1,3 +1,4 @@
+/* Sends statements through libpq's pipeline, and reads their rows into structs. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +7,7 @@
 #include "db/connection.h"
 
 #define MOST_PARAMETERS 24
-#define SURELY_KEPT_MS 2000
+#define KEEP_ALIVE_AFTER_MS 2000
 
 static void release_result(void *result)
 {
@@ -21,12 +22,14 @@ static int check(struct tx *tx, PGresult *result, struct error *err)
     if (PQresultStatus(result) == PGRES_COMMAND_OK || PQresultStatus(result) == PGRES_TUPLES_OK)
         return 0;
 
-    /* A deadlock, a full disk, a shutdown, a failing disk; a standby; a transaction left idle. */
-    bool passing = PQstatus(tx->connection->pg) != CONNECTION_OK || text_after(state, "40")
-                   || text_after(state, "53") || text_after(state, "57") || text_after(state, "58")
-                   || text_equal(state, "25006") || text_equal(state, "25P03");
+    /* Worth a retry, by SQLSTATE: a deadlock (40), a full disk (53), a shutdown (57), a failing
+     * disk (58), a read-only standby (25006), a transaction left idle (25P03). */
+    bool is_transient = PQstatus(tx->connection->pg) != CONNECTION_OK || text_after(state, "40")
+                        || text_after(state, "53") || text_after(state, "57")
+                        || text_after(state, "58") || text_equal(state, "25006")
+                        || text_equal(state, "25P03");
 
-    return fail(err, passing ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
+    return fail(err, is_transient ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
                 "the server's database failed: %s", text_until(tx->arena, message, "\n"));
 }
 
@@ -55,13 +58,13 @@ int connection_flush(struct tx *tx, PGresult **last, struct error *err)
 
 int db_keep_alive(struct tx *tx, struct error *err)
 {
-    if (clock_steady() - tx->connection->answered_at < SURELY_KEPT_MS)
+    if (clock_steady() - tx->connection->answered_at < KEEP_ALIVE_AFTER_MS)
         return 0;
     return db_exec(tx, QUERY("SELECT"), err);
 }
 
 /* For a result that did not come through the pipeline. */
-static int take(struct tx *tx, PGresult *result, struct error *err)
+static int check_and_keep(struct tx *tx, PGresult *result, struct error *err)
 {
     arena_defer(tx->arena, release_result, result);
     return check(tx, result, err);
@@ -69,8 +72,9 @@ static int take(struct tx *tx, PGresult *result, struct error *err)
 
 int db_script(struct tx *tx, const char *sql, struct error *err)
 {
-    return connection_flush(tx, NULL, err) < 0 ? -1
-                                               : take(tx, PQexec(tx->connection->pg, sql), err);
+    return connection_flush(tx, NULL, err) < 0
+               ? -1
+               : check_and_keep(tx, PQexec(tx->connection->pg, sql), err);
 }
 
 static int prepare(struct tx *tx, const char *sql, const char **name, struct error *err)
@@ -84,7 +88,7 @@ static int prepare(struct tx *tx, const char *sql, const char **name, struct err
     if (number < connection->prepared.count)
         return 0;
     if (connection_flush(tx, NULL, err) < 0
-        || take(tx, PQprepare(connection->pg, *name, sql, 0, NULL), err) < 0)
+        || check_and_keep(tx, PQprepare(connection->pg, *name, sql, 0, NULL), err) < 0)
         return -1;
     LIST_ADD(&connection->arena, connection->prepared, sql);
     return 0;
@@ -100,9 +104,7 @@ static const char *value_of(struct arena *arena, const struct parameter *paramet
     case PARAMETER_BYTES:
         return parameter->bytes.data;
     default: /* PostgreSQL would refuse invalid UTF-8 */
-        return !parameter->text || utf8_is_valid(parameter->text)
-                   ? parameter->text
-                   : utf8_printable_lines(arena, parameter->text);
+        return utf8_repair(arena, parameter->text);
     }
 }
 
@@ -164,7 +166,8 @@ static struct bytes read_bytea(struct arena *arena, const char *text)
     return copy;
 }
 
-/* TEXT is NULL for SQL's NULL. Where PostgreSQL's text is not JSON already, it is made so. */
+/* TEXT is NULL for SQL's NULL. Numbers, booleans and bytes are read directly; every other type is
+ * read through its JSON form. */
 static int read_field(struct arena *arena, const struct field *field, const char *text,
                       void *record, struct error *err)
 {
@@ -195,7 +198,8 @@ static int read_field(struct arena *arena, const struct field *field, const char
     return field_from_json(arena, field, json, record, err);
 }
 
-/* Checked even if there are no rows, so that any test that runs a query finds its fault. */
+/* Finds the column of each of the schema's fields. This runs even if there are no rows, so that any
+ * test that runs a query notices a missing column. */
 static int find_columns(struct arena *arena, const PGresult *result, const struct schema *schema,
                         int **columns, struct error *err)
 {

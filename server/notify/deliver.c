@@ -24,7 +24,7 @@ struct sending {
     struct delivery delivery;
     bool failed;
     struct error problem;
-    int64_t pause_s; /* that the receiver wants before the next message */
+    int64_t pause_s; /* the wait that the receiver asks for before the next message */
     pthread_t thread;
     struct sending *next;
 };
@@ -34,13 +34,13 @@ static int claim(struct tx *tx, void *context, struct error *err)
     return store_delivery_claim(tx, LEASE_S, &((struct sending *)context)->delivery, err);
 }
 
-/* 1 s, 2 s, 4 s and so on. */
+/* The pause after a failure: 1 s, 2 s, 4 s and so on. */
 static int64_t pause_s(int64_t earlier_failures)
 {
     return MIN(INT64_C(1) << MIN(earlier_failures, 30), LONGEST_PAUSE_S);
 }
 
-static int settle(struct tx *tx, void *context, struct error *err)
+static int record_outcome(struct tx *tx, void *context, struct error *err)
 {
     const struct sending *sending = context;
 
@@ -80,7 +80,7 @@ static void *deliver(void *object)
         log_event(LOG_INFO, fields, "delivered: %s", delivery->message.headline);
 
     /* If this fails the lease runs out, and the message is sent again. */
-    if (db_transaction(sending->deliveries->db, &sending->arena, settle, sending, &err) < 0)
+    if (db_transaction(sending->deliveries->db, &sending->arena, record_outcome, sending, &err) < 0)
         log_event(LOG_ERROR, fields, "%s", err.text);
     return NULL;
 }

@@ -24,7 +24,8 @@ int enqueue_job_event(struct tx *tx, struct error *err)
     return 1;
 }
 
-/* An alert that has no receiver is not remembered, so it goes out once it has one. */
+/* An alert that has no receiver is not recorded as sent, so it goes out once there is a
+ * receiver. */
 static int enqueue_alert(struct tx *tx, struct audience audience, struct alert alert,
                          struct error *err)
 {

@@ -4,11 +4,11 @@
 
 #include "db/pool.h"
 
-/* Takes the oldest of the events that triggers have noted: a job has started, is idle or has ended.
- * Returns 0 if there is none. */
+/* Enqueues the oldest of the job events that triggers have recorded: a job has started, is idle or
+ * has ended. Returns 0 if there is none. */
 int enqueue_job_event(struct tx *tx, struct error *err);
 
-/* These look for what is amiss now. A state that lasts causes one message. */
+/* These enqueue alerts about what is wrong now. A problem that lasts causes only one message. */
 int enqueue_silent_agents(struct tx *tx, int64_t silence_s, struct error *err);
 int enqueue_credit_alerts(struct tx *tx, struct error *err);
 

@@ -14,7 +14,7 @@
 
 #define USUAL_SENDMAIL "/usr/sbin/sendmail" /* which is not on most accounts' PATH */
 #define LONGEST_LINE 76
-#define WORD_BYTES 39 /* so that an encoded word fits such a line */
+#define WORD_BYTES 39 /* so that an encoded word fits in LONGEST_LINE */
 #define LONGEST_COMPLAINT 200
 
 int mail_check_domain(struct arena *arena, struct texts domains, const char *address,
@@ -37,7 +37,8 @@ static bool is_printable(char character)
     return character >= ' ' && character <= '~';
 }
 
-/* RFC 2047. Text that looks encoded already is encoded too, or a reader would decode it. */
+/* Encodes a header by RFC 2047, unless it is plain ASCII. Text that only looks encoded is encoded
+ * too, or a mail reader would decode it. */
 static const char *encode_header(struct arena *arena, const char *text)
 {
     bool is_plain = !strstr(text, "=?");
@@ -57,7 +58,7 @@ static const char *encode_header(struct arena *arena, const char *text)
     return texts_join(arena, words, "\n ");
 }
 
-/* Quoted-printable. */
+/* Adds a line of the body, as quoted-printable. */
 static void add_line(struct buf *mail, const char *line)
 {
     for (size_t start = mail->size; *line; line++) {
@@ -72,12 +73,12 @@ static void add_line(struct buf *mail, const char *line)
     buf_printf(mail, "\n");
 }
 
-static const char *format_date(struct arena *arena, int64_t kind)
+static const char *format_date(struct arena *arena, int64_t time_ms)
 {
     char text[sizeof "Thu, 01 Jan 1970 00:00:00 +0000"];
     struct tm parts;
 
-    gmtime_r(&(time_t){ kind / SECOND_MS }, &parts);
+    gmtime_r(&(time_t){ time_ms / SECOND_MS }, &parts);
     return arena_copy(arena, text,
                       strftime(text, sizeof text, "%a, %d %b %Y %H:%M:%S +0000", &parts));
 }
@@ -110,7 +111,8 @@ const char *mail_render(struct arena *arena, const struct mailer *mailer,
     return buf_text(&mail);
 }
 
-/* The recipient is an argument, and not left to -t, so no header can add another. */
+/* The recipient is an argument, and is not read from the headers by -t, so no header can add a
+ * recipient. */
 static struct texts command_line(struct arena *arena, const struct mailer *mailer, const char *to)
 {
     const char *found = text_or(file_find_program(arena, "sendmail"), USUAL_SENDMAIL);

@@ -9,7 +9,7 @@
 #include "berth/base/record.h"
 #include "berth/base/utf8.h"
 
-#define LONGEST_ANSWER 64 /* that is kept */
+#define LONGEST_ANSWER 64 /* bytes that are kept of an answer */
 
 static void release_library(void *unused)
 {
@@ -51,8 +51,9 @@ int webhook_origin(struct arena *arena, const char *url, const char **origin, st
     return 0;
 }
 
-/* Users' text stands between backticks, where neither chat reads markup. Both read <!channel> even
- * there, and Mattermost would show Slack's escape for it as "&lt;", so look-alikes stand in. */
+/* Prepares users' text to go between backticks, where neither Slack nor Mattermost reads markup.
+ * Both still act on <!channel> there, and Mattermost would show Slack's escape for it as "&lt;". So
+ * the special characters are replaced by look-alikes. */
 static const char *as_code(struct arena *arena, const char *text)
 {
     static const char special[] = "`<>@";
@@ -85,7 +86,8 @@ static size_t receive(char *data, size_t one, size_t size, void *answer)
     return size;
 }
 
-/* Slack names the fault in a word, such as "no_service". Anything else may echo the address. */
+/* Quotes the answer only if it is one word, as Slack's "no_service" is. Any other answer may echo
+ * the secret address. */
 static int refusal(long status, const char *answer, const char *url, struct error *err)
 {
     bool is_word = text_made_of(answer, LOWER_CASE "_") && !strstr(url, answer);

@@ -11,7 +11,7 @@
 #define INVITE_LIFETIME "7 days"
 #define SESSION_LIFETIME "30 days"
 
-/* What the token "t" of the user "u" may do. */
+/* In SQL, the columns that say what the token "t" of the user "u" may do. */
 #define RIGHTS " u.admin AND unconfirmed(t, u) IS NULL AS admin, unconfirmed(t, u), t.lineage"
 
 #define RECORD struct caller
@@ -34,8 +34,8 @@ static const struct schema invite_schema =
 static const struct schema receipt_schema = SCHEMA(FIELD(request), FIELD(status), FIELD(answer));
 #undef RECORD
 
-/* The secrets are long and random, so a plain digest is as good as a slow one. */
-static const char *hashed(struct tx *tx, const char *secret)
+/* The secrets are long and random, so a plain digest is as good as a slow password hash. */
+const char *secret_digest(struct tx *tx, const char *secret)
 {
     return digest_of(tx->arena, bytes_of(secret));
 }
@@ -47,7 +47,7 @@ int store_caller(struct tx *tx, const char *token, struct caller *caller, struct
         " false AS read_only," RIGHTS
         " FROM tokens t JOIN users u ON u.id = t.user_id LEFT JOIN agents a ON a.id = t.agent_id"
         " WHERE t.digest = $1 AND NOT u.disabled AND a.revoked IS NOT TRUE",
-        TEXT(hashed(tx, token)));
+        TEXT(secret_digest(tx, token)));
     int found = db_row(tx, query, &caller_schema, caller, err);
 
     if (found == 0)
@@ -58,15 +58,16 @@ int store_caller(struct tx *tx, const char *token, struct caller *caller, struct
 
 int store_login_end(struct tx *tx, const char *token, struct error *err)
 {
-    return db_exec(tx, QUERY("DELETE FROM tokens WHERE digest = $1", TEXT(hashed(tx, token))), err);
+    return db_exec(
+        tx, QUERY("DELETE FROM tokens WHERE digest = $1", TEXT(secret_digest(tx, token))), err);
 }
 
-int store_logins_end(struct tx *tx, int64_t user_id, const char *spared, struct error *err)
+int store_logins_end(struct tx *tx, int64_t user_id, const char *kept_token, struct error *err)
 {
     struct query end =
         QUERY("WITH invited AS (DELETE FROM invites WHERE user_id = $1 AND used_at IS NULL)"
               " DELETE FROM tokens WHERE user_id = $1 AND agent_id IS NULL AND digest <> $2",
-              INT(user_id), TEXT(hashed(tx, spared)));
+              INT(user_id), TEXT(secret_digest(tx, kept_token)));
 
     return db_lock(tx, err) < 0 ? -1 : db_exec(tx, end, err);
 }
@@ -78,7 +79,7 @@ int store_invite_add(struct tx *tx, int64_t user_id, int64_t agent_id, const cha
     struct query insert =
         QUERY("INSERT INTO invites (digest, user_id, agent_id, lineage, expires_at)"
               " VALUES ($1, $2, $3, coalesce($4, md5($1)), now() + interval '" INVITE_LIFETIME "')",
-              TEXT(hashed(tx, code)), INT(user_id), ID(agent_id), TEXT(lineage));
+              TEXT(secret_digest(tx, code)), INT(user_id), ID(agent_id), TEXT(lineage));
 
     if (store_setting_get(tx, SETTING_ADDRESS, &address, err) < 0
         || store_setting_get(tx, SETTING_TRUST, &trust, err) < 0 || db_exec(tx, insert, err) < 0)
@@ -111,13 +112,14 @@ static int check_invite(const struct invite_row *invite, bool as_agent, struct e
 int store_invite_redeem(struct tx *tx, const struct redemption *redemption, const char **token,
                         struct error *err)
 {
-    const char *digest = hashed(tx, text_or(redemption->code, ""));
+    const char *digest = secret_digest(tx, text_or(redemption->code, ""));
     struct query find = QUERY("SELECT user_id, agent_id, used_at IS NOT NULL AS used,"
                               " expires_at < now() AS expired FROM invites WHERE digest = $1",
                               TEXT(digest));
     struct invite_row invite;
 
-    /* Twice, so that only a good code gets the lock. */
+    /* Checks the invite without the lock and then again with it, so that a wrong code never takes
+     * the lock. */
     for (int locked = 0; locked <= 1; locked++)
         if ((locked && db_lock(tx, err) < 0) || db_row(tx, find, &invite_schema, &invite, err) < 0
             || check_invite(&invite, redemption->agent, err) < 0)
@@ -128,7 +130,7 @@ int store_invite_redeem(struct tx *tx, const struct redemption *redemption, cons
                          " joined AS (UPDATE agents SET joined = true WHERE id = $4)"
                          " INSERT INTO tokens (digest, user_id, agent_id, lineage)"
                          " SELECT $2, $3, $4, lineage FROM invites WHERE digest = $1",
-                         TEXT(digest), TEXT(hashed(tx, *token)), INT(invite.user_id),
+                         TEXT(digest), TEXT(secret_digest(tx, *token)), INT(invite.user_id),
                          ID(invite.agent_id)),
                    err);
 }
@@ -166,7 +168,7 @@ int store_confirming_agent(struct tx *tx, const char *token, struct caller *agen
         " false AS read_only, NULL AS lineage, NULL AS unconfirmed"
         " FROM tokens t JOIN users u ON u.id = user_id"
         " WHERE digest = $1 AND agent_id IS NOT NULL AND t.lineage = u.lineage AND NOT disabled",
-        TEXT(hashed(tx, text_or(token, ""))));
+        TEXT(secret_digest(tx, text_or(token, ""))));
     int found = db_row(tx, query, &caller_schema, agent, err);
 
     if (found == 0)
@@ -200,17 +202,19 @@ int store_link_add(struct tx *tx, const char *token, bool read_only, const char 
                    QUERY("WITH swept AS (DELETE FROM sessions WHERE expires_at < now())"
                          " INSERT INTO sessions (digest, token, read_only, expires_at)"
                          " VALUES ($1, $2, $3, now() + interval '" LINK_LIFETIME "')",
-                         TEXT(hashed(tx, *code)), TEXT(hashed(tx, token)), BOOL(read_only)),
+                         TEXT(secret_digest(tx, *code)), TEXT(secret_digest(tx, token)),
+                         BOOL(read_only)),
                    err);
 }
 
 int store_link_redeem(struct tx *tx, const char *code, const char **session, struct error *err)
 {
     *session = random_hex(tx->arena, SECRET_LENGTH);
-    struct query redeem = QUERY("UPDATE sessions SET digest = $2, signed_in = true,"
-                                " expires_at = now() + interval '" SESSION_LIFETIME "'"
-                                " WHERE digest = $1 AND NOT signed_in AND expires_at > now()",
-                                TEXT(hashed(tx, text_or(code, ""))), TEXT(hashed(tx, *session)));
+    struct query redeem =
+        QUERY("UPDATE sessions SET digest = $2, signed_in = true,"
+              " expires_at = now() + interval '" SESSION_LIFETIME "'"
+              " WHERE digest = $1 AND NOT signed_in AND expires_at > now()",
+              TEXT(secret_digest(tx, text_or(code, ""))), TEXT(secret_digest(tx, *session)));
     int found = db_exec(tx, redeem, err);
 
     if (found == 0)
@@ -228,7 +232,7 @@ int store_session_caller(struct tx *tx, const char *session, struct caller *call
               " false AS shared," RIGHTS " FROM sessions s"
               " JOIN tokens t ON t.digest = s.token JOIN users u ON u.id = user_id"
               " WHERE s.digest = $1 AND signed_in AND expires_at > now() AND NOT disabled",
-              TEXT(hashed(tx, session)));
+              TEXT(secret_digest(tx, session)));
     int found = db_row(tx, query, &caller_schema, caller, err);
 
     if (found == 0)
@@ -241,7 +245,7 @@ int store_session_renew(struct tx *tx, const char *session, struct error *err)
     return db_exec(tx,
                    QUERY("UPDATE sessions SET expires_at = now() + interval '" SESSION_LIFETIME "'"
                          " WHERE digest = $1",
-                         TEXT(hashed(tx, session))),
+                         TEXT(secret_digest(tx, session))),
                    err);
 }
 
@@ -250,7 +254,7 @@ int store_session_end(struct tx *tx, int64_t user_id, const char *session, struc
     return db_exec(tx,
                    QUERY("DELETE FROM sessions s USING tokens t WHERE t.digest = s.token"
                          " AND user_id = $1 AND s.digest = coalesce($2, s.digest)",
-                         INT(user_id), TEXT(session ? hashed(tx, session) : NULL)),
+                         INT(user_id), TEXT(session ? secret_digest(tx, session) : NULL)),
                    err);
 }
 
@@ -260,7 +264,7 @@ int store_receipt_find(struct tx *tx, int64_t user_id, const char *key, struct r
     struct query query =
         QUERY("SELECT * FROM receipts WHERE user_id = $1 AND key = $2", INT(user_id), TEXT(key));
 
-    /* A repeat that comes while the first is under way waits for it here. */
+    /* A repeat that comes while the first request is under way waits here. */
     if (db_queue(tx,
                  QUERY("SELECT pg_advisory_xact_lock($1, hashtext($2))", INT(user_id), TEXT(key)),
                  err)

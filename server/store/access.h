@@ -1,12 +1,16 @@
-/* Invites, tokens, browsers' sessions, and the receipts of idempotent requests. Secrets come and go
- * in the clear; only their digests are stored. */
+/* Invites, tokens, browsers' sessions, and the receipts of idempotent requests. These functions
+ * take and return secrets in the clear; only their digests are stored.
+ *
+ * An admin's invite starts a *lineage*, which all logins and agents that descend from it share. A
+ * login of another lineage than its member's is *unconfirmed*, and can only read, while the member
+ * has agents, private jobs or secrets. So an admin cannot reach those by making a new invite. */
 #ifndef SERVER_STORE_ACCESS_H
 #define SERVER_STORE_ACCESS_H
 
 #include "berth/wire/views.h"
 #include "db/pool.h"
 
-#define SETTING_ADDRESS "address" /* the URLs, less "https://", with commas between */
+#define SETTING_ADDRESS "address" /* the servers' URLs without "https://", with commas between */
 #define SETTING_TRUST "trust"     /* the last part of an invite */
 
 struct caller {
@@ -16,64 +20,72 @@ struct caller {
     int64_t agent_id; /* 0 for a member */
     const char *cluster;
     bool shared;
-    bool read_only;      /* a session that can only look */
-    const char *lineage; /* the admin's invite that it descends from; see sql/018-credentials.sql */
-    const char *unconfirmed; /* if it can only read, the code that confirms it */
+    bool read_only;          /* a browser session that cannot change anything */
+    const char *lineage;     /* of the token; see above */
+    const char *unconfirmed; /* the code that confirms an unconfirmed login; else NULL */
 };
 
-/* A token that is unknown, revoked, or a disabled user's is ERROR_UNAUTHORIZED. */
+/* What the database stores in place of a token, an invite's code or a session. */
+const char *secret_digest(struct tx *tx, const char *secret);
+
+/* Finds whose token this is. A token that is unknown, revoked, or a disabled user's is
+ * ERROR_UNAUTHORIZED. */
 int store_caller(struct tx *tx, const char *token, struct caller *caller, struct error *err);
 
-/* A login's browsers are signed out with it. */
+/* Revokes the token, and with it the browser sessions that it started. */
 int store_login_end(struct tx *tx, const char *token, struct error *err);
 
-/* Ends the user's logins but SPARED, and voids the invites that could bring one back. */
-int store_logins_end(struct tx *tx, int64_t user_id, const char *spared, struct error *err);
+/* Ends all of the user's logins except KEPT_TOKEN, and deletes the user's unused invites. */
+int store_logins_end(struct tx *tx, int64_t user_id, const char *kept_token, struct error *err);
 
-/* AGENT_ID is 0 to invite the user themselves. A NULL LINEAGE starts a new one. */
+/* AGENT_ID is 0 for an invite to log in as the user. A NULL LINEAGE starts a new lineage. */
 int store_invite_add(struct tx *tx, int64_t user_id, int64_t agent_id, const char *lineage,
                      const char **invite, struct error *err);
 
-/* Uses up an invite, and makes a token in its place. */
+/* Exchanges an invite for a new token. An invite works only once. */
 int store_invite_redeem(struct tx *tx, const struct redemption *redemption, const char **token,
                         struct error *err);
 
-/* For when the caller adds something to guard: logins of other lineages then need confirming. */
+/* Makes the caller's lineage the member's own, so that logins of other lineages need confirming.
+ * Call it when the caller adds an agent, a private job or a secret. */
 int store_lineage_claim(struct tx *tx, const struct caller *caller, struct error *err);
 
 /* Fails while the caller's member has an unfinished job that a login of another lineage sent. */
 int store_require_own_jobs(struct tx *tx, const struct caller *caller, struct error *err);
 
-/* As store_caller(), but it also takes an agent that was revoked by the disabling of its owner. */
+/* As store_caller(), for an agent that confirms a login of its owner's. It also accepts an agent
+ * that was revoked because its owner was once disabled. */
 int store_confirming_agent(struct tx *tx, const char *token, struct caller *agent,
                            struct error *err);
 int store_login_confirm(struct tx *tx, const struct caller *member, const char *code,
                         struct error *err);
 
-/* Makes the code of a one-time link. Its session will last no longer than TOKEN. */
+/* Makes the code of a one-time sign-in link. The link's session ends at the latest when TOKEN is
+ * revoked. */
 int store_link_add(struct tx *tx, const char *token, bool read_only, const char **code,
                    struct error *err);
 
-/* Uses up a link, and makes a session in its place. */
+/* Exchanges a link's code for a new browser session. A link works only once. */
 int store_link_redeem(struct tx *tx, const char *code, const char **session, struct error *err);
 
-/* As store_caller(). */
+/* As store_caller(), for a browser session. */
 int store_session_caller(struct tx *tx, const char *session, struct caller *caller,
                          struct error *err);
 
-/* Counts its lifetime from now. */
+/* Restarts the session's lifetime from now. */
 int store_session_renew(struct tx *tx, const char *session, struct error *err);
 
-/* A NULL session stands for all of the user's, and their unused links. */
+/* A NULL SESSION ends all of the user's sessions, and voids the user's unused links. */
 int store_session_end(struct tx *tx, int64_t user_id, const char *session, struct error *err);
 
+/* The first answer to a request with an Idempotency-Key, which a repeat gets again. */
 struct receipt {
-    const char *request; /* its digest */
+    const char *request; /* the request's digest */
     int64_t status;
     struct bytes answer;
 };
 
-/* Takes the lock, so that a repeat waits for the first. Returns 0 if there is none. */
+/* Locks the KEY, so that a repeat waits for the first request. Returns 0 if there is no receipt. */
 int store_receipt_find(struct tx *tx, int64_t user_id, const char *key, struct receipt *receipt,
                        struct error *err);
 int store_receipt_add(struct tx *tx, int64_t user_id, const char *key,

@@ -7,7 +7,8 @@
 #include "berth/base/limits.h"
 #include "db/pubsub.h"
 
-/* A job with more files, or more bytes, is staged apart, so that it holds up no other job. */
+/* The agent stages a job with more files or bytes than this in a separate thread, so that it delays
+ * no small job. */
 #define LARGE_JOB_FILES 2000
 #define LARGE_JOB_BYTES (16 * MIB)
 
@@ -50,6 +51,7 @@ int store_agent_add(struct tx *tx, int64_t owner_id, const struct new_agent *age
         || store_cluster_find(tx, &cluster, err) < 0)
         return -1;
 
+    /* Reuses an agent that never joined, and voids its old invite; or else inserts an agent. */
     struct query add =
         QUERY("WITH unjoined AS (SELECT id FROM agents WHERE cluster = $1 AND owner_id = $2"
               "  AND shared = $3 AND NOT joined AND NOT revoked),"
@@ -106,11 +108,11 @@ static int is_online(struct tx *tx, int64_t id, struct error *err)
 int store_lease_check(struct tx *tx, int64_t id, const struct agent_instance *sender,
                       struct error *err)
 {
-    struct query rival =
+    struct query other_copy =
         QUERY("SELECT host FROM agents a WHERE id = $1 AND lease_holds(a) AND instance <> $2",
               INT(id), TEXT(sender->instance));
     const char *host;
-    int taken = db_text(tx, rival, &host, err);
+    int taken = db_text(tx, other_copy, &host, err);
 
     if (taken > 0)
         return fail(err, ERROR_CONFLICT,
@@ -120,7 +122,8 @@ int store_lease_check(struct tx *tx, int64_t id, const struct agent_instance *se
     return taken;
 }
 
-/* An agent that has joined anew in its old folder carries on with what it had there. */
+/* An agent that has joined again from its old folder has a new id, and takes over the attempts of
+ * its old id. */
 static int come_online(struct tx *tx, int64_t id, const struct agent_instance *sender,
                        struct error *err)
 {
@@ -156,7 +159,8 @@ int store_lease_renew(struct tx *tx, int64_t id, const struct agent_instance *se
 
 int store_agent_hung_up(struct tx *tx, int64_t id, struct error *err)
 {
-    /* If it has restarted already, the news makes its new poll renew the lease. */
+    /* If the agent has restarted already, the message wakes its new poll, which renews the
+     * lease. */
     if (db_lock(tx, err) < 0
         || db_exec(tx, QUERY("UPDATE agents SET hung_up = true WHERE id = $1", INT(id)), err) < 0)
         return -1;
@@ -202,8 +206,9 @@ int store_orders_unsent(struct tx *tx, int64_t id, struct texts *attempt_ids, st
 
 int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct error *err)
 {
-    /* A place is for any task in line, and those share their home. A job that is resumed by the
-     * agent of its last run goes on in that folder. */
+    /* A group's attempt can run any pooled task, so it has no task or tries of its own, and takes
+     * the home folder that the pooled tasks share. A job that is resumed by the agent of its last
+     * run gets that run's folder as its home. */
     struct query query = QUERY(
         "SELECT attempt_id, job_id, want, rival, offer, shape, seats, seats IS NOT NULL AS permit,"
         " stage <> 'assigned' AS submitted, j.group_id AS group, pack,"

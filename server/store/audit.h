@@ -1,11 +1,12 @@
-/* The audit log. Add to it in the transaction of the action, so that neither is there alone. */
+/* The audit log. Add an entry in the transaction of its action, so that both commit or neither. */
 #ifndef SERVER_STORE_AUDIT_H
 #define SERVER_STORE_AUDIT_H
 
 #include "berth/wire/audit.h"
 #include "db/pool.h"
 
-/* As a struct audit_view. Only VIA and ACTION are needed, and none may hold a secret. */
+/* The fields are those of struct audit_view. Only VIA and ACTION are required, and no field may
+ * contain a secret. */
 struct audit_entry {
     int64_t user_id, owner_id;
     const char *via, *address, *action, *target, *details;
@@ -13,7 +14,7 @@ struct audit_entry {
 
 int store_audit_add(struct tx *tx, const struct audit_entry *entry, struct error *err);
 
-/* The newest first: those by USER_ID or on their behalf, or for 0 all. */
+/* The entries by USER_ID or on that user's behalf, or for 0 all entries; the newest first. */
 int store_audit_list(struct tx *tx, int64_t user_id, int64_t before, int64_t limit,
                      struct audit_views *entries, struct error *err);
 

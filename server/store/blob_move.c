@@ -8,19 +8,20 @@
 
 #define MOVE_LOCK "422608794730" /* one server moves at a time */
 
-/* Neighbouring chunks, which become one. */
-struct piece {
+/* Neighbouring chunks of a blob, which become one object. */
+struct span {
     const char *key;
     int64_t start;
-    const char *version; /* of the first one's row: it differs in a blob that was sent anew */
+    const char *version; /* xmin of the first chunk, which changes if the blob is sent again */
     struct bytes data;
 };
 
-#define RECORD struct piece
-static const struct schema piece_schema = SCHEMA(FIELD(key), FIELD(start), FIELD(version));
+#define RECORD struct span
+static const struct schema span_schema = SCHEMA(FIELD(key), FIELD(start), FIELD(version));
 #undef RECORD
 
-/* A log that grows after all has new chunks, and is found again. */
+/* Finds a complete archive, or the log of an ended attempt, that has chunks in the database. A log
+ * that grows after it was moved is found again. */
 static int find_finished(struct tx *tx, const char **key, struct error *err)
 {
     struct query next =
@@ -32,18 +33,18 @@ static int find_finished(struct tx *tx, const char **key, struct error *err)
     return is_ours <= 0 ? is_ours : db_text(tx, next, key, err);
 }
 
-static int read_piece(struct tx *tx, const char *key, struct piece *piece, struct error *err)
+static int read_span(struct tx *tx, const char *key, struct span *span, struct error *err)
 {
     struct query first = QUERY("SELECT blob AS key, start, xmin AS version FROM chunks"
                                " WHERE blob = $1 AND object IS NULL ORDER BY start LIMIT 1",
                                TEXT(key));
-    int found = db_row(tx, first, &piece_schema, piece, err);
+    int found = db_row(tx, first, &span_schema, span, err);
     struct query bytes =
         QUERY("SELECT string_agg(data, '' ORDER BY start) FROM chunks WHERE blob = $1"
               " AND start >= $2 AND start < $3 AND (start = $2 OR start + length(data) <= $3)",
-              TEXT(key), INT(piece->start), INT(piece->start + LIMIT_CHUNK));
+              TEXT(key), INT(span->start), INT(span->start + LIMIT_CHUNK));
 
-    return found <= 0 ? found : db_bytes(tx, bytes, &piece->data, err);
+    return found <= 0 ? found : db_bytes(tx, bytes, &span->data, err);
 }
 
 /* With a checksum, so that a damaged object is never taken for the log. */
@@ -64,17 +65,18 @@ static struct bytes compress(struct arena *arena, struct bytes plain)
     return (struct bytes){ packed, size };
 }
 
-/* Drops OBJECT if the blob was deleted while that was being stored. */
-static int replace_chunks(struct tx *tx, const struct piece *piece, const char *object,
+/* Makes the span's first chunk point to OBJECT, and deletes its other chunks. Drops OBJECT instead
+ * if the blob was deleted while OBJECT was being stored. */
+static int replace_chunks(struct tx *tx, const struct span *span, const char *object,
                           struct error *err)
 {
     struct query first =
         QUERY("UPDATE chunks SET data = NULL, object = $4"
               " WHERE blob = $1 AND start = $2 AND xmin::text = $3",
-              TEXT(piece->key), INT(piece->start), TEXT(piece->version), TEXT(object));
+              TEXT(span->key), INT(span->start), TEXT(span->version), TEXT(object));
     struct query rest =
-        QUERY("DELETE FROM chunks WHERE blob = $1 AND start > $2 AND start < $3", TEXT(piece->key),
-              INT(piece->start), INT(piece->start + (int64_t)piece->data.size));
+        QUERY("DELETE FROM chunks WHERE blob = $1 AND start > $2 AND start < $3", TEXT(span->key),
+              INT(span->start), INT(span->start + (int64_t)span->data.size));
     struct query drop = QUERY(
         "UPDATE objects SET lasting = false, dropped_at = now() WHERE key = $1", TEXT(object));
     int found = db_exec(tx, first, err);
@@ -82,11 +84,12 @@ static int replace_chunks(struct tx *tx, const struct piece *piece, const char *
     return found < 0 ? -1 : db_queue(tx, found ? rest : drop, err);
 }
 
-/* The blob is locked only once the store has answered: a purge waits for it under the one lock. */
+/* The blob's row is locked only after the slow write to the store, because a purge may wait for
+ * that row while it has the lock. */
 int store_blobs_move(struct tx *tx, struct error *err)
 {
     const char *key, *object = NULL;
-    struct piece piece;
+    struct span span;
     int found = find_finished(tx, &key, err);
 
     if (found <= 0)
@@ -96,10 +99,10 @@ int store_blobs_move(struct tx *tx, struct error *err)
                               " (SELECT FROM chunks WHERE blob = $1 AND object IS NULL)",
                               TEXT(key));
 
-    if (read_piece(tx, key, &piece, err) < 0
-        || (piece.data.size > 0
-            && store_object_add(tx, compress(tx->arena, piece.data), true, &object, err) < 0)
-        || db_queue(tx, lock, err) < 0 || (object && replace_chunks(tx, &piece, object, err) < 0))
+    if (read_span(tx, key, &span, err) < 0
+        || (span.data.size > 0
+            && store_object_add(tx, compress(tx->arena, span.data), true, &object, err) < 0)
+        || db_queue(tx, lock, err) < 0 || (object && replace_chunks(tx, &span, object, err) < 0))
         return -1;
     return db_queue(tx, note, err) < 0 ? -1 : 1;
 }

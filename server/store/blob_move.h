@@ -1,11 +1,11 @@
-/* Takes finished logs and sealed archives out of the database, into compressed objects. */
+/* Moves finished logs and complete archives out of the database, into compressed objects. */
 #ifndef SERVER_STORE_BLOB_MOVE_H
 #define SERVER_STORE_BLOB_MOVE_H
 
 #include "db/pool.h"
 
-/* Moves up to LIMIT_CHUNK bytes of one blob, and returns 1; or 0 if there is nothing to move. A
- * blob that is not lasting is soon deleted, and stays where it is. */
+/* Moves up to LIMIT_CHUNK bytes of one blob, and returns 1; or 0 if there is nothing to move. Only
+ * lasting blobs are moved, since the others are soon deleted. */
 int store_blobs_move(struct tx *tx, struct error *err);
 
 #endif

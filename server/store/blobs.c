@@ -12,7 +12,7 @@ static const struct schema blob_schema = SCHEMA(FIELD(size), FIELD(sealed));
 
 struct chunk {
     int64_t start;
-    const char *object; /* NULL while it has DATA */
+    const char *object; /* NULL while the bytes are in DATA */
     struct bytes data;
 };
 
@@ -79,7 +79,8 @@ static int add_moved(struct tx *tx, const char *object, struct buf *whole, struc
     " FROM chunks WHERE blob = $1 AND start < $3"                                                  \
     " AND start >= (SELECT max(start) FROM chunks WHERE blob = $1 AND start <= $2)"
 
-/* For a range where some chunks have moved. One statement lists them all, as more may be moving. */
+/* Reads a range of which some chunks have moved to the store. One statement lists all the chunks,
+ * so that a move at the same time cannot hide any. */
 static int read_moved(struct tx *tx, const char *key, int64_t offset, struct bytes *data,
                       struct error *err)
 {

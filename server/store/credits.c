@@ -3,7 +3,8 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 
-/* "Lately" goes back no further than the allocation, or than its first use if that was earlier. */
+/* `recent` is what was spent in the last FORECAST_DAYS. `recent_since` is when that window starts:
+ * not before the allocation's start, or its first use if that was earlier. */
 int store_allocation_list(struct tx *tx, struct allocations *allocations, struct error *err)
 {
     int64_t lately = (clock_now() / DAY_MS - FORECAST_DAYS) * DAY_MS;
@@ -54,8 +55,8 @@ int store_allocation_save(struct tx *tx, struct allocation *allocation, struct e
     return db_int(tx, save, &allocation->id, err);
 }
 
-/* Counted back from today's balance. The grant that opened the period counts from its start, even
- * if it was entered later. */
+/* A day's totals are today's totals less all later grants and spending. The grant that opened the
+ * period is never subtracted, so it counts from the period's start even if it was entered later. */
 int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, struct error *err)
 {
     struct query query = QUERY(
@@ -85,11 +86,11 @@ int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, str
 int store_balance_report_put(struct tx *tx, int64_t agent_id, const struct balance_report *report,
                              struct error *err)
 {
-    const json_t *figures = list_to_json(tx->arena, &site_balance_schema, &report->figures);
+    const json_t *balances = list_to_json(tx->arena, &site_balance_schema, &report->figures);
     struct query read =
         QUERY("INSERT INTO balance_reports VALUES ($1, $2, now()) ON CONFLICT (agent_id)"
               " DO UPDATE SET balances = $2, read_at = now(), problem = NULL",
-              INT(agent_id), TEXT(json_write(tx->arena, figures, JSON_COMPACT)));
+              INT(agent_id), TEXT(json_write(tx->arena, balances, JSON_COMPACT)));
     struct query failed = QUERY("INSERT INTO balance_reports VALUES ($1, '[]', NULL, $2)"
                                 " ON CONFLICT (agent_id) DO UPDATE SET problem = $2",
                                 INT(agent_id), TEXT(report->problem));

@@ -11,7 +11,7 @@
 int store_allocation_list(struct tx *tx, struct allocations *allocations, struct error *err);
 
 /* Adds the allocation, or saves its unit, dates, overdraft and renewal; and fills in its id. Its
- * sums change only through the ledger. */
+ * granted, spent and held amounts change only through the ledger. */
 int store_allocation_save(struct tx *tx, struct allocation *allocation, struct error *err);
 
 /* What jobs have been charged to the allocation for the time after SINCE. */
@@ -25,7 +25,7 @@ int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, str
 int store_balance_report_put(struct tx *tx, int64_t agent_id, const struct balance_report *report,
                              struct error *err);
 
-/* The latest report of each agent that is in use. */
+/* The latest balance report of each agent that is not revoked and whose owner is not disabled. */
 int store_balance_reports(struct tx *tx, struct agent_balances_list *reports, struct error *err);
 
 #endif

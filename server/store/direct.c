@@ -1,6 +1,5 @@
 #include "store/direct.h"
 
-#include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "store/ledger.h"
 
@@ -8,8 +7,9 @@
     "SELECT run, job_id, user_id, agent_id, listings, charged_s, r.allocation_id, tariff"          \
     " FROM direct_runs r JOIN jobs j ON j.id = job_id"
 
-/* Another run of that id and name is of the same job if the scheduler said, of the earlier one or
- * of the later, that there was a requeue. Else the id has been reused. */
+/* A stored run with the same scheduler id and name belongs to the same job only if the scheduler
+ * marked the earlier run as interrupted, or the later as restarted. Otherwise the scheduler has
+ * reused the id. */
 int store_direct_find(struct tx *tx, const char *cluster, const struct direct_run *run,
                       struct direct_record *record, struct error *err)
 {
@@ -20,8 +20,8 @@ int store_direct_find(struct tx *tx, const char *cluster, const struct direct_ru
     struct query other_run =
         QUERY(RECORDS " WHERE r.cluster = $1 AND r.scheduler_id = $2 AND run->>'name' = $5"
                       " AND CASE WHEN (r.submitted_at, number) < ($3, $4)"
-                      " THEN $6 OR (run->'interrupted')::boolean"
-                      "          ELSE $7 OR (run->'restarted')::boolean END"
+                      "  THEN $6 OR (run->'interrupted')::boolean"
+                      "  ELSE $7 OR (run->'restarted')::boolean END"
                       " ORDER BY abs(extract(epoch FROM r.submitted_at - $3)) LIMIT 1",
               TEXT(cluster), TEXT(run->id), TIME(run->submitted_at), INT(run->number),
               TEXT(run->name), BOOL(run->restarted), BOOL(run->interrupted));
@@ -44,8 +44,9 @@ static const struct schema run_owner_schema =
     "SELECT attempt_id, records, records IS NOT NULL AND owner_id = $2 AS takes_record"            \
     " FROM attempts JOIN agents a ON a.id = agent_id WHERE cluster = $1"
 
-/* The id alone could be a reused one, and the folder alone that of a job which the script sent. A
- * job that runs in place has no folder of ours, so the moment of its submission must tell. */
+/* A renamed job must match by both id and folder: the scheduler may have reused the id, and a job
+ * that the script sent has the same folder. A job that runs in place has no attempt's folder, so
+ * its time of submission must match instead. */
 int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
                     const struct direct_run *run, int64_t skew_ms, struct run_owner *owner,
                     struct error *err)
@@ -116,14 +117,14 @@ int store_direct_charge(struct tx *tx, const char *cluster, const struct direct_
     return use.amount != 0 ? store_entry_add(tx, &entry, err) : 0;
 }
 
-int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t patience,
+int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t most_missed,
                          struct direct_records *records, struct error *err)
 {
     struct query count = QUERY("UPDATE direct_runs SET listings = listings + 1"
                                " WHERE agent_id = $1 AND listings IS NOT NULL",
                                INT(agent_id));
     struct query missing =
-        QUERY(RECORDS " WHERE agent_id = $1 AND listings > $2", INT(agent_id), INT(patience));
+        QUERY(RECORDS " WHERE agent_id = $1 AND listings > $2", INT(agent_id), INT(most_missed));
 
     return db_exec(tx, count, err) < 0 ? -1
                                        : db_rows(tx, missing, &direct_record_schema, records, err);

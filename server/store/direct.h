@@ -1,29 +1,31 @@
-/* Direct jobs and their runs. The caller holds the lock. */
+/* Direct jobs, which were sent to a scheduler without Berth, and their runs as agents import them.
+ * The caller holds the lock. */
 #ifndef SERVER_STORE_DIRECT_H
 #define SERVER_STORE_DIRECT_H
 
 #include "core/state/direct.h"
 #include "db/pool.h"
 
-/* Returns 1 with the record of that run. Else 0, and only the job and its user are filled in: if
- * the run comes before or after a requeue of a job that is stored. */
+/* Returns 1 with the stored record of RUN, or else 0. With 0, RECORD still gets a job and its user
+ * if RUN is another run of a stored job that was requeued. */
 int store_direct_find(struct tx *tx, const char *cluster, const struct direct_run *run,
                       struct direct_record *record, struct error *err);
 
-/* The attempt of Berth's own that a run is of. */
+/* The Berth attempt that an imported run belongs to. */
 struct run_owner {
     const char *attempt_id;
-    bool takes_record; /* from an agent of that user */
+    bool takes_record; /* it still takes records, and its agent is USER_ID's */
     struct direct_runs records;
 };
 
-/* Finds it by the run's token; or if the job was renamed, by its id and folder. Returns 1, or 0 if
- * the cluster has no such attempt. USER_ID is the owner of the agent that reports the run. */
+/* Finds the attempt by the attempt id in the run's name; or if the site renamed the job, by the
+ * scheduler's id and the folder. Returns 1, or 0 if the cluster has no such attempt. USER_ID is the
+ * owner of the agent that reports the run. */
 int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
                     const struct direct_run *run, int64_t skew_ms, struct run_owner *owner,
                     struct error *err);
 
-/* Makes the job of a record that has none. */
+/* Adds a job for a RECORD that has no job yet, and sets the record's job_id. */
 int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_record *record,
                          struct error *err);
 
@@ -37,16 +39,19 @@ int store_direct_runs(struct tx *tx, int64_t job_id, struct direct_records *reco
 int store_direct_charge(struct tx *tx, const char *cluster, const struct direct_record *record,
                         const struct direct_charge *charge, struct error *err);
 
-/* Counts one more listing of the agent's, and gives the runs that the last PATIENCE have lacked. */
-int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t patience,
+/* Counts one more listing of the agent's scheduler, and gives the unfinished runs that have been
+ * absent from the last MOST_MISSED listings. */
+int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t most_missed,
                          struct direct_records *records, struct error *err);
 
-/* The runs of the next few jobs that no allocation covered, though they ran since this one began.
- * Each job is given once. */
+/* For charging the past: the runs of the next page of direct jobs that no allocation has paid for,
+ * and that had not ended when ALLOCATION began. A stored cursor ensures that each job is given
+ * once. */
 int store_direct_uncovered(struct tx *tx, const struct allocation *allocation,
                            struct direct_records *records, struct error *err);
 
-/* Adds what the import has read to what the agent had, and gives the whole. */
+/* Extends the period of the scheduler's records that the agent has imported, and gives the whole
+ * period in READ. The period starts afresh if the import names other folders than before. */
 int store_import_extend(struct tx *tx, int64_t agent_id, const struct import *import,
                         struct period *read, struct error *err);
 

@@ -6,7 +6,7 @@
 #include "store/blobs.h"
 #include "store/vault.h"
 
-#define MOST_RETRIES 10 /* which take a week */
+#define MOST_RETRIES 10 /* which take a week in all */
 
 #define RECORD struct open_fetch
 static const struct schema open_fetch_schema = SCHEMA(
@@ -52,7 +52,8 @@ int store_fetch_undelivered(struct tx *tx, const char *attempt, int64_t seat, st
     return db_int(tx, query, id, err);
 }
 
-/* An archive whose key is lost is as good as none. */
+/* Decrypts the key of the fetch's credential files. If the key is lost, their archive is not shown
+ * either. */
 static int read_key(struct tx *tx, int64_t id, struct credential_files *files, struct error *err)
 {
     const char *sealed = NULL;
@@ -128,6 +129,7 @@ int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch,
     keyless.credentials.key = keyless.mask = keyless.digest = NULL;
     if (key && vault_encrypt(tx, VAULT_FETCH, id, bytes_of(key), &sealed, err) < 0)
         return -1;
+    /* A failed fetch of results is retried after 0, 10, 30, 70... minutes. */
     struct query answer = QUERY(
         "UPDATE fetches f SET result = $2, tree_id = $3, credential_archive = $4, sealed_key = $5,"
         " retry_at = CASE WHEN kind = 'results' AND $6"

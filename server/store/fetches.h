@@ -1,11 +1,12 @@
-/* Requests to agents for a job's files, and their answers. */
+/* Fetches: requests to an agent about the files of a seat, and the agent's answers. A fetch's kind
+ * says what is asked for: a job's results, named files, a list of outputs, or a cleanup. */
 #ifndef SERVER_STORE_FETCHES_H
 #define SERVER_STORE_FETCHES_H
 
 #include "berth/wire/views.h"
 #include "db/pool.h"
 
-#define FETCHES_PER_ORDERS 32 /* every change of the orders sends them again */
+#define FETCHES_PER_ORDERS 32 /* at most, since every change of the orders sends them all again */
 
 /* In SQL, the rows of struct fetch_order for the fetches "f". */
 #define FETCH_ORDERS                                                                               \
@@ -15,23 +16,25 @@
     " FROM fetches f JOIN attempts t ON attempt_id = f.attempt"                                    \
     " JOIN seats s ON (s.attempt, number) = (attempt_id, seat) JOIN jobs j ON j.id = s.job_id"
 
-/* With no PATTERNS it is for what comes back when a job ends: the spec's patterns, and the small
- * new files. Of a purged job there is no such fetch, and it returns 0. */
+/* Asks for the files that match PATTERNS. With no PATTERNS, asks for the job's results: what its
+ * spec names, and the small new files. Returns 0, and asks nothing, for the results of a purged
+ * job. */
 int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
                     int64_t *id, struct error *err);
 
-/* The latest fetch of that kind that has not failed or been cleaned up; returns 0 if there is none.
- */
+/* The seat's latest fetch of results that has not failed, been damaged or been deleted. Returns 0
+ * if there is none. */
 int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t *id,
                        struct error *err);
 
-/* An undelivered fetch of the same PATTERNS, from a folder that cannot have changed since. */
+/* Finds an earlier fetch of the same PATTERNS that can be reused: it has not been downloaded, and
+ * the job's folder cannot have changed since. Returns 0 if there is none. */
 int store_fetch_undelivered(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
                             int64_t *id, struct error *err);
 
 int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct error *err);
 
-/* Those that the agent has not answered. */
+/* The fetches that the agent has not answered: the oldest MOST of them, and their count. */
 int store_fetch_orders(struct tx *tx, int64_t agent_id, int64_t most, struct orders *orders,
                        struct error *err);
 int store_fetches_open(struct tx *tx, int64_t agent_id, int64_t *count, struct error *err);
@@ -43,23 +46,24 @@ struct open_fetch {
     enum fetch_kind kind;
 };
 
-/* ERROR_NOT_FOUND unless it is one of those. */
+/* ERROR_NOT_FOUND unless the fetch is this agent's and has no answer yet. */
 int store_fetch_find_open(struct tx *tx, int64_t agent_id, int64_t id, struct open_fetch *fetch,
                           struct error *err);
-/* TREE_ID is that of the haul's files, or 0. */
+/* Stores the agent's answer. TREE_ID is the tree of the fetched files, or 0. */
 int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch,
                        const struct fetch_result *fetched, int64_t tree_id, struct error *err);
 
 /* The tree that an answered fetch has brought, or 0. */
 int store_fetch_tree(struct tx *tx, int64_t id, int64_t *tree_id, struct error *err);
 
-/* Notes the tar archive of its tree. */
+/* Records the tar ARCHIVE that the server has made of the fetch's tree. */
 int store_fetch_packed(struct tx *tx, int64_t id, const char *archive, struct error *err);
 
-/* Drops a fetch of named files, with them. */
+/* Deletes a fetch of named files, and its files. Any other kind of fetch stays. */
 int store_fetch_drop(struct tx *tx, int64_t id, struct error *err);
 
-/* Asks again for the results that an error kept from coming back, twice as late each time. */
+/* Asks again for the results whose fetch failed and is due for a retry. The delay about doubles
+ * each time. */
 int store_fetches_retry(struct tx *tx, struct error *err);
 
 #endif

@@ -41,19 +41,20 @@ int store_folder_save(struct tx *tx, int64_t agent_id, const struct job_folder *
     return db_exec(tx, save, err) < 0 ? -1 : db_exec(tx, measured, err);
 }
 
+/* The recursion goes from a job to the job in whose folder it runs, by `from` or by `chdir`. */
 int store_folder_has_credentials(struct tx *tx, int64_t job_id, struct error *err)
 {
-    struct query query =
-        QUERY("WITH RECURSIVE hosts (id) AS (SELECT $1::bigint UNION"
-              "  SELECT coalesce((policy->>'from')::bigint, (SELECT job_id FROM attempts"
-              "   WHERE attempt_id = substring(chdir FROM " JOB_FOLDER
-              "))) FROM hosts JOIN jobs USING (id))"
-              " SELECT FROM hosts JOIN jobs j USING (id) LEFT JOIN groups g ON g.id = group_id"
-              " WHERE EXISTS (SELECT FROM sealed_specs"
-              "  WHERE job_id = coalesce(lead_id, j.id) AND archive IS NOT NULL)"
-              " OR EXISTS (SELECT FROM seats JOIN fetches USING (attempt)"
-              "  WHERE job_id = j.id AND credential_archive IS NOT NULL) LIMIT 1",
-              INT(job_id));
+    struct query query = QUERY(
+        "WITH RECURSIVE folder_jobs (id) AS (SELECT $1::bigint UNION"
+        "  SELECT coalesce((policy->>'from')::bigint, (SELECT job_id FROM attempts"
+        "   WHERE attempt_id = substring(chdir FROM " JOB_FOLDER
+        "))) FROM folder_jobs JOIN jobs USING (id))"
+        " SELECT FROM folder_jobs JOIN jobs j USING (id) LEFT JOIN groups g ON g.id = group_id"
+        " WHERE EXISTS (SELECT FROM sealed_specs"
+        "  WHERE job_id = coalesce(lead_id, j.id) AND archive IS NOT NULL)"
+        " OR EXISTS (SELECT FROM seats JOIN fetches USING (attempt)"
+        "  WHERE job_id = j.id AND credential_archive IS NOT NULL) LIMIT 1",
+        INT(job_id));
 
     return db_exec(tx, query, err);
 }

@@ -5,16 +5,18 @@
 #include "berth/wire/folders.h"
 #include "db/pool.h"
 
-/* In SQL, it matches a path in the folder of an attempt, and gives that one's token. */
+/* In SQL, a regular expression that matches a path in an attempt's folder, and captures the attempt
+ * id. */
 #define JOB_FOLDER "'/jobs/[0-9]+-([0-9a-f]{16})'"
 
-/* A page of those that a job ran in, after the token and seat of AFTER. One that went lately is
- * still listed, since a file system that is not mounted looks purged too. */
+/* A page of the agent's folders that a job ran in, after the attempt id and seat of AFTER. A folder
+ * that vanished in the last week is still listed, since a file system that is not mounted looks
+ * purged too. */
 int store_folders(struct tx *tx, int64_t agent_id, const struct job_folder *after,
                   struct job_folders *page, struct error *err);
 
-/* A folder that has expired or was cleaned is not also purged. Its size is only taken if none is
- * known. */
+/* Saves what the agent found. A folder that has expired or was cleaned does not become purged. The
+ * folder's size is saved only if none is known. */
 int store_folder_save(struct tx *tx, int64_t agent_id, const struct job_folder *folder,
                       struct error *err);
 
@@ -22,6 +24,7 @@ int store_folder_save(struct tx *tx, int64_t agent_id, const struct job_folder *
  * job. */
 int store_folder_has_credentials(struct tx *tx, int64_t job_id, struct error *err);
 
+/* The agent's attempts whose folders must stay, because an unfinished job or a fetch uses them. */
 int store_folders_needed(struct tx *tx, int64_t agent_id, struct needed_folders *needed,
                          struct error *err);
 

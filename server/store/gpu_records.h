@@ -15,7 +15,7 @@ struct run_key {
 int store_gpu_record_put(struct tx *tx, struct run_key key, const struct gpu_record *record,
                          struct error *err);
 
-/* The latest of the job's last attempt that ran. Returns 0 if there is none. */
+/* The record of the job's latest run, in its last attempt that ran. Returns 0 if there is none. */
 int store_gpu_record_of_job(struct tx *tx, int64_t job_id, struct gpu_record *record,
                             struct error *err);
 

@@ -5,8 +5,8 @@
 #include "store/groups.h"
 #include "store/jobs.h"
 
-/* A job's cost is what it was charged in the unit of the cluster where it ran. A task that is in
- * line waits for the reason that its group gives. */
+/* In SQL, the rows of struct job_view. A job's cost counts only the charges in the unit of its
+ * current allocation. A pooled task that waits shows its group's reason. */
 #define JOB_VIEWS                                                                                  \
     "SELECT j.id, 'g' || group_id AS group, j.name, u.name AS user, project, tags, state, origin," \
     " resources, exit_code, submitted_at, started_at, j.ended_at, j.cluster, j.scheduler_id,"      \
@@ -34,11 +34,11 @@ static const struct schema job_access_schema =
            FIELD(scheduler_id), FIELD(purged), FIELD(on_demand), FIELD(log_deleted));
 #undef RECORD
 
-#define RECORD struct log_piece
-static const struct schema log_piece_schema = SCHEMA(FIELD(key), FIELD(size));
+#define RECORD struct log_segment
+static const struct schema log_segment_schema = SCHEMA(FIELD(key), FIELD(size));
 #undef RECORD
 
-/* The row of a group's first task stands for all of them. */
+/* Turns the row of a group's first task into a row for the whole group. */
 static int fold(struct tx *tx, struct job_view *job, struct error *err)
 {
     struct reference id;
@@ -126,7 +126,8 @@ int store_direct_views(struct tx *tx, int64_t job_id, struct attempt_views *atte
 int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,
                         struct error *err)
 {
-    /* Those that it had a seat in, its own rivals, and those that it was charged for. */
+    /* The attempts in which the job had a seat, the job's own rivals, and the attempts that it was
+     * charged for. */
     struct query query = QUERY(
         "SELECT a.cluster, offer->>'name' AS offer, scheduler_id, reason, rival, t.created_at,"
         " s.cause, coalesce(folder_state, 'there') AS folder_state, folder_gone_at,"
@@ -157,12 +158,13 @@ int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *att
     return db_rows(tx, query, &attempt_view_schema, attempts, err);
 }
 
-int store_log_pieces(struct tx *tx, int64_t job_id, struct log_pieces *pieces, struct error *err)
+int store_log_segments(struct tx *tx, int64_t job_id, struct log_segments *segments,
+                       struct error *err)
 {
     struct query query =
         QUERY("SELECT key, size FROM seats s JOIN attempts ON attempt_id = attempt JOIN blobs"
               " ON key = " SEAT_LOG " WHERE s.job_id = $1 ORDER BY created_at",
               INT(job_id));
 
-    return db_rows(tx, query, &log_piece_schema, pieces, err);
+    return db_rows(tx, query, &log_segment_schema, segments, err);
 }

@@ -5,7 +5,7 @@
 #include "berth/wire/views.h"
 #include "store/search.h"
 
-/* The newest first. */
+/* The jobs that match the filter, the newest first. */
 int store_history(struct tx *tx, const struct job_filter *filter, struct job_views *jobs,
                   struct error *err);
 
@@ -13,36 +13,39 @@ int store_job_view(struct tx *tx, int64_t id, struct job_view *job, struct error
 int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,
                         struct error *err);
 
-/* A direct job has no attempts. Its runs are shown as those of one. */
+/* A direct job has no attempts, so its runs are shown as the runs of one made-up attempt. */
 int store_direct_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,
                        struct error *err);
 
-/* One of these leads to a job; the others are 0. A group's first task stands for all. */
+/* Names a job by one of three ids; the other two are 0. A group stands for its first task. */
 struct job_key {
     int64_t job, group, fetch;
 };
 
+/* What api/visibility.c needs to decide whether a caller may see a job. */
 struct job_access {
     const char *user;
     bool private, direct;
     const char *state, *cluster, *scheduler_id;
     bool purged, log_deleted;
-    bool on_demand; /* the key is a fetch that its owner asked for by name */
+    bool on_demand; /* the key is a fetch of anything but the job's results */
 };
 
 /* Zeros if there is no such job. */
 int store_job_access(struct tx *tx, struct job_key key, struct job_access *job, struct error *err);
 
-/* A job's log is those of its tries, one after the other. Only the last can still grow. */
-struct log_piece {
-    const char *key; /* of its blob */
+/* A job's log is the logs of its seats, one after the other. Only the last segment can still
+ * grow. */
+struct log_segment {
+    const char *key; /* of the segment's blob */
     int64_t size;
 };
 
-struct log_pieces {
-    LIST_OF(struct log_piece);
+struct log_segments {
+    LIST_OF(struct log_segment);
 };
 
-int store_log_pieces(struct tx *tx, int64_t job_id, struct log_pieces *pieces, struct error *err);
+int store_log_segments(struct tx *tx, int64_t job_id, struct log_segments *segments,
+                       struct error *err);
 
 #endif

@@ -1,17 +1,19 @@
 #include "store/inputs.h"
-#include "store/vault.h"
 
 #include "store/agents.h"
 #include "store/jobs.h"
 #include "store/specs.h"
+#include "store/vault.h"
 
-/* What the job of the link "f" does without, as in "12:none", together with BEFORE. */
+/* In SQL, an array of the predecessors whose files are not taken, as in "12:none": those that the
+ * job of the link "f" names so, together with the array BEFORE. */
 #define DROPPED(before)                                                                            \
     "ARRAY(SELECT jsonb_array_elements_text(jsonb_path_query_array(policy,"                        \
     " '$.takes[*] ? (@ like_regex \":none$\")')) FROM jobs WHERE id = f.job_id"                    \
     " UNION SELECT unnest(" before ") ORDER BY 1)"
 
-/* The links that the job $1 follows, and unless $2 also those of the jobs before it. */
+/* In SQL, "chain": the links from the job $1 to its predecessors and, unless $2, the links of those
+ * predecessors in turn. */
 // clang-format off
 #define CHAIN                                                                                      \
     "WITH RECURSIVE chain AS (SELECT f.*, " DROPPED("'{}'::text[]") " AS dropped"                  \
@@ -19,7 +21,7 @@
     " FROM follows f JOIN chain c ON f.job_id = c.lead_id WHERE NOT $2)"
 // clang-format on
 
-/* The jobs "j" at the end of the link "c". */
+/* In SQL, the jobs "j" that the link "c" points to: one task or job, or all of a group's tasks. */
 #define LINKED_JOBS                                                                                \
     "LATERAL (SELECT * FROM jobs WHERE id = c.task_id UNION ALL SELECT * FROM jobs"                \
     " WHERE c.task_id IS NULL AND group_id = (SELECT group_id FROM jobs WHERE id = c.lead_id)) j"
@@ -33,7 +35,8 @@ static const struct schema predecessor_schema = SCHEMA(
     " link_id(j.id) AS lead_id, j.user_id, u.name AS user, private, label"                         \
     " FROM jobs j JOIN users u ON u.id = j.user_id"
 
-/* A task that a later one of its group goes on from has nothing to add to that one's files. */
+/* A task is left out if a later task of its group continues it, since the later task's outputs
+ * include its files. */
 int store_predecessors(struct tx *tx, struct reference id, bool each_task,
                        struct predecessors *found, struct error *err)
 {
@@ -57,7 +60,7 @@ int store_predecessors(struct tx *tx, struct reference id, bool each_task,
 static const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
 #undef RECORD
 
-/* One with `singleton` already comes after all that are older than itself. */
+/* A `singleton` job already waits for all older jobs of its name, so those are left out. */
 int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
                     int64_t ended_ms_ago, struct references *found, struct error *err)
 {
@@ -94,7 +97,8 @@ int store_namesakes_of(struct tx *tx, const struct job_set *set, struct referenc
     return store_namesakes(tx, set->user_id, name, lead, 0, found, err);
 }
 
-/* In a chain, an earlier task counts even while it waits. */
+/* If the group's tasks form a chain, an earlier task counts against the limit even while it is
+ * blocked. */
 int store_task_must_wait(struct tx *tx, const struct job_set *set, int64_t *at_once,
                          struct error *err)
 {
@@ -133,7 +137,9 @@ int store_predecessor_in_place(struct tx *tx, const struct job_set *set, int64_t
     return db_int(tx, query, job_id, err);
 }
 
-/* A job that has continued another returns that one's files too, so the other is not needed. */
+/* Adds a fetch for the last run of each job in the chain, and for the job's own last run if it is
+ * being resumed. If job B has continued job A, then B's outputs include A's, so A is not asked for
+ * unless the set names it. */
 int store_inputs_ask(struct tx *tx, const struct job_set *set, bool in_place, struct error *err)
 {
     struct query ask = QUERY(
@@ -183,7 +189,9 @@ int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awa
     return db_rows(tx, query, &listed_input_schema, listed, err);
 }
 
-/* An agent has those of its own jobs. */
+/* Decrypts the masks with which the agent hides the secrets that earlier jobs' files may contain.
+ * The agent already has the masks of the jobs that it ran, and a group's tasks share one mask, so
+ * those are left out. */
 static void open_masks(struct tx *tx, struct inputs *inputs)
 {
     int64_t lead = 0;

@@ -1,5 +1,6 @@
-/* The files that a job takes from earlier jobs: whose they are, and the lists of them that their
- * agents make for it. */
+/* Inputs: the files that a job takes from earlier jobs. The table `follows` links a job to its
+ * predecessors. Before the job is placed, each predecessor's agent lists that predecessor's
+ * outputs, as the answer to a fetch of the kind 'outputs'. */
 #ifndef SERVER_STORE_INPUTS_H
 #define SERVER_STORE_INPUTS_H
 
@@ -9,12 +10,12 @@
 
 /* A job or group that is named as coming before another. */
 struct predecessor {
-    int64_t lead_id, task_id; /* the second is 0 for a whole group */
+    int64_t lead_id, task_id; /* task_id is 0 for a whole group */
     int64_t user_id;
     const char *user;
     bool private;
     const char *label;     /* of a task */
-    struct texts patterns; /* the caller sets these two */
+    struct texts patterns; /* the caller sets this and `continues` */
     bool continues;
 };
 
@@ -22,39 +23,42 @@ struct predecessors {
     LIST_OF(struct predecessor);
 };
 
-/* The job, or the group. That comes as its tasks if they have links of their own, or with
- * EACH_TASK. */
+/* Looks up the job or group ID. A group gives a predecessor for each task if its tasks have links
+ * of their own, or with EACH_TASK; else one for the whole group. */
 int store_predecessors(struct tx *tx, struct reference id, bool each_task,
                        struct predecessors *found, struct error *err);
 
-/* The user's unfinished jobs and groups of that name, from before the job BEFORE; and those that a
- * party with `singleton` waits for. */
+/* What a `singleton` job must wait for: the user's unfinished jobs and groups with that NAME, older
+ * than the job BEFORE. Singleton jobs that ended within ENDED_MS_AGO count too. */
 int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
                     int64_t ended_ms_ago, struct references *found, struct error *err);
+/* store_namesakes() for a job set that is stored already. */
 int store_namesakes_of(struct tx *tx, const struct job_set *set, struct references *found,
                        struct error *err);
 
-/* For a task with links of its own: returns 1, and its group's limit, if no more of the group may
- * run now. */
+/* For a task with links of its own. Returns 1, with the group's limit in AT_ONCE, if no more of the
+ * group's tasks may run now. */
 int store_task_must_wait(struct tx *tx, const struct job_set *set, int64_t *at_once,
                          struct error *err);
 
 int store_follows_add(struct tx *tx, int64_t lead_id, struct predecessors predecessors,
                       struct error *err);
 
-/* The first job that the party takes files from and that ran in a user's own folder; or 0. */
+/* The first job that the set takes files from and that ran in a user's own folder; or 0. */
 int store_predecessor_in_place(struct tx *tx, const struct job_set *set, int64_t *job_id,
                                struct error *err);
 
-/* Asks the agents for the lists that the party's next try needs. A party
- * that runs IN_PLACE needs only those that it names itself. */
+/* Asks the agents for the lists of outputs that the set's next try needs. A set that runs IN_PLACE
+ * needs only the lists of its direct predecessors. */
 int store_inputs_ask(struct tx *tx, const struct job_set *set, bool in_place, struct error *err);
 
-/* All of them, or only the FIRST_AWAITED. */
+/* The lists that were asked for the set. With FIRST_AWAITED, only the first list that an agent has
+ * yet to send. */
 int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awaited,
                         struct listed_inputs *listed, struct error *err);
 
-/* For the agent of an attempt. */
+/* What the attempt's agent needs to gather the inputs: the lists, and the links between their
+ * jobs. */
 int store_inputs_of_attempt(struct tx *tx, const char *attempt_id, struct inputs *inputs,
                             struct error *err);
 

@@ -1,11 +1,15 @@
+/* A single job is loaded whole, with its attempts. A group can have very many tasks, so only the
+ * part that the next decision needs is loaded: the attempts that have not started or came to
+ * nothing, the attempt that an event is about, the tasks in their seats, and the next free tasks.
+ * The other tasks are only counted. */
 #include "store/job_sets.h"
 
 #include "store/jobs.h"
 
-/* Of a group's free tasks, enough for this many attempts are loaded. */
+/* Enough of a group's free tasks are loaded to fill this many attempts. */
 #define ATTEMPTS_AHEAD 64
 
-/* Of the job "j". */
+/* In SQL, the struct restore_block of the job "j": why a restore keeps it from getting a permit. */
 #define RESTORE_BLOCK                                                                              \
     "jsonb_build_object('spec_is_lost', recovered, 'awaited_clusters',"                            \
     " (SELECT jsonb_agg(DISTINCT cluster) FROM unconfirmed_jobs"                                   \
@@ -13,6 +17,7 @@
     " || coalesce((SELECT jsonb_build_object('given_up_by', settled_by,"                           \
     "  'given_up_cluster', cluster) FROM unconfirmed_jobs"                                         \
     "  WHERE job_id = j.id AND state = 'given_up' LIMIT 1), '{}')"
+/* In SQL, the columns of struct job_set that say what the job "j" asks for. */
 #define REQUEST                                                                                    \
     "j.user_id, u.name AS user, project, resources, clusters, needs, policy, signer, in_place,"    \
     " code_bytes, inputs, home_cluster, task_policy, updated_at, blocked, held,"                   \
@@ -45,7 +50,8 @@ static int load_request(struct tx *tx, struct query query, struct job_set *set, 
     return found;
 }
 
-/* A task that has left the line keeps the memory of its attempts there. */
+/* For a single job, or a task that has left its group's pool. Such a task still gets the ended
+ * attempts in which it had a seat while it was pooled. */
 static int load_single(struct tx *tx, int64_t id, struct job_set *set, struct error *err)
 {
     struct query request =
@@ -65,9 +71,11 @@ static int load_single(struct tx *tx, int64_t id, struct job_set *set, struct er
     return db_rows(tx, attempts, &attempt_schema, &set->attempts, err);
 }
 
-/* What came to nothing on an offer is forgotten once another of its places has succeeded there. */
-static int load_places(struct tx *tx, const char *attempt_id, bool whole, struct job_set *set,
-                       struct error *err)
+/* Loads the attempt ATTEMPT_ID, the group's open attempts (running ones only if WHOLE), and up to
+ * 400 attempts that came to nothing, so that placement avoids their offers. Such an attempt is left
+ * out once a later attempt of the group has succeeded on the same offer. */
+static int load_group_attempts(struct tx *tx, const char *attempt_id, bool whole,
+                               struct job_set *set, struct error *err)
 {
     struct query query =
         QUERY(ATTEMPTS
@@ -84,6 +92,8 @@ static int load_places(struct tx *tx, const char *attempt_id, bool whole, struct
     return db_rows(tx, query, &attempt_schema, &set->attempts, err);
 }
 
+/* Loads the task JOB_ID, the tasks in the loaded attempts' seats, and the next free tasks. Counts
+ * the other unfinished tasks that are not free. */
 static int load_tasks(struct tx *tx, int64_t job_id, struct job_set *set, struct error *err)
 {
     struct buf ids = { .arena = tx->arena };
@@ -113,11 +123,11 @@ static int load_tasks(struct tx *tx, int64_t job_id, struct job_set *set, struct
     return db_int(tx, others, &set->others, err);
 }
 
-/* With the job JOB_ID and the attempt TOKEN, unless they are 0 and NULL. */
+/* Always includes the job JOB_ID and the attempt ATTEMPT_ID, unless they are 0 and NULL. */
 static int load_group(struct tx *tx, int64_t id, int64_t job_id, const char *attempt_id, bool whole,
                       struct job_set *set, struct error *err)
 {
-    /* The tasks in line are alike in all of this. */
+    /* All pooled tasks ask for the same, so any one of them gives the request. */
     struct query request =
         QUERY("SELECT lead_id AS job_id, g.id AS group_id, pack, at_once, g.reason,"
               " 0 AS outgrown_gb, " REQUEST
@@ -130,7 +140,9 @@ static int load_group(struct tx *tx, int64_t id, int64_t job_id, const char *att
 
     if (found <= 0)
         return found < 0 ? -1 : store_group_unknown(id, err);
-    return load_places(tx, attempt_id, whole, set, err) < 0 ? -1 : load_tasks(tx, job_id, set, err);
+    return load_group_attempts(tx, attempt_id, whole, set, err) < 0
+               ? -1
+               : load_tasks(tx, job_id, set, err);
 }
 
 int store_job_set_of_group(struct tx *tx, int64_t group_id, bool whole, struct job_set *set,

@@ -1,27 +1,30 @@
-/* Parties as the state machine needs them. Loading takes the lock, and only apply.c may save. */
+/* Loads job sets for the state machine. A job set is what waits together: a single job, or the
+ * pooled tasks of a group. Loading a set takes the lock, and only jobs/apply.c may save one. */
 #ifndef SERVER_STORE_JOB_SETS_H
 #define SERVER_STORE_JOB_SETS_H
 
 #include "core/state/machine.h"
 #include "db/pool.h"
 
-/* In SQL, the tasks in the pool of the group $1 that no attempt has the permit of. */
+/* In SQL, the free tasks of the group $1: pooled, waiting, and with no permit given to any
+ * attempt. */
 #define FREE_TASKS " WHERE group_id = $1 AND pooled AND state = 'waiting' AND permit IS NULL"
 
-/* The party that a job is in now, with that job and its attempt. */
+/* Each loads the set that the job or attempt belongs to now. That job and its attempt, or that
+ * attempt, are always among those loaded. */
 int store_job_set_of_job(struct tx *tx, int64_t job_id, struct job_set *set, struct error *err);
 int store_job_set_of_attempt(struct tx *tx, const char *attempt_id, struct job_set *set,
                              struct error *err);
 
-/* WHOLE adds the attempts that run. */
+/* WHOLE also loads the group's running attempts. */
 int store_job_set_of_group(struct tx *tx, int64_t group_id, bool whole, struct job_set *set,
                            struct error *err);
 
-/* The user's parties with jobs that have not started, the oldest first. */
+/* The user's job sets with jobs that have not started, the oldest first. */
 int store_job_sets_unstarted(struct tx *tx, int64_t user_id, struct references *sets,
                              struct error *err);
 
-/* The unfinished tasks of a group that are parties of their own. */
+/* A group's unfinished tasks that have left its pool, and so are job sets of their own. */
 int store_job_sets_unpooled(struct tx *tx, int64_t group_id, struct references *sets,
                             struct error *err);
 

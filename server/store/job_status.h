@@ -8,13 +8,13 @@
 struct job_status {
     int64_t lead_id; /* the job, or the group's first task */
     int64_t user_id;
-    int64_t group_id; /* also if one task was named */
+    int64_t group_id; /* set also if a single task was named */
     const char *user;
-    bool has_started; /* any of the jobs */
-    bool has_ended;   /* all of them */
+    bool has_started; /* any of the jobs has */
+    bool has_ended;   /* all of the jobs have */
     bool is_held;
-    bool is_seated;      /* an attempt has the permit of one that has not started */
-    bool has_task_links; /* its tasks wait for other jobs than the group as a whole does */
+    bool is_seated;      /* an attempt has the permit of a job that has not started */
+    bool has_task_links; /* some task has predecessors that its group does not have */
     bool is_interactive;
 };
 

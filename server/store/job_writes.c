@@ -121,7 +121,8 @@ int store_seat_save(struct tx *tx, const struct attempt *attempt, const struct s
     return db_queue(tx, save, err);
 }
 
-/* A held job leaves its request class: as the oldest there, it would keep the others waiting. */
+/* A held job leaves its request class. Only a class's oldest job is placed, so a held job would
+ * keep the others waiting. */
 int store_hold(struct tx *tx, struct reference id, bool held, struct error *err)
 {
     struct query hold = QUERY("UPDATE jobs SET held = $3, request_class = NULL"

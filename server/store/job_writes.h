@@ -14,11 +14,12 @@ int store_attempt_save(struct tx *tx, const struct job_set *set, const struct at
 int store_seat_save(struct tx *tx, const struct attempt *attempt, const struct seat *seat,
                     struct error *err);
 
-/* Ends all of the group's free tasks as LIKE has ended, and wakes those who wait for one of them.
- */
+/* Ends all of the group's free tasks with the state, reason and time of the job LIKE, and wakes the
+ * requests that wait for any of them. */
 int store_free_tasks_end(struct tx *tx, int64_t group_id, const struct job *like,
                          struct error *err);
 
+/* For `berth hold` and `berth release`. */
 int store_hold(struct tx *tx, struct reference id, bool held, struct error *err);
 
 /* Takes a new task out of its group's pool, to wait for the jobs that OWN names. AWAITS is one of
@@ -26,22 +27,23 @@ int store_hold(struct tx *tx, struct reference id, bool held, struct error *err)
 int store_task_unpool(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
                       const char *reason, struct error *err);
 
-/* Notes that the set's inputs are being listed for its next try. Returns 0 if that was noted
- * before.
- */
+/* Records that the set's inputs are being listed for its next try. Returns 0 if that was recorded
+ * before. */
 int store_input_listing_begin(struct tx *tx, const struct job_set *set, struct error *err);
 
-/* Saves the set's inputs, and lets it be placed; unless HOME is NULL, only in that folder of that
- * CLUSTER. */
+/* Saves the sizes of the set's inputs, and lets the set be placed. Unless HOME is NULL, the set can
+ * then run only in that folder on CLUSTER. */
 int store_job_set_unblock(struct tx *tx, const struct job_set *set, const char *cluster,
                           const char *home, bool in_place, struct error *err);
 
-/* Does nothing unless that run is under way. */
+/* Records that the job's GPUs have been idle for IDLE_S, or for 0 that they are busy. Does nothing
+ * unless the run KEY is under way. */
 int store_idleness_put(struct tx *tx, struct run_key key, int64_t idle_s, struct error *err);
 
-/* An ALLOCATION_ID of 0 leaves the job's as it was. */
+/* An ALLOCATION_ID of 0 leaves the job's allocation as it was. */
 int store_direct_job_save(struct tx *tx, int64_t job_id, const struct direct_job_state *job,
                           int64_t allocation_id, struct error *err);
+/* Makes USER_ID the direct job's owner. */
 int store_direct_job_give(struct tx *tx, int64_t job_id, int64_t user_id, struct error *err);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "berth/base/limits.h"
-#include "berth/base/utf8.h"
 #include "store/blobs.h"
 #include "store/specs.h"
 #include "store/vault.h"
@@ -110,16 +108,17 @@ int store_secrets_add(struct tx *tx, int64_t job_id, const struct secrets *secre
 int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, struct error *err)
 {
     const char *stored = "";
-    int64_t keeper;
+    int64_t lead_id;
 
-    if (db_int(tx, QUERY("SELECT " LEAD_OF_JOB, INT(job_id)), &keeper, err) < 0
+    if (db_int(tx, QUERY("SELECT " LEAD_OF_JOB, INT(job_id)), &lead_id, err) < 0
         || db_text(tx,
                    QUERY("SELECT convert_from(data, 'UTF8') FROM secrets WHERE job_id = $1",
-                         INT(keeper)),
+                         INT(lead_id)),
                    &stored, err)
                < 0)
         return -1;
-    *secrets = bytes_of(text_or(vault_decrypt(tx, VAULT_SECRETS, keeper, text_or(stored, "")), ""));
+    *secrets =
+        bytes_of(text_or(vault_decrypt(tx, VAULT_SECRETS, lead_id, text_or(stored, "")), ""));
     return 0;
 }
 

@@ -46,7 +46,9 @@ int store_sites(struct tx *tx, int64_t user_id, struct lab *lab, struct error *e
                                            : db_rows(tx, sites, &site_schema, &lab->sites, err);
 }
 
-/* The attempts of all agents on those clusters count, since they all take the same nodes. */
+/* The attempts of all agents on those clusters count, since they all take the same nodes. A survey
+ * may have missed an attempt whose scheduler has not yet said why it waits, and a run that began
+ * after the oldest survey. */
 int store_unseen_attempts(struct tx *tx, const struct lab *lab, struct sent_attempts *sent,
                           struct error *err)
 {

@@ -9,7 +9,8 @@
  * that is 0. */
 int store_sites(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err);
 
-/* The attempts on the clusters of the lab's sites that one of their surveys may have missed. */
+/* The attempts on the sites' clusters that a survey may not have seen yet. Placement subtracts them
+ * from what the surveys show as free. */
 int store_unseen_attempts(struct tx *tx, const struct lab *lab, struct sent_attempts *sent,
                           struct error *err);
 

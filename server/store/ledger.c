@@ -1,6 +1,7 @@
 #include "store/ledger.h"
 
-/* No entry is dated ahead, as the end of a period or of a run on a fast clock could be. */
+/* An entry's time is capped at now. The end of a period, or of a run on a cluster whose clock is
+ * fast, can lie in the future. */
 static int insert_entry(struct tx *tx, const struct entry *entry, struct error *err)
 {
     static const char *const kinds[] = { "grant", "hold", "release", "charge" };
@@ -63,8 +64,8 @@ int store_use_add(struct tx *tx, const struct use *use, struct error *err)
     return db_queue(tx, add, err);
 }
 
-/* What has been charged for the time since the end is the new period's, however late that is
- * granted. Holds go on, against the new grant. */
+/* Charges for use after ENDS belong to the next period, however late that period is granted, so
+ * they are added back to what was unused. Holds stay, and count against the next grant. */
 int store_period_close(struct tx *tx, int64_t allocation_id, int64_t ends, int64_t user_id,
                        struct error *err)
 {

@@ -1,15 +1,15 @@
 #include "store/metrics.h"
 
-#include "berth/base/crypto.h"
 #include "db/migrate.h"
+#include "store/access.h"
 
-#define SETTING_SCRAPER "scraper" /* the digest of its token */
+#define SETTING_SCRAPER "scraper" /* the digest of the scraper's token */
 
 #define RECORD struct sample
 static const struct schema sample_schema = SCHEMA(FIELD(labels), FIELD(value));
 #undef RECORD
 
-/* The arguments are SQL: a number, and then the labels' names and values in turn. */
+/* Both arguments are SQL: the sample's number, and its labels as name, value, name, value... */
 #define SAMPLE(value, labels)                                                                      \
     "SELECT " value " AS value, to_json(ARRAY[" labels "]::text[]) AS labels"
 
@@ -76,14 +76,9 @@ int store_job_counts_fold(struct tx *tx, struct error *err)
     return db_queue(tx, fold, err);
 }
 
-static const char *hashed(struct tx *tx, const char *token)
-{
-    return digest_of(tx->arena, bytes_of(token));
-}
-
 int store_scraper_put(struct tx *tx, const char *token, struct error *err)
 {
-    return store_setting_put(tx, SETTING_SCRAPER, token ? hashed(tx, token) : "", err);
+    return store_setting_put(tx, SETTING_SCRAPER, token ? secret_digest(tx, token) : "", err);
 }
 
 int store_scraper_check(struct tx *tx, const char *token, struct error *err)
@@ -92,6 +87,6 @@ int store_scraper_check(struct tx *tx, const char *token, struct error *err)
         return 0;
     return db_exec(tx,
                    QUERY("SELECT FROM settings WHERE name = '" SETTING_SCRAPER "' AND value = $1",
-                         TEXT(hashed(tx, token))),
+                         TEXT(secret_digest(tx, token))),
                    err);
 }

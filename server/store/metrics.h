@@ -1,11 +1,12 @@
-/* The figures of /metrics, none of which reads the history; and the token of its scraper. */
+/* The values of /metrics that come from the database, and the token of its scraper. No query here
+ * reads the history of jobs. */
 #ifndef SERVER_STORE_METRICS_H
 #define SERVER_STORE_METRICS_H
 
 #include "db/pool.h"
 
 struct sample {
-    struct texts labels; /* names and values in turn */
+    struct texts labels; /* name, value, name, value... */
     const char *value;
 };
 
@@ -22,10 +23,11 @@ struct metrics {
 
 int store_metrics(struct tx *tx, struct metrics *metrics, struct error *err);
 
-/* Sums up the changes to the counts of jobs, which keeps them quick to read. */
+/* Triggers add a row to job_counts for every change of state. This merges those rows into one for
+ * each cluster and state, so that the counts stay quick to read. */
 int store_job_counts_fold(struct tx *tx, struct error *err);
 
-/* There is one token at a time, so this ends the last. NULL leaves none. */
+/* Replaces the scraper's only token. NULL leaves no token. */
 int store_scraper_put(struct tx *tx, const char *token, struct error *err);
 
 /* Returns 1 if TOKEN, which may be NULL, is the scraper's. */

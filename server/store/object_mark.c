@@ -15,7 +15,8 @@ struct known_store {
 static const struct schema known_schema = SCHEMA(FIELD(id), FIELD(location), FIELD(mark));
 #undef RECORD
 
-/* KNOWN must have been read first, since another server may raise both meanwhile. */
+/* Reads the store's mark, and fails if it is below the database's. KNOWN must have been read first,
+ * since another server may raise both marks meanwhile. */
 static int read_mark(struct arena *arena, const struct object_store *store,
                      const struct known_store *known, int64_t *mark, struct error *err)
 {
@@ -81,8 +82,9 @@ int store_mark_is_asked(struct tx *tx, struct error *err)
     return db_exec(tx, QUERY("SELECT FROM object_store WHERE marked_at IS NULL"), err);
 }
 
-/* After a mark that is ahead, the objects that have no row may be another database's. That one may
- * go on writing for a while without raising the mark, so the sweep leaves the next hour's too. */
+/* If the store's mark is ahead, the objects that have no row here may be another database's, so the
+ * sweep must leave them. That database may go on writing for a while without raising the mark, so
+ * the sweep also leaves the objects of the next hour. */
 int store_mark_raise(struct tx *tx, struct error *err)
 {
     struct query due = QUERY("SELECT * FROM object_store WHERE marked_at IS NULL"

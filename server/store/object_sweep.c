@@ -5,7 +5,7 @@
 struct sweep {
     int64_t mark, folder;
     const char *after;
-    int64_t from, until; /* moments: only objects that were made between them are swept */
+    int64_t from, until; /* only objects that were made between these times are swept */
 };
 
 #define RECORD struct sweep
@@ -13,7 +13,8 @@ static const struct schema sweep_schema =
     SCHEMA(FIELD(mark), FIELD(folder), FIELD(after), FIELD(from), FIELD(until));
 #undef RECORD
 
-/* A transaction that is still open may yet add the row of an object that it has stored. */
+/* The sweep stops an hour before the oldest open transaction began, since that transaction may yet
+ * add the row of an object that it has stored. */
 static int find_due(struct tx *tx, struct sweep *sweep, struct error *err)
 {
     struct query due =
@@ -26,6 +27,8 @@ static int find_due(struct tx *tx, struct sweep *sweep, struct error *err)
     return db_row(tx, due, &sweep_schema, sweep, err);
 }
 
+/* Gives each old object that has no row a row that is marked as dropped, so that
+ * store_objects_erase() erases it. */
 static int drop_unknown(struct tx *tx, const struct sweep *sweep, struct texts names,
                         struct error *err)
 {
@@ -70,11 +73,11 @@ int store_objects_sweep(struct tx *tx, struct error *err)
     if (objects_list(tx->objects, tx->arena, sweep.folder, sweep.after, &names, err) < 0
         || db_keep_alive(tx, err) < 0 || objects_mark_read(tx->objects, tx->arena, &mark, err) < 0)
         return -1;
-    if (mark != sweep.mark) /* it waits for store_mark_raise() to deal with that */
+    if (mark != sweep.mark) /* store_mark_raise() must deal with the difference first */
         return 0;
 
-    /* A stranger's file name may not survive the database's encoding, and so cannot be resumed at.
-     */
+    /* The sweep resumes at the last name, so that must be an object's key: the name of some other
+     * file may not be valid text for the database. */
     while (names.count > 0 && !object_key_time(names.items[names.count - 1]))
         names.count--;
     return drop_unknown(tx, &sweep, names, err) < 0 ? -1 : advance(tx, &sweep, names, err);

@@ -4,8 +4,9 @@
 
 #include "db/pool.h"
 
-/* If a sweep is due, looks at the next part of the store, drops such objects there, and returns 1.
- * A sweep starts six hours after the last one ended, and leaves the objects of the last hour. */
+/* If a sweep is due, lists the next part of the store, drops the objects there that have no row,
+ * and returns 1. A sweep starts six hours after the last sweep ended, and leaves the objects of the
+ * last hour. */
 int store_objects_sweep(struct tx *tx, struct error *err);
 
 #endif

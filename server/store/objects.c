@@ -2,7 +2,7 @@
 
 #include "objects/object_store.h"
 
-/* Backups share it. Whoever erases a lasting object holds it alone. */
+/* An advisory lock. Backups take it shared, and erasing a lasting object takes it exclusively. */
 #define BACKUP_LOCK "422608794729"
 
 int store_object_add(struct tx *tx, struct bytes data, bool lasting, const char **key,
@@ -36,13 +36,13 @@ int store_objects_erase(struct tx *tx, struct error *err)
     return (int)keys.count;
 }
 
-int store_objects_hold(struct tx *tx, struct held_objects *held, struct error *err)
+int store_objects_pin(struct tx *tx, struct pinned_objects *pinned, struct error *err)
 {
-    *held = (struct held_objects){ .after = "" };
+    *pinned = (struct pinned_objects){ .after = "" };
     if (db_exec(tx, QUERY("SET LOCAL idle_in_transaction_session_timeout = 0"), err) < 0
         || db_exec(tx, QUERY("SELECT pg_advisory_xact_lock_shared(" BACKUP_LOCK ")"), err) < 0)
         return -1;
-    return db_text(tx, QUERY("SELECT pg_current_snapshot()"), &held->since, err);
+    return db_text(tx, QUERY("SELECT pg_current_snapshot()"), &pinned->since, err);
 }
 
 int store_objects_exist(struct tx *tx, struct error *err)
@@ -50,19 +50,19 @@ int store_objects_exist(struct tx *tx, struct error *err)
     return db_exec(tx, QUERY("SELECT WHERE to_regclass('objects') IS NOT NULL"), err);
 }
 
-int store_objects_held(struct tx *tx, const struct held_objects *held, struct texts *keys,
-                       struct error *err)
+int store_objects_pinned(struct tx *tx, const struct pinned_objects *pinned, struct texts *keys,
+                         struct error *err)
 {
     struct query next =
         QUERY("SELECT key FROM objects WHERE key > $1 AND lasting"
               " AND (dropped_by IS NULL OR NOT pg_visible_in_snapshot(dropped_by, $2))"
               " ORDER BY key LIMIT $3",
-              TEXT(held->after), TEXT(held->since), INT(OBJECTS_AT_ONCE));
+              TEXT(pinned->after), TEXT(pinned->since), INT(OBJECTS_AT_ONCE));
 
     return db_texts(tx, next, keys, err);
 }
 
-int store_objects_forget_passing(struct tx *tx, struct error *err)
+int store_objects_forget_temporary(struct tx *tx, struct error *err)
 {
     return db_exec(tx, QUERY("DELETE FROM objects WHERE NOT lasting"), err);
 }

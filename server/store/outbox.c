@@ -34,7 +34,8 @@ int store_delivery_claim(struct tx *tx, int64_t lease_s, struct delivery *delive
     int64_t id;
     int found = db_int(tx, due, &id, err);
 
-    /* In a statement of its own, so that it sees what another server has just delivered. */
+    /* A second statement, so that it does not pick a message that another server has just
+     * delivered. */
     struct query lease =
         QUERY("UPDATE receivers r SET leased_until = now() + $2 * interval '1 second',"
               " due_at = now() + $2 * interval '1 second'"
@@ -51,7 +52,8 @@ int store_delivery_claim(struct tx *tx, int64_t lease_s, struct delivery *delive
     return found;
 }
 
-/* The receiver's row is locked before the message's, as when a receiver is removed. */
+/* The receiver's row is locked before the message's, as when a receiver is removed, so that the two
+ * cannot deadlock. */
 
 int store_delivery_done(struct tx *tx, const struct delivery *delivery, int64_t pause_s,
                         struct error *err)
@@ -71,18 +73,19 @@ int store_delivery_done(struct tx *tx, const struct delivery *delivery, int64_t 
 int store_delivery_failed(struct tx *tx, const struct delivery *delivery,
                           const struct error *problem, int64_t pause_s, struct error *err)
 {
-    /* If someone has asked for a new try meanwhile, perhaps at a new address, this one is past. */
-    struct query put_off =
+    /* If due_at has changed during the lease, someone has asked for a new try, perhaps at a new
+     * address. This failure must then not postpone that try. */
+    struct query postpone =
         QUERY("UPDATE receivers SET failures = failures + 1, problem = $2,"
               " due_at = now() + $3 * interval '1 second' WHERE id = $1 AND due_at = leased_until",
               INT(delivery->receiver_id), TEXT(problem->text), INT(pause_s));
     struct query release =
         QUERY("UPDATE receivers SET leased_until = NULL WHERE id = $1", INT(delivery->receiver_id));
-    struct query step_back =
+    struct query count_refusal =
         QUERY("UPDATE outbox SET refusals = refusals + 1 WHERE id = $1", INT(delivery->id));
 
-    if (db_exec(tx, put_off, err) < 0 || db_exec(tx, release, err) < 0
-        || (problem->kind == ERROR_REFUSED && db_exec(tx, step_back, err) < 0))
+    if (db_exec(tx, postpone, err) < 0 || db_exec(tx, release, err) < 0
+        || (problem->kind == ERROR_REFUSED && db_exec(tx, count_refusal, err) < 0))
         return -1;
     return pubsub_publish(tx, TOPIC_OUTBOX, err);
 }

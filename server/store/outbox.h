@@ -1,4 +1,4 @@
-/* The messages that have not been delivered yet. */
+/* The outbox: notifications that have not been delivered yet. */
 #ifndef SERVER_STORE_OUTBOX_H
 #define SERVER_STORE_OUTBOX_H
 
@@ -7,7 +7,7 @@
 
 #define TOPIC_OUTBOX "outbox" /* a message was added, delivered or put off */
 
-/* RECEIVERS are ids. */
+/* Adds a copy of the message for each of RECEIVERS, which are ids. */
 int store_outbox_add(struct tx *tx, struct texts receivers, const struct message *message,
                      struct error *err);
 
@@ -17,8 +17,8 @@ int store_outbox_add(struct tx *tx, struct texts receivers, const struct message
 int store_delivery_claim(struct tx *tx, int64_t lease_s, struct delivery *delivery,
                          struct error *err);
 
-/* These end the lease. After a PROBLEM that is ERROR_REFUSED, the message goes behind the others.
- */
+/* These end the lease, and leave the receiver alone for PAUSE_S. After a PROBLEM that is
+ * ERROR_REFUSED, the message goes behind the receiver's other messages. */
 int store_delivery_done(struct tx *tx, const struct delivery *delivery, int64_t pause_s,
                         struct error *err);
 int store_delivery_failed(struct tx *tx, const struct delivery *delivery,

@@ -5,7 +5,7 @@
 #include "store/objects.h"
 #include "store/vault.h"
 
-#define MOST_UNPACKED (8 * PIECE_SIZE) /* of one request */
+#define MOST_UNPACKED (8 * PIECE_SIZE) /* bytes, in one request */
 
 struct piece_row {
     int64_t id, size;
@@ -37,7 +37,7 @@ struct totals {
     int64_t unpacked, stored;
 };
 
-/* A damaged piece is replaced under its old id, by which its trees know it. */
+/* A damaged piece is replaced under its old id, because trees list their pieces by id. */
 static int add_piece(struct tx *tx, struct scope scope, const struct piece *piece,
                      struct totals *totals, struct error *err)
 {
@@ -77,7 +77,7 @@ static int add_piece(struct tx *tx, struct scope scope, const struct piece *piec
     return db_exec(tx, insert, err);
 }
 
-/* Uploads into one scope take turns, since two often bring the same piece. */
+/* Uploads into one scope run one at a time, since two uploads often bring the same piece. */
 int store_pieces_add(struct tx *tx, struct scope scope, struct pieces pieces, struct error *err)
 {
     struct totals totals = { 0 };
@@ -106,7 +106,8 @@ int store_pieces_add(struct tx *tx, struct scope scope, struct pieces pieces, st
                    err);
 }
 
-/* A store that is only not mounted looks the same, so the object itself is left alone. */
+/* Marks the piece and its trees. The object is not dropped, since a store that is merely not
+ * mounted looks the same. */
 static int mark_damaged(struct tx *tx, const struct piece_row *row, struct error *err)
 {
     struct query mark =
@@ -117,7 +118,8 @@ static int mark_damaged(struct tx *tx, const struct piece_row *row, struct error
     return db_exec(tx, mark, err) < 0 ? -1 : 0;
 }
 
-/* Returns 0 if it is damaged. With DATA it is unpacked too. */
+/* Reads a piece's packed bytes, and unpacks them into DATA unless that is NULL. Returns 0 if the
+ * piece is damaged. */
 static int read_row(struct tx *tx, struct scope scope, const struct piece_row *row,
                     struct piece *piece, struct bytes *data, struct error *err)
 {
@@ -180,7 +182,8 @@ int store_pieces_read(struct tx *tx, const struct piece_grant *grant, struct tex
     return count;
 }
 
-/* They are locked first, so that the next statement sees any tree that is being made of them. */
+/* The due pieces are locked first, so that the next statement sees any tree that was being made of
+ * them. That statement also takes the deleted bytes off their owners' quotas. */
 int store_pieces_sweep(struct tx *tx, struct error *err)
 {
     struct texts due;

@@ -8,17 +8,19 @@ static const struct schema placement_item_schema =
     SCHEMA(FIELD(job), FIELD(group), FIELD(user_id), FIELD(request_class));
 #undef RECORD
 
-/* Each recursion leaps through an index, from one kind or group to the next. */
+/* The queue has the oldest job of each request class; the single jobs without a class, unless they
+ * await an unfinished job; and the groups with pooled tasks. Each step of a recursion jumps through
+ * an index to the next class or group, so the work does not grow with their jobs. */
 int store_placement_queue(struct tx *tx, struct placement_queue *queue, struct error *err)
 {
     struct query query = QUERY(
         "WITH RECURSIVE classes AS"
         " (SELECT 0::bigint AS id, 0::bigint AS user_id, '' AS request_class"
-        "  UNION ALL SELECT next.* FROM classes k,"
+        "  UNION ALL SELECT next.* FROM classes c,"
         " LATERAL (SELECT id, user_id, request_class " SINGLES
-        "   AND request_class > k.request_class ORDER BY request_class, id LIMIT 1) next),"
-        " pools AS (SELECT 0::bigint AS id UNION ALL SELECT next.* FROM pools l,"
-        "  LATERAL (SELECT group_id FROM jobs WHERE " UNSTARTED " AND pooled AND group_id > l.id"
+        "   AND request_class > c.request_class ORDER BY request_class, id LIMIT 1) next),"
+        " pools AS (SELECT 0::bigint AS id UNION ALL SELECT next.* FROM pools p,"
+        "  LATERAL (SELECT group_id FROM jobs WHERE " UNSTARTED " AND pooled AND group_id > p.id"
         "   ORDER BY group_id LIMIT 1) next)"
         " SELECT id AS job, 0 AS group, user_id, request_class FROM classes WHERE id > 0"
         " UNION ALL SELECT id, 0, user_id, NULL " SINGLES " AND request_class IS NULL"

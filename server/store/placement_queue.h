@@ -1,4 +1,6 @@
-/* Whose turn at placement it is. Of the jobs of one kind, only the oldest has one. */
+/* The job sets that placement must look at. Single jobs that ask for the same form a request class,
+ * and only the oldest job of a class is in the queue: while it cannot be placed, nor can the
+ * others. */
 #ifndef SERVER_STORE_PLACEMENT_QUEUE_H
 #define SERVER_STORE_PLACEMENT_QUEUE_H
 
@@ -16,19 +18,19 @@ struct placement_queue {
     LIST_OF(struct placement_item);
 };
 
-/* For the parties with jobs that have not started, the oldest first. */
+/* An item for each job set with jobs that have not started, the oldest first. */
 int store_placement_queue(struct tx *tx, struct placement_queue *queue, struct error *err);
 
 struct newest_of_class {
     int64_t submitted_at;
-    struct resources resources; /* with its defaults settled */
+    struct resources resources; /* with the defaults filled in */
 };
 
-/* Of those that wait. Returns 0 if none does. */
+/* The newest waiting job of the request class. Returns 0 if none waits. */
 int store_newest_of_class(struct tx *tx, const char *request_class, struct newest_of_class *newest,
                           struct error *err);
 
-/* Returns 0 if no job of that kind waits. */
+/* The oldest waiting job of the request class. Returns 0 if none waits. */
 int store_oldest_of_class(struct tx *tx, const char *request_class, int64_t *job_id,
                           struct error *err);
 

@@ -39,12 +39,12 @@ int store_receiver_remove(struct tx *tx, int64_t id, struct error *err)
     return db_exec(tx, QUERY("DELETE FROM receivers WHERE id = $1", INT(id)), err);
 }
 
-int store_receiver_choose(struct tx *tx, int64_t id, struct texts about, struct error *err)
+int store_receiver_set_subjects(struct tx *tx, int64_t id, struct texts about, struct error *err)
 {
-    struct query choose = QUERY("UPDATE receivers SET about = $2 WHERE id = $1", INT(id),
+    struct query update = QUERY("UPDATE receivers SET about = $2 WHERE id = $1", INT(id),
                                 TEXT(texts_write(tx->arena, about)));
 
-    return about.count > 0 ? db_exec(tx, choose, err) : 0;
+    return about.count > 0 ? db_exec(tx, update, err) : 0;
 }
 
 int store_webhook_add(struct tx *tx, const struct new_webhook *webhook, const char *origin,
@@ -65,22 +65,22 @@ int store_webhook_add(struct tx *tx, const struct new_webhook *webhook, const ch
     if (count > LIMIT_WEBHOOKS)
         return fail(err, ERROR_REFUSED, "a lab can have at most %d webhooks; remove one first",
                     LIMIT_WEBHOOKS);
-    if (store_webhook_move(tx, *id, webhook->url, origin, err) < 0)
+    if (store_webhook_set_url(tx, *id, webhook->url, origin, err) < 0)
         return -1;
-    return store_receiver_choose(tx, *id, webhook->about, err);
+    return store_receiver_set_subjects(tx, *id, webhook->about, err);
 }
 
-int store_webhook_move(struct tx *tx, int64_t id, const char *url, const char *origin,
-                       struct error *err)
+int store_webhook_set_url(struct tx *tx, int64_t id, const char *url, const char *origin,
+                          struct error *err)
 {
     const char *stored;
 
     if (vault_encrypt(tx, VAULT_WEBHOOK, id, bytes_of(url), &stored, err) < 0)
         return -1;
-    struct query move = QUERY("UPDATE receivers SET address = $2, shown = $3 WHERE id = $1",
-                              INT(id), TEXT(stored), TEXT(origin));
+    struct query update = QUERY("UPDATE receivers SET address = $2, shown = $3 WHERE id = $1",
+                                INT(id), TEXT(stored), TEXT(origin));
 
-    return db_exec(tx, move, err) < 0 ? -1 : store_receiver_retry(tx, id, err);
+    return db_exec(tx, update, err) < 0 ? -1 : store_receiver_retry(tx, id, err);
 }
 
 int store_webhook_find(struct tx *tx, const char *name, int64_t *id, struct error *err)

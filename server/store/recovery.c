@@ -7,16 +7,17 @@
 #include "core/state/blocked.h"
 #include "db/pubsub.h"
 
-/* Nobody knows how many ids the old server went on to use. The gap also grows with the backup's
- * age, so that a second restore of the same file starts past the ids of the first. */
-#define GAP 1000000
-#define GAP_PER_S 10
+/* A restore skips this many ids, since nobody knows how many the old server went on to use. The gap
+ * also grows with the backup's age, so that a second restore of the same file starts past the ids
+ * of the first. */
+#define ID_GAP 1000000
+#define ID_GAP_PER_S 10
 
 #define EPOCH "(SELECT coalesce(milliseconds(max(restored_at)), 0) FROM epochs)"
-#define UNHEARD "state IN ('awaited', 'unable')"
+#define NOT_REPLAYED "state IN ('awaited', 'unable')"
 #define SAME_AGENT " WHERE agent_id IN ($1, $2) AND cluster = $3 AND owner = $4"
-#define UNPERMITTED                                                                                \
-    " FROM unconfirmed_jobs d JOIN jobs j ON j.id = job_id WHERE d.state <> 'given_up'"            \
+#define BLOCKED_JOBS                                                                               \
+    " FROM unconfirmed_jobs u JOIN jobs j ON j.id = job_id WHERE u.state <> 'given_up'"            \
     " AND j.state = 'waiting' AND permit IS NULL AND origin = 'berth'"
 
 #define RECORD struct known_attempt
@@ -44,7 +45,8 @@ static int skip_ids(struct tx *tx, int64_t gap, struct error *err)
                    err);
 }
 
-/* If the backup was made while an earlier restore waited for an agent, that question stands. */
+/* If the backup was made while an earlier restore still waited for an agent, the new epoch waits
+ * for that agent too, and reaches back to the earlier backup's time. */
 int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err)
 {
     int64_t now = clock_now();
@@ -63,8 +65,8 @@ int store_epoch_begin(struct tx *tx, int64_t backup_ms, struct error *err)
               TIME(backup_ms));
 
     if (db_lock(tx, err) < 0
-        || skip_ids(tx, GAP + MAX(0, now - backup_ms) * GAP_PER_S / SECOND_MS, err) < 0
-        || db_exec(tx, QUERY("DELETE FROM recovering_agents WHERE NOT " UNHEARD), err) < 0
+        || skip_ids(tx, ID_GAP + MAX(0, now - backup_ms) * ID_GAP_PER_S / SECOND_MS, err) < 0
+        || db_exec(tx, QUERY("DELETE FROM recovering_agents WHERE NOT " NOT_REPLAYED), err) < 0
         || db_exec(tx, epoch, err) < 0)
         return -1;
     return db_exec(tx, agents, err);
@@ -95,7 +97,7 @@ int store_epoch_info(struct tx *tx, int64_t agent_id, struct epoch_info *epoch_i
         " (SELECT json_agg(r) FROM (SELECT a.id, cluster, name AS owner, shared"
         "   FROM agents a JOIN users u ON u.id = owner_id"
         "   WHERE joined AND (owner_id = me.owner_id OR shared OR me.shared)"
-        "  UNION SELECT agent_id, cluster, owner, shared FROM recovering_agents WHERE " UNHEARD
+        "  UNION SELECT agent_id, cluster, owner, shared FROM recovering_agents WHERE " NOT_REPLAYED
         "  ORDER BY id DESC LIMIT 1000) r) AS peers"
         " FROM agents me WHERE id = $1",
         INT(agent_id), INT(clock_now()));
@@ -133,7 +135,9 @@ int store_known_attempt(struct tx *tx, const char *attempt_id, struct known_atte
     return db_row(tx, query, &known_attempt_schema, known, err);
 }
 
-/* A job is the order's if it was submitted at the same instant. The tasks of a group all were. */
+/* A job that the database has must have been submitted at the order's very millisecond, as all
+ * tasks of a group are. A job that it lacks must have an id that the old server can have given.
+ * Either must be of the agent's owner, unless the agent is shared. */
 int store_order_is_plausible(struct tx *tx, const struct caller *agent, const struct order *order,
                              struct error *err)
 {
@@ -147,7 +151,7 @@ int store_order_is_plausible(struct tx *tx, const struct caller *agent, const st
         "  ELSE origin = 'berth' AND milliseconds(submitted_at) = $3"
         "   AND group_id IS NOT DISTINCT FROM $2 AND (j.user_id = $4 OR $5) END)",
         TEXT(json), ID(order->group), INT(order->job_summary.submitted_ms), INT(agent->user_id),
-        BOOL(agent->shared), INT(GAP));
+        BOOL(agent->shared), INT(ID_GAP));
 
     return db_exec(tx, query, err);
 }
@@ -165,34 +169,35 @@ int store_replay_is_awaited(struct tx *tx, int64_t agent_id, struct error *err)
                    err);
 }
 
-int store_replay_count(struct tx *tx, const struct caller *agent, int64_t was, int64_t taken_back,
-                       const char *unmatched, struct error *err)
+int store_replay_count(struct tx *tx, const struct caller *agent, int64_t former_id,
+                       int64_t taken_back, const char *unmatched, struct error *err)
 {
     struct query count =
         QUERY("UPDATE recovering_agents SET taken_back = taken_back + $5,"
               " unmatched = CASE WHEN NOT unmatched ? $6 AND jsonb_array_length(unmatched) < 100"
               " THEN unmatched || to_jsonb($6::text) ELSE unmatched END" SAME_AGENT,
-              INT(agent->agent_id), INT(was), TEXT(agent->cluster), TEXT(agent->user),
+              INT(agent->agent_id), INT(former_id), TEXT(agent->cluster), TEXT(agent->user),
               INT(taken_back), TEXT(unmatched));
 
     return db_exec(tx, count, err);
 }
 
-/* An admin's word stands, unless the agent can now tell everything. */
+/* The agent has answered if its journal reaches back far enough. If not, it is marked as unable,
+ * but an admin's override stays. */
 int store_replay_finish(struct tx *tx, const struct caller *agent,
                         const struct journal_replay *last, struct error *err)
 {
-    struct query heard =
-        QUERY("UPDATE recovering_agents SET (state, problem) = (SELECT"
-              "  CASE WHEN whole THEN 'answered' WHEN " UNHEARD " THEN 'unable' ELSE state END,"
-              "  CASE WHEN NOT whole THEN $6 END"
-              "  FROM (SELECT must_reach IS NULL"
-              " OR $5::bigint BETWEEN 1 AND milliseconds(must_reach)) j (whole))" SAME_AGENT
-              " AND state <> 'answered'",
-              INT(agent->agent_id), INT(last->agent_id), TEXT(agent->cluster), TEXT(agent->user),
-              INT(last->since), TEXT(PROBLEM_SHORT_JOURNAL));
+    struct query finish = QUERY(
+        "UPDATE recovering_agents SET (state, problem) = (SELECT"
+        "  CASE WHEN whole THEN 'answered' WHEN " NOT_REPLAYED " THEN 'unable' ELSE state END,"
+        "  CASE WHEN NOT whole THEN $6 END"
+        "  FROM (SELECT must_reach IS NULL"
+        " OR $5::bigint BETWEEN 1 AND milliseconds(must_reach)) journal (whole))" SAME_AGENT
+        " AND state <> 'answered'",
+        INT(agent->agent_id), INT(last->agent_id), TEXT(agent->cluster), TEXT(agent->user),
+        INT(last->since), TEXT(PROBLEM_SHORT_JOURNAL));
 
-    return db_exec(tx, heard, err) < 0 ? -1 : pubsub_publish(tx, TOPIC_PLACEMENT, err);
+    return db_exec(tx, finish, err) < 0 ? -1 : pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
 
 int store_recovering_agents_add(struct tx *tx, struct peer_agents peers, struct error *err)
@@ -227,11 +232,11 @@ int store_recovery_override(struct tx *tx, int64_t agent_id,
 int store_recovery_view(struct tx *tx, struct recovery_view *view, struct error *err)
 {
     struct query epoch = QUERY("SELECT restored_at, since AS backup_at, NULL AS agents,"
-                               " (SELECT count(DISTINCT job_id)" UNPERMITTED ") AS held"
+                               " (SELECT count(DISTINCT job_id)" BLOCKED_JOBS ") AS held"
                                " FROM epochs ORDER BY restored_at DESC LIMIT 1");
-    struct query agents = QUERY("SELECT agent_id AS id, w.*, (SELECT count(*)" UNPERMITTED
-                                " AND d.agent_id = w.agent_id) AS held"
-                                " FROM recovering_agents w ORDER BY cluster, agent_id");
+    struct query agents = QUERY("SELECT agent_id AS id, r.*, (SELECT count(*)" BLOCKED_JOBS
+                                " AND u.agent_id = r.agent_id) AS held"
+                                " FROM recovering_agents r ORDER BY cluster, agent_id");
 
     if (db_row(tx, epoch, &recovery_view_schema, view, err) < 0)
         return -1;

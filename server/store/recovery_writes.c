@@ -12,7 +12,8 @@ int store_request_classes_renew(struct tx *tx, struct error *err)
     return db_exec(tx, renew, err);
 }
 
-/* A job of a member whom the backup does not know becomes a private one of the agent's owner. */
+/* In SQL, "owner": the member whom the order names. If the backup does not know that member, or the
+ * agent cannot serve them, the job becomes a private job of the agent's owner. */
 #define OWNER                                                                                      \
     "owner AS (SELECT coalesce(max(id), $3) AS id, max(id) IS NULL AS stands_in FROM users"        \
     " WHERE name = $1::json->'job_summary'->>'user' AND (id = $3 OR $4))"
@@ -47,7 +48,8 @@ static int add_missing(struct tx *tx, const struct caller *agent, const struct o
     return db_exec(tx, add, err);
 }
 
-/* Its first task is whichever has the lowest id so far. */
+/* Updates a recovered group, whose tasks arrive order by order. Its first task is the task with the
+ * lowest id so far. */
 static int complete_group(struct tx *tx, const struct order *order, struct error *err)
 {
     struct query update =
@@ -60,16 +62,17 @@ static int complete_group(struct tx *tx, const struct order *order, struct error
     return db_exec(tx, update, err);
 }
 
-/* The gap makes this needless, unless the same backup is restored twice in quick succession. */
-static int pass_ids(struct tx *tx, struct error *err)
+/* Moves the sequences of ids past the recovered jobs and groups. The gap that a restore leaves in
+ * the ids makes this needless, unless the same backup is restored twice in quick succession. */
+static int advance_sequences(struct tx *tx, struct error *err)
 {
-    struct query pass =
+    struct query advance =
         QUERY("SELECT setval(name, id) FROM (VALUES"
               "  (pg_get_serial_sequence('jobs', 'id')::regclass, (SELECT max(id) FROM jobs)),"
               "  (pg_get_serial_sequence('groups', 'id')::regclass, (SELECT max(id) FROM groups)))"
               " AS used (name, id) WHERE id > pg_sequence_last_value(name)");
 
-    return db_exec(tx, pass, err);
+    return db_exec(tx, advance, err);
 }
 
 int store_jobs_recover(struct tx *tx, const struct caller *agent, const struct order *order,
@@ -79,10 +82,11 @@ int store_jobs_recover(struct tx *tx, const struct caller *agent, const struct o
 
     if (added < 0 || complete_group(tx, order, err) < 0)
         return -1;
-    return added ? pass_ids(tx, err) : 0;
+    return added ? advance_sequences(tx, err) : 0;
 }
 
-/* One that takes files stays blocked until those have been listed again. */
+/* A job that takes files from earlier jobs stays blocked until those files have been listed
+ * again. */
 int store_jobs_unblock(struct tx *tx, const struct order *order, const char *cluster,
                        struct error *err)
 {

@@ -8,12 +8,12 @@
  * has blocked. */
 int store_request_classes_renew(struct tx *tx, struct error *err);
 
-/* Adds those of an order's jobs that were submitted after the backup. */
+/* Adds those of the order's jobs that were submitted after the backup. */
 int store_jobs_recover(struct tx *tx, const struct caller *agent, const struct order *order,
                        struct error *err);
 
-/* The order's jobs were sent to CLUSTER, so the jobs that they come after had ended as they must.
- */
+/* Unblocks the order's jobs. The old server sent them to CLUSTER, so the jobs that they come after
+ * must have ended as required. */
 int store_jobs_unblock(struct tx *tx, const struct order *order, const char *cluster,
                        struct error *err);
 

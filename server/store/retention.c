@@ -4,7 +4,7 @@
 #include "store/pieces.h"
 #include "store/specs.h"
 
-#define PASSING_LIFETIME "1 day"
+#define TEMPORARY_LIFETIME "1 day"
 #define RECEIPT_LIFETIME "30 days"
 
 int store_blobs_expire(struct tx *tx, int64_t files_s, int64_t logs_s, struct texts *keys,
@@ -32,28 +32,32 @@ int store_blobs_expire(struct tx *tx, int64_t files_s, int64_t logs_s, struct te
 int store_expire(struct tx *tx, int64_t files_s, struct error *err)
 {
     const struct query due[] = {
+        /* Trees that no job came for, or whose jobs ended more than FILES_S ago. */
         QUERY("DELETE FROM trees WHERE id IN (SELECT id FROM trees t WHERE (NOT lasting"
-              " AND used_at < now() - interval '" PASSING_LIFETIME "'"
+              " AND used_at < now() - interval '" TEMPORARY_LIFETIME "'"
               " OR used_at < now() - interval '1 second' * $1::bigint AND lasting AND NOT EXISTS"
               "  (SELECT FROM jobs WHERE tree_id = t.id AND coalesce(ended_at, 'infinity')"
               "   > now() - interval '1 second' * $1::bigint)) LIMIT 20 FOR UPDATE SKIP LOCKED)",
               ID(files_s)),
+        /* Lists of outputs that no unfinished job takes, and old answered fetches without files. */
         QUERY("DELETE FROM fetches WHERE id IN (SELECT id FROM fetches WHERE kind <> 'results'"
               " AND CASE kind WHEN 'outputs'"
               " THEN NOT EXISTS (SELECT FROM jobs WHERE id = for_job AND ended_at IS NULL)"
               "  AND NOT EXISTS (SELECT FROM jobs WHERE group_id = for_group AND ended_at IS NULL)"
               " ELSE result IS NOT NULL AND tree_id IS NULL"
-              "  AND created_at < now() - interval '" PASSING_LIFETIME "' END"
+              "  AND created_at < now() - interval '" TEMPORARY_LIFETIME "' END"
               " LIMIT 1000 FOR UPDATE SKIP LOCKED)"),
+        /* Pieces that an agent wanted for an attempt that has ended. */
         QUERY("DELETE FROM wants w USING fetches f WHERE f.id = fetch_id AND NOT EXISTS"
               " (SELECT FROM attempts t JOIN jobs j ON j.id = job_id WHERE agent_id = w.agent_id"
               "  AND stage <> 'ended' AND (j.id = for_job OR j.group_id = for_group))"),
+        /* Pieces on their way between clusters that no agent wants any more. */
         QUERY("DELETE FROM pieces WHERE id IN (SELECT p.id FROM pieces p JOIN fetches f"
               " ON f.id = fetch_id AND kind = 'outputs' WHERE NOT EXISTS (SELECT FROM wants w"
               "  WHERE (w.fetch_id, w.digest) = (f.id, p.digest))"
               " LIMIT 1000 FOR UPDATE OF p SKIP LOCKED)"),
         QUERY("DELETE FROM blobs WHERE key IN (SELECT key FROM blobs WHERE NOT lasting"
-              " AND used_at < now() - interval '" PASSING_LIFETIME
+              " AND used_at < now() - interval '" TEMPORARY_LIFETIME
               "' LIMIT 20 FOR UPDATE SKIP LOCKED)"),
         QUERY("DELETE FROM receipts WHERE ctid = ANY (ARRAY(SELECT ctid FROM receipts"
               " WHERE created_at < now() - interval '" RECEIPT_LIFETIME
@@ -72,7 +76,8 @@ int store_expire(struct tx *tx, int64_t files_s, struct error *err)
     return swept < 0 ? -1 : total + swept;
 }
 
-/* A locked blob is in use just now. To wait for it, under the one lock, could deadlock. */
+/* Skips a blob that another transaction has locked: that blob is in use just now, and waiting for
+ * it under the lock could deadlock. */
 int store_job_files_touch(struct tx *tx, int64_t job_id, struct error *err)
 {
     struct query touch =

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-/* The conditions that hold for all of a group's tasks or for none, and those that may differ. Each
- * is on the nearest table of jobs, and has an index in sql/007-history.sql. */
+/* The filter in SQL. OF_SUBMISSION has the conditions that are the same for all of a group's tasks,
+ * and OF_TASK those that may differ. Their columns are unqualified, and so refer to the innermost
+ * table of jobs. Each condition has an index in sql/007-history.sql. */
 #define OF_SUBMISSION                                                                              \
     "($1::timestamptz IS NULL OR (submitted_at, id) < ($1, $2::bigint))"                           \
     " AND ($1 IS NOT NULL OR $2 IS NULL OR id < $2)"                                               \
@@ -24,7 +25,7 @@
 #define NEWEST " ORDER BY submitted_at DESC, id DESC LIMIT $16"
 
 #define SAMPLE_JOBS 2000
-#define SAMPLE_MATCHES 5 /* with fewer, a page is more than 40,000 jobs away */
+#define SAMPLE_MATCHES 5 /* with fewer, a page would need a scan of over 40,000 jobs */
 
 /* LIKE's pattern for TEXT anywhere. NULL stays NULL. */
 static const char *pattern_of(struct arena *arena, const char *text)
@@ -36,11 +37,11 @@ static const char *pattern_of(struct arena *arena, const char *text)
     return text ? text_format(arena, "%%%s%%", buf_text(&pattern)) : NULL;
 }
 
-/* PostgreSQL knows how common a word is, but not when it was. For a common one it reads back
- * through the history until it has a page, which is nearly all of it if the word has gone out of
- * use. */
-static int avoid_a_long_walk(struct tx *tx, const struct job_filter *filter, const char *before_at,
-                             struct error *err)
+/* PostgreSQL knows how common a word is, but not when it was used. For a common word it scans the
+ * history backwards until it has a page, which reads nearly all of the history if the word has gone
+ * out of use. So index scans are turned off unless recent jobs have the word. */
+static int avoid_long_index_scan(struct tx *tx, const struct job_filter *filter,
+                                 const char *before_at, struct error *err)
 {
     struct query recent = QUERY(
         "SELECT FROM (SELECT words FROM jobs"
@@ -67,7 +68,9 @@ int store_search(struct tx *tx, const struct job_filter *filter, struct texts *i
                < 0)
         return -1;
 
-    /* Where single jobs fill a folded page, no group that is older than they are is looked at. */
+    /* "singles" are the matching jobs, and with `fold` only those in no group. "folded" are the
+     * first tasks of matching groups. If single jobs fill the page, older groups are not looked
+     * at. */
     struct query query = QUERY(
         "WITH singles AS (SELECT submitted_at, id FROM jobs WHERE (NOT $17 OR group_id IS NULL)"
         "  AND " OF_SUBMISSION " AND " OF_TASK NEWEST "),"
@@ -83,9 +86,10 @@ int store_search(struct tx *tx, const struct job_filter *filter, struct texts *i
         TIME(filter->alive_since), TEXT(pattern_of(arena, filter->text)), INT(filter->reader_id),
         INT(filter->limit), BOOL(filter->fold), TEXT(filter->scheduler_id));
 
-    /* A plan for any values would know neither which filters are on, nor how much each lets by. */
+    /* A generic plan would know neither which filters are on, nor how selective each is. */
     if (db_queue(tx, QUERY("SET LOCAL plan_cache_mode = force_custom_plan"), err) < 0
-        || avoid_a_long_walk(tx, filter, before_at, err) < 0 || db_texts(tx, query, ids, err) < 0)
+        || avoid_long_index_scan(tx, filter, before_at, err) < 0
+        || db_texts(tx, query, ids, err) < 0)
         return -1;
     return db_script(
         tx, "SET LOCAL plan_cache_mode TO DEFAULT; SET LOCAL enable_indexscan TO DEFAULT", err);

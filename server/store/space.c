@@ -3,7 +3,7 @@
 #include "store/agents.h"
 #include "store/folders.h"
 
-/* The seats "s" in which the jobs "j" ran in a copy of their own that is still there. */
+/* In SQL, the seats "s" in which the jobs "j" ran in a folder of their own that still exists. */
 #define FOLDERS                                                                                    \
     "jobs j JOIN seats s ON s.job_id = j.id AND NOT in_place AND folder_state = 'there'"           \
     " JOIN attempts t ON attempt_id = s.attempt AND stage = 'ended'"                               \
@@ -24,7 +24,7 @@ int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *c
         LIST_ADD(tx->arena, groups, format_integer(tx->arena, id->group));
     }
 
-    /* A job that runs in a folder by --chdir needs it too. */
+    /* A folder also stays if an unfinished job runs in it, as by --chdir. */
     struct query query = QUERY(
         "SELECT id FROM jobs j WHERE user_id = $1 AND origin = 'berth'"
         " AND ended_at < coalesce($4::timestamptz, 'infinity')"
@@ -38,7 +38,8 @@ int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *c
     return db_texts(tx, query, job_ids, err);
 }
 
-/* The runs of a job that was resumed in one folder count once. */
+/* Sums, for each cluster, the job folders ("f") and the requests about caches and cleaning ("c") of
+ * its agents. A job that was resumed in the same folder counts that folder once. */
 int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *only,
                             struct space_views *views, struct error *err)
 {
@@ -102,7 +103,8 @@ int store_folders_clean(struct tx *tx, struct texts job_ids, struct error *err)
     return db_texts(tx, ask, &agents, err) < 0 ? -1 : store_orders_changed_for(tx, agents, err);
 }
 
-/* A request belongs to a seat, so each is filed under the member's last one there. */
+/* Every fetch must belong to a seat, so this uses the first seat of the member's latest attempt on
+ * each agent. */
 int store_caches_ask(struct tx *tx, int64_t user_id, struct texts clusters, enum fetch_kind kind,
                      struct error *err)
 {

@@ -7,23 +7,26 @@
 #include "berth/wire/protocol.h"
 #include "db/pool.h"
 
-/* The ids of a member's ended jobs that the cleaning names, and whose files no unfinished job
- * needs. REFERENCES are its ids. */
+/* The member's ended jobs that CLEANING selects, and whose files no unfinished job needs.
+ * REFERENCES are the cleaning's ids, parsed. */
 int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *cleaning,
                         struct references references, struct texts *job_ids, struct error *err);
 
-/* A row for each cluster where the member has had a job. With ONLY, it counts just those jobs. */
+/* A row for each cluster where the member has had a job. Unless ONLY is NULL, only the jobs with
+ * those ids count. */
 int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *only,
                             struct space_views *views, struct error *err);
 
-/* With ONLY, what those jobs' files come to, some of which other jobs may have too. */
+/* All that counts against the member's quota. Unless ONLY is NULL, the size of those jobs' files
+ * instead, some of which other jobs may share. */
 int store_space_at_server(struct tx *tx, int64_t user_id, const struct texts *only,
                           struct space_view *view, struct error *err);
 
 /* Asks the agents to remove the folders of those jobs. */
 int store_folders_clean(struct tx *tx, struct texts job_ids, struct error *err);
 
-/* Asks the agents that the member has used on the CLUSTERS, or on all, about their caches. */
+/* Asks the agents that the member has used to measure or clean their caches, as KIND says. Empty
+ * CLUSTERS means all clusters. */
 int store_caches_ask(struct tx *tx, int64_t user_id, struct texts clusters, enum fetch_kind kind,
                      struct error *err);
 

@@ -81,7 +81,7 @@ int store_logs_mark_deleted(struct tx *tx, struct texts keys, struct error *err)
     return keys.count > 0 ? db_exec(tx, mark, err) : 0;
 }
 
-/* The lists of outputs that later jobs still use are not the jobs' own. */
+/* Fetches of the kind 'outputs' stay: they belong to the later jobs that take those files. */
 int store_files_forget(struct tx *tx, struct chosen_jobs jobs, struct error *err)
 {
     struct query forget =
@@ -94,7 +94,8 @@ int store_files_forget(struct tx *tx, struct chosen_jobs jobs, struct error *err
     return db_exec(tx, forget, err);
 }
 
-/* A sentence may quote the script or the log, so only a cause's code or an exit status stays. */
+/* A reason in words may quote the script or the log, so a reason stays only if it is a cause's code
+ * or an exit status. */
 int store_jobs_erase(struct tx *tx, struct chosen_jobs jobs, struct error *err)
 {
     struct query erase = QUERY(

@@ -7,8 +7,9 @@
 #include "store/jobs.h"
 #include "store/retention.h"
 
-/* Replaces all that comes from the spec but its files and links, and drops the job's sealed spec,
- * secrets and signature. SERIES is of the lab's copy of the new spec. */
+/* For `berth update`: replaces every column that comes from the spec, except the job's files and
+ * links. Drops the job's sealed spec, secrets and signature. SERIES is read from the lab's copy of
+ * the new spec. */
 int store_spec_replace(struct tx *tx, const struct job_status *status, const struct series *series,
                        struct submitted with, struct error *err);
 
@@ -19,11 +20,12 @@ int store_followers_hide(struct tx *tx, const struct job_status *status, struct 
 int store_follows_clear(struct tx *tx, int64_t lead_id, int64_t group_id, bool blocked,
                         struct error *err);
 
-/* Gives the set the snapshot of the job FROM. Returns 0 if the server no longer has that. */
+/* Gives the set the snapshot of the job FROM. Returns 0 if the server no longer has that
+ * snapshot. */
 int store_snapshot_inherit(struct tx *tx, const struct job_set *set, int64_t from,
                            struct error *err);
 
-/* Notes on their jobs that the logs among these blobs have been deleted. */
+/* For each log among these deleted blobs, records on its job that the log is deleted. */
 int store_logs_mark_deleted(struct tx *tx, struct texts keys, struct error *err);
 
 /* Drops the jobs' references to their snapshots and returned files. */

@@ -20,12 +20,12 @@ const char *spec_rows(struct arena *arena, const struct series *series)
 {
     json_t *rows = json_keep(arena, json_array());
 
-    FOR_EACH (place, series->places) {
-        const char *name = series_fill(arena, series, *place, series->spec->name);
+    FOR_EACH (index, series->places) {
+        const char *name = series_fill(arena, series, *index, series->spec->name);
 
-        json_array_append_new(rows, json_pack("{sI ss ss}", "task", (json_int_t)*place, "name",
+        json_array_append_new(rows, json_pack("{sI ss ss}", "task", (json_int_t)*index, "name",
                                               utf8_cut(arena, name, LIMIT_JOB_NAME), "label",
-                                              series_label(arena, series, *place)));
+                                              series_label(arena, series, *index)));
     }
     if (series->places.count == 0)
         json_array_append_new(rows, json_pack("{ss}", "name", series->spec->name));
@@ -54,7 +54,8 @@ int store_spec_seal(struct tx *tx, int64_t lead_id, struct bytes sent, const cha
         err);
 }
 
-/* No agent then runs it without its credentials. */
+/* For a sealed spec whose key is lost. Agents refuse a spec that is marked as masked, so the job
+ * cannot run without its credentials. */
 static int mark_masked(struct arena *arena, struct stored_spec *spec, struct error *err)
 {
     struct spec lost;
@@ -81,7 +82,7 @@ int store_spec(struct tx *tx, struct reference of, struct stored_spec *spec, str
         return of.group ? store_group_unknown(of.group, err) : store_job_unknown(of.job, err);
     if (found < 0)
         return -1;
-    if (row.spec.size == 0) /* refused as for a private job, so that `show` goes on without it */
+    if (row.spec.size == 0) /* the error of a private job, so that `berth show` goes on */
         return fail(err, ERROR_FORBIDDEN,
                     "the server was restored from a backup that is older than this job, and does "
                     "not have its script; submit it anew to run it again");

@@ -1,4 +1,4 @@
-/* The files of a tree, for browsers and other programs, which do not read pieces. */
+/* The files inside a tree, for browsers and other programs that cannot put pieces together. */
 #include "store/trees.h"
 
 #include <archive.h>
@@ -39,7 +39,7 @@ static int cannot_pack(struct archive *archive, struct error *err)
                 text_or(archive_error_string(archive), "unknown error"));
 }
 
-/* To the archive if there is one, and else to the reader's contents. */
+/* Copies the file's bytes to the reader's archive if it has one, and else to its contents. */
 static int copy_file(struct reader *reader, const struct file_entry *file, struct error *err)
 {
     for (int64_t index = 0; index < file_piece_count(file); index++) {
@@ -151,7 +151,7 @@ static void release_archive(void *archive)
     archive_write_free(archive);
 }
 
-/* Reads FD once for its digest, and with a KEY once more, to store it. */
+/* Reads the packed archive in FD: into the blob KEY, or if KEY is NULL into DIGEST. */
 static int read_packed(struct tx *tx, int fd, struct digest *digest, const char *key,
                        struct error *err)
 {

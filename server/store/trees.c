@@ -1,58 +1,61 @@
 #include "store/trees.h"
-#include "berth/base/clock.h"
 
 #include <string.h>
 
+#include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/files/tree.h"
 
 #define MOST_MISSING 20000 /* in one answer */
 
-struct tally {
+struct tree_totals {
     struct buf digests; /* each after a comma */
     int64_t files, bytes, newest_ns;
 };
 
 static int add_entries(void *context, struct manifest some, struct error *err)
 {
-    struct tally *tally = context;
+    struct tree_totals *totals = context;
     int64_t soon = clock_now() + 600 * SECOND_MS;
 
     FOR_EACH (file, some) {
-        tally->files++;
-        tally->bytes += file->size;
-        if (file->time_ns / 1000000 < soon) /* a file of the future would hide every edit */
-            tally->newest_ns = MAX(tally->newest_ns, file->time_ns);
+        totals->files++;
+        totals->bytes += file->size;
+        /* A time in the future does not count as the newest, or every later edit would look old. */
+        if (file->time_ns / 1000000 < soon)
+            totals->newest_ns = MAX(totals->newest_ns, file->time_ns);
         for (int64_t i = 0; i < file_piece_count(file); i++) {
             const char *digest = file->pieces + i * DIGEST_LENGTH;
 
-            if (tally->digests.size > 0
-                && memcmp(tally->digests.data + tally->digests.size - DIGEST_LENGTH, digest,
+            if (totals->digests.size > 0
+                && memcmp(totals->digests.data + totals->digests.size - DIGEST_LENGTH, digest,
                           DIGEST_LENGTH)
                        == 0)
                 continue;
-            if (!buf_add(&tally->digests, ",", 1)
-                || !buf_add(&tally->digests, digest, DIGEST_LENGTH))
+            if (!buf_add(&totals->digests, ",", 1)
+                || !buf_add(&totals->digests, digest, DIGEST_LENGTH))
                 return fail(err, ERROR_TOO_LARGE, "the files have too many pieces");
         }
     }
     return 0;
 }
 
+/* Adds the tree's row, but only if all of DIGESTS are still there. FOR KEY SHARE keeps the sweep
+ * from deleting those pieces meanwhile. */
 static int add_tree(struct tx *tx, struct scope scope, const char *digest, const char *digests,
-                    const struct tally *tally, struct error *err)
+                    const struct tree_totals *totals, struct error *err)
 {
-    struct query add =
-        QUERY("WITH named AS MATERIALIZED"
-              "  (SELECT DISTINCT unnest(string_to_array($4, ',')) COLLATE \"C\" AS digest),"
-              " found AS (SELECT id FROM pieces WHERE scope = $8 AND digest IN (TABLE named)"
-              "  FOR KEY SHARE)"
-              " INSERT INTO trees (user_id, fetch_id, digest, pieces, files, bytes, newest_ns)"
-              " SELECT $1, $2, $3, array_agg(id ORDER BY id), $5, $6, $7 FROM found"
-              " HAVING count(*) = (SELECT count(*) FROM named) ON CONFLICT (digest, scope)"
-              " DO UPDATE SET pieces = excluded.pieces, damaged = false, used_at = now()",
-              ID(scope.user_id), ID(scope.fetch_id), TEXT(digest), TEXT(digests), INT(tally->files),
-              INT(tally->bytes), INT(tally->newest_ns), INT(scope_key(scope)));
+    struct query add = QUERY(
+        "WITH named AS MATERIALIZED"
+        "  (SELECT DISTINCT unnest(string_to_array($4, ',')) COLLATE \"C\" AS digest),"
+        " found AS (SELECT id FROM pieces WHERE scope = $8 AND digest IN (TABLE named)"
+        "  FOR KEY SHARE)"
+        " INSERT INTO trees (user_id, fetch_id, digest, pieces, files, bytes, newest_ns)"
+        " SELECT $1, $2, $3, array_agg(id ORDER BY id), $5, $6, $7 FROM found"
+        " HAVING count(*) = (SELECT count(*) FROM named) ON CONFLICT (digest, scope)"
+        " DO UPDATE SET pieces = excluded.pieces, damaged = false, used_at = now()",
+        ID(scope.user_id), ID(scope.fetch_id), TEXT(digest), TEXT(digests), INT(totals->files),
+        INT(totals->bytes), INT(totals->newest_ns), INT(scope_key(scope)));
     int added = db_exec(tx, add, err);
 
     return added == 0 ? fail(err, ERROR_UNAVAILABLE, "a piece of these files has just been deleted")
@@ -63,7 +66,7 @@ int store_tree_complete(struct tx *tx, struct scope scope, const char *digest,
                         struct texts *missing, struct error *err)
 {
     struct tree_reading reading = { store_piece_read, &(struct scope_reader){ tx, scope } };
-    struct tally tally = { { tx->arena, (size_t)LIMIT_TREE_FILES * (DIGEST_LENGTH + 1) } };
+    struct tree_totals totals = { { tx->arena, (size_t)LIMIT_TREE_FILES * (DIGEST_LENGTH + 1) } };
     int whole = db_exec(tx,
                         QUERY("SELECT FROM trees WHERE digest = $1 AND scope = $2 AND NOT damaged",
                               TEXT(digest), INT(scope_key(scope))),
@@ -72,7 +75,7 @@ int store_tree_complete(struct tx *tx, struct scope scope, const char *digest,
     *missing = (struct texts){ 0 };
     if (whole != 0)
         return MIN(whole, 0);
-    if (tree_walk(tx->arena, digest, &reading, add_entries, &tally, err) < 0)
+    if (tree_walk(tx->arena, digest, &reading, add_entries, &totals, err) < 0)
         return -1;
     if (reading.missing.count > 0) {
         *missing =
@@ -81,7 +84,7 @@ int store_tree_complete(struct tx *tx, struct scope scope, const char *digest,
     }
 
     const char *digests = text_format(tx->arena, "%s%s", texts_join(tx->arena, reading.own, ","),
-                                      buf_text(&tally.digests));
+                                      buf_text(&totals.digests));
     struct query lacking = QUERY("SELECT digest FROM unnest(string_to_array($2, ','))"
                                  " WITH ORDINALITY AS named (digest, position)"
                                  " WHERE NOT EXISTS (SELECT FROM pieces p WHERE scope = $1"
@@ -91,10 +94,11 @@ int store_tree_complete(struct tx *tx, struct scope scope, const char *digest,
 
     if (db_texts(tx, lacking, missing, err) < 0)
         return -1;
-    return missing->count > 0 ? 0 : add_tree(tx, scope, digest, digests, &tally, err);
+    return missing->count > 0 ? 0 : add_tree(tx, scope, digest, digests, &totals, err);
 }
 
-/* Many submissions may use one tree at once, so its row is written at most once a minute. */
+/* Restarts the tree's age, and makes a member's tree lasting. Many submissions may use one tree at
+ * once, so a lasting tree's row is written at most once a minute. */
 static int keep(struct tx *tx, int64_t id, struct error *err)
 {
     struct query touch =

@@ -38,7 +38,7 @@ static int seal_older(struct tx *tx, const struct older_spec *row, struct error 
                                          : store_spec_seal(tx, row->lead_id, row->spec, NULL, err);
 }
 
-/* Returns 1, and moves AFTER on, if there may be more. */
+/* Seals the next specs after the job AFTER, and advances AFTER. Returns 1 if there may be more. */
 static int seal_some_older(struct tx *tx, int64_t *after, struct error *err)
 {
     struct query next = QUERY(
@@ -60,7 +60,8 @@ static int seal_some_older(struct tx *tx, int64_t *after, struct error *err)
     return rows.count > 0;
 }
 
-/* 018-credentials.sql leaves a setting that asks for this, since sealing needs the server's key. */
+/* Seals the specs that an older release stored with credentials. 018-credentials.sql leaves a
+ * setting that asks for this, since sealing needs the server's key. */
 static int seal_older_specs(struct tx *tx, struct error *err)
 {
     int more = db_exec(tx, QUERY("DELETE FROM settings WHERE name = 'specs_to_seal'"), err);

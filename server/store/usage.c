@@ -1,12 +1,13 @@
 #include "store/usage.h"
 
-/* A millionth of an hour is 3.6 ms. */
+/* In SQL, a sum of milliseconds in millionths of an hour, which are 3.6 ms each. */
 #define HOURS(milliseconds) "coalesce(round(sum(" milliseconds ") / 3.6), 0)"
 
 int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages *usages,
                 struct error *err)
 {
-    /* Names are joined and folded to lower case only once the rows are few. */
+    /* Sums in three steps: by id, then by name and unit, then by name. So names are joined and
+     * folded to lower case only once the rows are few. */
     // clang-format off
     struct query query = QUERY(
         "WITH sums AS (SELECT CASE $1 WHEN 'user' THEN user_id END AS user_id, allocation_id,"

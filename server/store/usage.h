@@ -13,15 +13,17 @@ struct usage_filter {
     const char *project, *cluster;
 };
 
-/* Months in their order; all else with the largest first. */
+/* Months are sorted by date; every other grouping has the most GPU-hours first. */
 int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages *usages,
                 struct error *err);
 
 /* The budgets with what is used of each, but without holds; budgets_load() adds those. */
 int store_budget_list(struct tx *tx, struct budgets *budgets, struct error *err);
+/* The job sets that have attempts under way, from which the budgets' holds are computed. */
 int store_live_sets(struct tx *tx, struct live_sets *sets, struct error *err);
 
-/* USER_ID is 0 for a project's. Both take the lock. The second returns 0 if there was none. */
+/* USER_ID is 0 for a project's budget. Both take the lock. Removing returns 0 if there was no such
+ * budget. */
 int store_budget_put(struct tx *tx, int64_t user_id, const struct budget *budget,
                      struct error *err);
 int store_budget_remove(struct tx *tx, int64_t user_id, const struct budget *budget,

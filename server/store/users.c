@@ -86,7 +86,7 @@ int store_first_invite(struct tx *tx, const char **invite, struct error *err)
     if (used != 0)
         return MIN(used, 0);
     if (db_exec(tx, insert, err) < 0
-        || db_exec(tx, QUERY("DELETE FROM invites"), err) < 0) /* of earlier starts */
+        || db_exec(tx, QUERY("DELETE FROM invites"), err) < 0) /* those of earlier starts */
         return -1;
     return store_user_invite(tx, FIRST_ADMIN, false, invite, err);
 }

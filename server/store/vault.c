@@ -18,14 +18,14 @@
 #define IV_SIZE 12
 #define TAG_SIZE 16
 
-#define SETTING_KEY "secrets_key" /* its fingerprint */
-#define MARK "aes256gcm:"         /* then the IV, the tag and the ciphertext, in base64 */
+#define SETTING_KEY "secrets_key" /* the key's fingerprint */
+#define PREFIX "aes256gcm:"       /* then the IV, the tag and the ciphertext, in base64 */
 
 static const char *const kind_names[] = { "secrets", "webhook", "spec", "fetch", "piece" };
 
-/* Turns BOX, which is the IV, the tag and SIZE bytes of text, in place. */
-static bool turn(const struct tx *tx, enum vault_kind kind, int64_t id, bool encrypts,
-                 unsigned char *box, size_t size)
+/* Encrypts or decrypts BOX in place. BOX is the IV, the tag and SIZE bytes of text. */
+static bool run_cipher(const struct tx *tx, enum vault_kind kind, int64_t id, bool encrypts,
+                       unsigned char *box, size_t size)
 {
     struct bytes row = bytes_of(text_format(tx->arena, "%s/%" PRId64, kind_names[kind], id));
     unsigned char *tag = box + IV_SIZE, *text = tag + TAG_SIZE;
@@ -63,7 +63,7 @@ struct bytes vault_seal(struct tx *tx, enum vault_kind kind, int64_t id, struct 
 
     if (plain.size > 0)
         memcpy(box + head, plain.data, plain.size);
-    if (RAND_bytes(box, IV_SIZE) != 1 || !turn(tx, kind, id, true, box, plain.size))
+    if (RAND_bytes(box, IV_SIZE) != 1 || !run_cipher(tx, kind, id, true, box, plain.size))
         abort(); /* no randomness, or no memory */
     return (struct bytes){ (const char *)box, head + plain.size };
 }
@@ -72,7 +72,8 @@ struct bytes vault_unseal(struct tx *tx, enum vault_kind kind, int64_t id, struc
 {
     const size_t head = IV_SIZE + TAG_SIZE;
 
-    if (box.size < head || !turn(tx, kind, id, false, (unsigned char *)box.data, box.size - head))
+    if (box.size < head
+        || !run_cipher(tx, kind, id, false, (unsigned char *)box.data, box.size - head))
         return (struct bytes){ 0 };
     return (struct bytes){ box.data + head, box.size - head };
 }
@@ -87,7 +88,7 @@ int vault_encrypt(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes 
     if (!text_equal(recorded, fingerprint(tx)))
         return fail(err, ERROR_INTERNAL,
                     "the lab has a new " VAULT_KEY_FILE "; copy it to this server and restart it");
-    *stored = text_format(tx->arena, MARK "%s",
+    *stored = text_format(tx->arena, PREFIX "%s",
                           base64_encode(tx->arena, vault_seal(tx, kind, id, plain)));
     return 0;
 }
@@ -96,7 +97,7 @@ const char *vault_decrypt(struct tx *tx, enum vault_kind kind, int64_t id, const
 {
     struct bytes box;
 
-    if (!text_after(stored, MARK) || !base64_decode(tx->arena, text_after(stored, MARK), &box))
+    if (!text_after(stored, PREFIX) || !base64_decode(tx->arena, text_after(stored, PREFIX), &box))
         return NULL;
 
     struct bytes plain = vault_unseal(tx, kind, id, box);
@@ -141,7 +142,8 @@ static int make_key(struct tx *tx, const char *path, struct error *err)
                         0600, err);
 }
 
-/* A key that guards nothing, and that no other server can hold, is not missed. */
+/* The database's key is missing or another. Without --forget-secrets the server goes on only if
+ * that key encrypts nothing, and no other server can be using it. */
 static int give_up_key(struct tx *tx, struct vault_opening opening, const char *path,
                        struct error *err)
 {

@@ -11,14 +11,15 @@
 struct vault_opening {
     const char *dir;
     bool shared; /* other servers may be using the database */
-    bool forget; /* go on with another key than the database's, and lose what that one guards */
+    bool forget; /* accept a new key, and lose what the old key encrypted */
 };
 
-/* Reads or makes the key. Another key than the database's is ERROR_REFUSED. The KEY lives in the
- * transaction's arena, for db_set_key(). */
+/* Reads or makes the key. A key that the database was not encrypted with is ERROR_REFUSED. KEY is
+ * allocated in the transaction's arena, for db_set_key(). */
 int vault_open(struct tx *tx, struct vault_opening opening, struct bytes *key, struct error *err);
 
-/* A value is tied to its row, and opens in no other. */
+/* A value is encrypted together with its kind and its row's id, so a copy in another row does not
+ * decrypt. */
 enum vault_kind {
     VAULT_SECRETS,
     VAULT_WEBHOOK,
@@ -30,14 +31,15 @@ enum vault_kind {
 int vault_encrypt(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes plain,
                   const char **stored, struct error *err);
 
-/* NULL if it has been changed, or its key is lost. */
+/* NULL if STORED has been tampered with, or its key is lost. */
 const char *vault_decrypt(struct tx *tx, enum vault_kind kind, int64_t id, const char *stored);
 
-/* The same for bytes that are kept outside the database. Opening gives no data if it fails. */
+/* Encrypt and decrypt raw bytes that are kept outside the database. Unsealing works in place, and
+ * gives no data if it fails. */
 struct bytes vault_seal(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes plain);
 struct bytes vault_unseal(struct tx *tx, enum vault_kind kind, int64_t id, struct bytes box);
 
-/* A code of TEXT that only the lab's servers can make. */
+/* An HMAC of TEXT, which only the lab's servers can compute. */
 const char *vault_sign(struct tx *tx, const char *text);
 
 #endif

@@ -6,6 +6,7 @@
 #include "store/fetches.h"
 #include "store/inputs.h"
 
+/* In SQL, whether the server still lacks the piece of the want "w". */
 #define IS_OPEN                                                                                    \
     "NOT EXISTS (SELECT FROM pieces p"                                                             \
     " WHERE scope = -w.fetch_id AND p.digest = w.digest AND NOT damaged)"
@@ -79,7 +80,8 @@ int store_wants_delivered(struct tx *tx, int64_t agent_id, int64_t fetch_id, str
         " AND NOT EXISTS (SELECT FROM wants w WHERE w.fetch_id = $1 AND w.digest = p.digest)",
         INT(fetch_id), TEXT(list));
 
-    /* Of two agents that get a piece at once, the second must see that the first has had it. */
+    /* Locks the fetch. If two agents get a piece at once, the second must see that the first no
+     * longer wants it, or neither would delete the piece. */
     if (db_exec(tx, QUERY("SELECT FROM fetches WHERE id = $1 FOR NO KEY UPDATE", INT(fetch_id)),
                 err)
             < 0

@@ -1,11 +1,11 @@
-// Calls to the server. Paths are relative, so a proxy may serve it under a prefix.
+// Calls to the server. Paths are relative, so a proxy may serve the dashboard under a prefix.
 import { MINUTE, setClock } from './format.js';
 
 export const LONG_POLL_S = 25, LARGEST_PAGE = 1000;
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
-/** The server's own "no". Its message says what to do. */
+/** The server refused the call. The message says what to do. */
 export class Refusal extends Error {
   /** @param {number} status @param {string} message */
   constructor(status, message) {
@@ -14,14 +14,14 @@ export class Refusal extends Error {
   }
 }
 
-/** No answer: it may or may not have happened, and may be repeated. */
+/** The server did not answer. The call may or may not have taken effect, and may be repeated. */
 export class Outage extends Error {}
 
-/** Tells of every call's fate: 'answer', 'outage' or 'signed-out'. */
+/** Gets an event for the outcome of every call: 'answer', 'outage' or 'signed-out'. */
 export const connection = new EventTarget();
 
 /**
- * What is empty is left out.
+ * Adds the query to the path. Empty values are left out.
  * @param {string} path @param {Query} query
  */
 export function withQuery(path, query) {
@@ -31,7 +31,7 @@ export function withQuery(path, query) {
 }
 
 /**
- * A connection that a sleeping laptop lost never fails by itself.
+ * A call has a time limit, since a connection that a sleeping laptop lost never fails by itself.
  * @param {string} path @param {RequestInit} request
  */
 async function exchange(path, request) {
@@ -73,7 +73,7 @@ export const get = async (path, query = {}, signal) =>
   parse((await call(withQuery(path, query), { signal })).body);
 
 /**
- * Null once there will be no more.
+ * Null at the end of the data, as when a finished job's log has no more bytes.
  * @param {string} path @param {Query} query @param {AbortSignal} [signal]
  */
 export async function getBytes(path, query, signal) {

@@ -7,10 +7,10 @@ import { DAY, amount, day, now } from './format.js';
 const LEFT = { tone: 'busy', label: 'Left' };
 const FORECAST = { tone: 'violet', label: 'Forecast' };
 const EVEN = { tone: 'quiet', label: 'Even pace to the expiry' };
-const FURTHEST = 365 * DAY; // that is forecast for one that does not expire
+const FURTHEST = 365 * DAY; // how far to forecast an allocation that does not expire
 
 /**
- * It ends at zero, or at the expiry with what will be lost.
+ * The forecast's line. It ends at zero, or at the expiry with the credit that will be lost.
  * @param {Balance} balance
  */
 function forecast({ granted, spent, expires, burn_per_day: burn, runs_out: runsOut }) {

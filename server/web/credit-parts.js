@@ -15,7 +15,7 @@ export const noAllocations = () => empty('No allocations',
   'Every cluster is unmetered. An admin adds one with `berth credits grant CLUSTER AMOUNT`.');
 
 /**
- * What will become of it at its present pace.
+ * What will become of the allocation at its present pace of spending.
  * @param {Balance} balance @returns {[string, string]}
  */
 export function outlook(balance) {

@@ -12,7 +12,7 @@ function field(value) {
   if (value == null) return '';
   if (typeof value === 'number' || typeof value === 'boolean') return String(value);
   const line = [value].flat().join(' ').replace(/\p{Cc}/gu, ' ');
-  const text = /^\s*[=+\-@]/.test(line) ? `'${line}` : line; // it would run as a formula
+  const text = /^\s*[=+\-@]/.test(line) ? `'${line}` : line; // or it would run as a formula
   return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
@@ -29,7 +29,7 @@ export const csvButton = (name, keys, load) => actionButton('CSV', async () =>
   download(`berth-${name}.csv`, [BYTE_ORDER_MARK, csv(keys, await load())]));
 
 /**
- * All pages of a list. `command` exports one that is too long for a browser.
+ * All pages of a list. `command` is the CLI command to suggest if the list is too long.
  * @param {string} path @param {import('./api.js').Query} query @param {string} command
  */
 export async function allRows(path, query, command) {

@@ -57,7 +57,7 @@ function patch(old, fresh) {
 
 /**
  * Gives an element these children by changing only what differs, so that focus, selection and
- * scrolling outlast a refresh. A child with a data-key is matched only with its like.
+ * scrolling outlast a refresh. A child with a data-key is matched only with the same key.
  * @param {Element} parent @param {Child[]} children
  */
 export function show(parent, ...children) {

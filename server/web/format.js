@@ -27,7 +27,7 @@ export function amount(value) {
 export const counted = (count, noun) => `${amount(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 /**
- * What is missing is left out.
+ * Joins the parts, and leaves out the empty ones.
  * @param {string} separator @param {unknown[]} parts
  */
 export const listed = (separator, ...parts) => parts.filter(Boolean).join(separator);
@@ -39,7 +39,7 @@ export function bytes(size) {
 }
 
 /**
- * Its two largest units, as in "2h 5m".
+ * A duration in its two largest units, as in "2h 5m".
  * @param {number} ms
  */
 export function duration(ms) {
@@ -62,7 +62,7 @@ export function date(time, more = {}) {
 }
 
 /**
- * An allocation's days are those of UTC.
+ * A date in UTC, by which an allocation counts its days.
  * @param {string | number} time
  */
 export const day = time => date(time, { timeZone: 'UTC' });
@@ -81,7 +81,7 @@ export const resources = asked => listed(', ',
   asked.time_s && duration(asked.time_s * SECOND));
 
 /**
- * As one word of a POSIX shell.
+ * Quotes the text as one word of a POSIX shell.
  * @param {string} word
  */
 export const quoted = word =>

@@ -16,7 +16,7 @@ const askToCancel = (kind, { id }, refresh) => confirmThen({
 }, () => post(`${kind}s/${id}/cancel`).then(refresh));
 
 /**
- * Where a job that has no copy of its own runs; or nothing.
+ * The existing folder that the job runs in, if it does not get a copy of its own.
  * @param {Spec} spec
  */
 export function folderInPlace({ chdir, clusters, policy }) {
@@ -35,7 +35,8 @@ function rerunNotes(spec, user, own) {
 
 /**
  * A rerun takes the same files as before, and waits for no job whose files it does not take.
- * Of a colleague's job it must ask for them, so that the server refuses.
+ * A rerun of another member's job names those jobs in files_of, so that the server refuses it
+ * rather than run it without the files.
  * @param {Spec} spec @param {string} user whose job it was @param {boolean} own
  */
 async function keepInputs({ policy }, user, own) {

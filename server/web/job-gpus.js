@@ -1,4 +1,4 @@
-// What a job has made of its GPUs.
+// How well a job has used its GPUs.
 import { h, show } from './dom.js';
 import { HOUR, MINUTE, SECOND, bytes, duration, listed } from './format.js';
 import { card, legend, sentence } from './parts.js';
@@ -27,7 +27,7 @@ const summary = use => listed(', ',
     + (use.memory_mib ? ` of ${memory(use.memory_mib)}` : ''));
 
 /**
- * Memory is drawn as a share of the GPU's.
+ * Memory is drawn as a percentage of the GPU's memory.
  * @param {GpuUse} use @returns {import('./plot.js').Picture}
  */
 function picture(use) {

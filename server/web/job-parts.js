@@ -8,7 +8,7 @@ import { ago, badge, meter, table } from './parts.js';
 /** @typedef {import('./types.js').Tasks} Tasks */
 
 /**
- * In the order of a group's bar.
+ * The colour of each state, in the order in which a group's bar shows them.
  * @type {Record<State, string>}
  */
 const TONES = {

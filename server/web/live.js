@@ -8,7 +8,7 @@ export const NEVER = Infinity;
 const AFTER_OUTAGE = 2 * SECOND, AFTER_REFUSAL = 30 * SECOND;
 
 /**
- * A hidden tab asks for nothing: a browser has only six connections to share among them.
+ * A hidden tab makes no calls, since a browser has only six connections for all its tabs.
  * @param {number} ms
  */
 async function pause(ms) {

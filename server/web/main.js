@@ -151,7 +151,7 @@ connection.addEventListener('answer', () => {
   const wasOut = outage.hasChildNodes();
   answeredAt = now();
   show(outage);
-  if (wasOut && session) recheck(); // it may have been upgraded
+  if (wasOut && session) recheck(); // the server may have been upgraded
 });
 connection.addEventListener('outage', () => show(outage,
   `The server has not answered since ${moment(answeredAt)}. Still trying.`));

@@ -82,7 +82,7 @@ const BUDGET_COLUMNS = [
 ];
 
 /**
- * Hidden while the lab has none.
+ * The card is hidden while the lab has no budgets.
  * @param {Visit} visit
  */
 function budgets({ signal }) {

@@ -96,7 +96,7 @@ function scriptCard(id, signal) {
 }
 
 /**
- * The place of a card that keeps itself fresh, and so is made once, when it is due.
+ * A placeholder for a card that refreshes itself, and so is made only once, when first needed.
  * @param {() => Node} make
  */
 function slot(make) {
@@ -107,7 +107,7 @@ function slot(make) {
 }
 
 /**
- * Why there is no script, log or files, if so.
+ * Says why the job's script, log and files cannot be shown, if they cannot.
  * @param {FullJob} job @param {import('./types.js').Session} session
  */
 function withheld(job, session) {

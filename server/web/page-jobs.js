@@ -23,7 +23,7 @@ const EXPORTED = ['id', 'group', 'name', 'user', 'project', 'tags', 'state', 'cl
 const STATE_SETS = { [UNFINISHED.join()]: 'not ended', 'failed,timeout,lost': 'ended badly' };
 
 /**
- * What the address names is always among them.
+ * A menu's options. The value that the address names is always among them.
  * @param {string[]} values @param {string} chosen
  */
 const options = (values, chosen) => [...new Set(['', ...values, chosen])].map(value =>
@@ -48,7 +48,7 @@ function filterFields(filters, ofGroup, signal) {
     return element;
   }
   /**
-   * An address may also hold a time, or an age such as 7d.
+   * A field for a date. The address may instead have a time, or an age such as 7d.
    * @param {string} name
    */
   const dateInput = name =>

@@ -43,7 +43,7 @@ const sum = (items, size) => items.reduce((total, item) => total + size(item), 0
 const sorted = (items, rank) => [...items].sort((a, b) => rank(a) - rank(b));
 
 /**
- * The tasks of a pack share one job of the scheduler's, and each names all of its GPUs.
+ * The tasks of a pack share one job of the scheduler's, and each task lists all of that job's GPUs.
  * @param {Job[]} running
  */
 export function gpusHeld(running) {
@@ -132,7 +132,7 @@ function agentBadge({ state, seen_at: seen }) {
 }
 
 /**
- * Those in trouble come first.
+ * Agents that have a problem come first.
  * @param {Lab} lab
  */
 const agentsCard = ({ agents }) => agents.length > 0 && card('Agents', null, h('ul.rows.scroll',

@@ -1,11 +1,11 @@
-// Small pieces that every page is made of.
+// Small parts that every page is made of.
 import { h, show } from './dom.js';
 import { age, amount, moment } from './format.js';
 
 /** @typedef {import('./dom.js').Child} Child */
 
 /**
- * What stands in backticks, as in the server's messages, is a command.
+ * Text in backticks, as in the server's messages, is shown as a command.
  * @param {string} text
  */
 export const prose = text =>
@@ -65,8 +65,8 @@ export const facts = rows => h('dl.facts', rows.filter(([, value]) => value).map
   ([label, value]) => h('div', { 'data-key': label }, h('dt', label), h('dd', value))));
 
 /**
- * A `kind` is one or more classes: "number", "wide" for one that takes the spare room, "minor" for
- * one that a phone leaves out.
+ * A `kind` is one or more classes: "number", "wide" for a column that takes the spare room, "minor"
+ * for a column that a phone leaves out.
  * @template Row
  * @typedef {{title: string, kind?: string, cell: (row: Row) => Child}} Column
  */
@@ -126,7 +126,7 @@ export function actionButton(label, act, failed = tell) {
 }
 
 /**
- * Asks first. After a failure the dialog stays, for another try.
+ * Asks for confirmation, and then acts. After a failure the dialog stays, for another try.
  * @param {{title: string, text: string, yes: string}} question @param {() => Promise<void>} act
  */
 export function confirmThen({ title, text, yes }, act) {

@@ -9,14 +9,14 @@ import { empty } from './parts.js';
  * @typedef {{description: string, x: Axis, y: Axis, series: Series[]}} Picture
  */
 
-const LIBRARY = './chart.min.js'; // the system's, which the build puts beside this file
+const LIBRARY = './chart.min.js'; // the system's Chart.js, which the build puts beside this file
 
 /** @param {string} name */
 const themed = name =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 /**
- * The multiples of the smallest step that gives few enough.
+ * An axis's ticks: the multiples of the smallest step that gives few enough ticks.
  * @param {Axis} axis @param {number} most
  */
 function roundTicks({ min = 0, max = 0, steps = [] }, most) {

@@ -2,13 +2,13 @@
 
 const MOST_LINES = 5000, MOST_COLUMNS = 4000, LONGEST_SEQUENCE = 2000;
 
-/** Output that moves up can reach only what would still be on a screen. */
+/** Output that moves the cursor up can reach only the lines that would still be on a screen. */
 const SCREEN_LINES = 100;
 
 const SEQUENCE = new RegExp([
   /\x1b\[([0-?]*)[ -/]*([@-~])/, // a command, with its parameters
   /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)/, // a string, such as a title or a link
-  /\x1b(?:[ -/]+[0-~]|[0-OQ-WYZ\\`-~])/, // any other
+  /\x1b(?:[ -/]+[0-~]|[0-OQ-WYZ\\`-~])/, // any other escape sequence
 ].map(pattern => pattern.source).join('|'), 'y');
 const UNFINISHED = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)$/y;
 const INVISIBLE = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/u; // the last two ranges reorder text
@@ -31,7 +31,7 @@ const LOOKS = {
 };
 
 /**
- * One of xterm's 256.
+ * One of xterm's 256 colours.
  * @param {number} index
  */
 function indexedColour(index) {

@@ -1,4 +1,4 @@
-// Light or dark: as the system says, until someone chooses the other.
+// Light or dark: the theme follows the system's, until the user chooses the other.
 
 const system = matchMedia('(prefers-color-scheme: dark)');
 const systemTheme = () => system.matches ? 'dark' : 'light';

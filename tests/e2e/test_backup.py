@@ -67,7 +67,7 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     server_command(lab, "backup", backup, "--dir", old)  # with nothing running
 
     said = server_command(lab, "restore", backup, "--dir", lab.dir / "new").stderr
-    assert "holds 1 job, and waits to hear from 1 agent" in said
+    assert "blocks 1 job, and waits to hear from 1 agent" in said
     assert keys_in(lab.dir / "new") == keys_in(old) and "authority.key" in keys_in(old)
     assert {stat.S_IMODE(key.stat().st_mode) for key in lab.dir.glob("new/*.key")} == {0o600}
 

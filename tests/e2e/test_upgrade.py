@@ -275,7 +275,7 @@ def test_a_migration_that_fails_changes_nothing_and_other_releases_are_told_apar
     new = ["--dir", lab.dir / "new", "--database", socket_url(lab.server, "new")]
     server_command(lab, "backup", lab.dir / "old.tar.zst", "--dir", lab.server.dir, "--database",
                    socket_url(lab.server))
-    assert "holds 1 job" in server_command(lab, "restore", lab.dir / "old.tar.zst", *new).stderr
+    assert "blocks 1 job" in server_command(lab, "restore", lab.dir / "old.tar.zst", *new).stderr
 
 
 def test_a_client_says_that_a_server_which_refuses_it_is_older(lab, ada):

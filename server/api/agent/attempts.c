@@ -1,4 +1,4 @@
-/* What an agent fetches and delivers for one of its own attempts. */
+/* What an agent downloads and uploads for one of its attempts: secrets, archives and the log. */
 #include "api/api.h"
 #include "berth/base/limits.h"
 #include "store/blobs.h"

@@ -1,4 +1,5 @@
-/* What has become of the folders of an agent's ended attempts, and which it must spare. */
+/* An agent's reports on the folders of its ended attempts, and the list of folders that it must not
+ * remove. */
 #include "store/folders.h"
 #include "api/api.h"
 #include "berth/base/limits.h"

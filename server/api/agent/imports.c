@@ -1,4 +1,5 @@
-/* An agent's reports of its scheduler's runs: those of direct jobs, and those of Berth's own. */
+/* Imports: an agent's reports of the runs that its scheduler has recorded. A run of a direct job is
+ * stored and charged. A run of a Berth attempt corrects that attempt's charge. */
 #include <string.h>
 
 #include "api/api.h"
@@ -14,11 +15,12 @@
 
 #define MINUTE_MS (60 * SECOND_MS)
 
-/* A listing can be cut short, and the records, which say how a job ended, are read every second
- * poll. So a run is given up only when this many listings in a row have lacked it. */
-#define PATIENCE 4
+/* A scheduler's listing can be cut short, and its accounting records, which say how a job ended,
+ * are read only every second poll. So a run counts as lost only when this many listings in a row
+ * have lacked it. */
+#define MOST_MISSED_LISTINGS 4
 
-struct intake {
+struct import_context {
     struct request *req;
     struct allocations allocations;
     struct rates rates;
@@ -26,13 +28,14 @@ struct intake {
     const char *warning;
 };
 
-/* A job is its reporter's owner's, unless a profile names a member. Only an agent that an admin has
- * made shared may name someone else. */
-static int attribute(struct intake *intake, struct direct_record *record, const char *member,
-                     struct error *err)
+/* A direct job belongs to the owner of the agent that reports it, unless the agent's profile names
+ * a MEMBER for it. Only an agent that an admin has made shared may name someone other than its
+ * owner. */
+static int set_owner(struct import_context *context, struct direct_record *record,
+                     const char *member, struct error *err)
 {
-    const struct caller *caller = &intake->req->caller;
-    struct tx *tx = intake->req->tx;
+    const struct caller *caller = &context->req->caller;
+    struct tx *tx = context->req->tx;
     int64_t before = record->user_id, named;
 
     record->user_id = before ? before : caller->user_id;
@@ -43,7 +46,7 @@ static int attribute(struct intake *intake, struct direct_record *record, const 
     if (found < 0 && err->kind != ERROR_NOT_FOUND)
         return -1;
     if (found < 0 || (!caller->shared && named != caller->user_id)) {
-        intake->warning =
+        context->warning =
             text_format(tx->arena, "jobs in the folder of %s are counted as %s's, since %s", member,
                         caller->user,
                         found < 0 ? "the lab has no such member; see `berth user ls`"
@@ -54,33 +57,35 @@ static int attribute(struct intake *intake, struct direct_record *record, const 
     return before && before != named ? apply_direct_owner(tx, record->job_id, named, err) : 0;
 }
 
-/* Makes RUN what the record says, and charges what is then due. */
-static int settle(struct intake *intake, struct direct_record *record, struct direct_run run,
-                  struct error *err)
+/* Stores RUN in the record, and charges what is then due. */
+static int save_and_charge(struct import_context *context, struct direct_record *record,
+                           struct direct_run run, struct error *err)
 {
-    const struct caller *caller = &intake->req->caller;
-    struct tx *tx = intake->req->tx;
+    const struct caller *caller = &context->req->caller;
+    struct tx *tx = context->req->tx;
     struct direct_record before = *record;
-    struct direct_charges due =
-        direct_settle(tx->arena, record, run, caller->cluster, intake->allocations, intake->rates);
+    struct direct_charges due = direct_settle(tx->arena, record, run, caller->cluster,
+                                              context->allocations, context->rates);
 
-    return apply_direct_run(tx, caller->cluster, &before, record, due, intake->skew_ms, err);
+    return apply_direct_run(tx, caller->cluster, &before, record, due, context->skew_ms, err);
 }
 
-/* It would stay at the top of the history, and count against every site's figure until then. */
-static bool is_of_the_future(struct intake *intake, const struct direct_run *run)
+/* A run that is dated over a day ahead is left out, with a warning. It would stay at the top of the
+ * history, and count against every site balance until its date. */
+static bool is_dated_ahead(struct import_context *context, const struct direct_run *run)
 {
-    if (MAX(run->submitted_at, direct_reached(run)) + intake->skew_ms < clock_now() + DAY_MS)
+    if (MAX(run->submitted_at, direct_reached(run)) + context->skew_ms < clock_now() + DAY_MS)
         return false;
-    intake->warning = text_format(
-        intake->req->arena, "job %s is left out, since it is dated in the future; check the clocks",
-        run->id);
+    context->warning = text_format(
+        context->req->arena,
+        "job %s is left out, since it is dated in the future; check the clocks", run->id);
     return true;
 }
 
-/* Most records are repeats, for which no party is loaded. */
-static int take_record(struct tx *tx, struct run_owner *owner, const struct direct_run *run,
-                       struct error *err)
+/* Adds a scheduler's record to a Berth attempt. Most records are repeats, and for those no job set
+ * is loaded. */
+static int add_attempt_record(struct tx *tx, struct run_owner *owner, const struct direct_run *run,
+                              struct error *err)
 {
     struct event event = { EVENT_RECORD, .attempt_id = owner->attempt_id, .record = run };
     struct job_set set;
@@ -92,24 +97,24 @@ static int take_record(struct tx *tx, struct run_owner *owner, const struct dire
     return apply_event(tx, &set, event, err);
 }
 
-static int take_run(struct intake *intake, struct direct_run run, struct error *err)
+static int import_run(struct import_context *context, struct direct_run run, struct error *err)
 {
-    const struct caller *caller = &intake->req->caller;
-    struct tx *tx = intake->req->tx;
+    const struct caller *caller = &context->req->caller;
+    struct tx *tx = context->req->tx;
     struct direct_record record;
     struct run_owner owner;
     int known = run.attempt_id ? 0 : store_direct_find(tx, caller->cluster, &run, &record, err);
     int is_berths = known ? 0
                           : store_run_owner(tx, caller->cluster, caller->user_id, &run,
-                                            intake->skew_ms, &owner, err);
+                                            context->skew_ms, &owner, err);
 
     if (known < 0 || is_berths < 0)
         return -1;
-    run.started_at += run.started_at ? intake->skew_ms : 0;
-    run.ended_at += run.ended_at ? intake->skew_ms : 0;
+    run.started_at += run.started_at ? context->skew_ms : 0;
+    run.ended_at += run.ended_at ? context->skew_ms : 0;
     if (is_berths || run.attempt_id)
-        return is_berths ? take_record(tx, &owner, &run, err) : 0;
-    if (attribute(intake, &record, run.member, err) < 0)
+        return is_berths ? add_attempt_record(tx, &owner, &run, err) : 0;
+    if (set_owner(context, &record, run.member, err) < 0)
         return -1;
     record.agent_id = caller->agent_id;
     record.listings = 0;
@@ -118,34 +123,36 @@ static int take_run(struct intake *intake, struct direct_run run, struct error *
     bool is_repeat =
         job_state_is_final(run.state) && record_equal(&direct_run_schema, &run, &record.run);
 
-    return is_repeat ? 0 : settle(intake, &record, run, err);
+    return is_repeat ? 0 : save_and_charge(context, &record, run, err);
 }
 
-static int give_up_missing(struct intake *intake, struct error *err)
+static int give_up_missing(struct import_context *context, struct error *err)
 {
     struct direct_records missing;
 
-    if (store_direct_missing(intake->req->tx, intake->req->caller.agent_id, PATIENCE, &missing, err)
+    if (store_direct_missing(context->req->tx, context->req->caller.agent_id, MOST_MISSED_LISTINGS,
+                             &missing, err)
         < 0)
         return -1;
     FOR_EACH (record, missing)
-        if (settle(intake, record, direct_give_up(&record->run), err) < 0)
+        if (save_and_charge(context, record, direct_give_up(&record->run), err) < 0)
             return -1;
     return 0;
 }
 
-/* Comes before any new time is charged, which would make a job look covered. */
-static int charge_back(struct intake *intake, const struct allocation *allocation,
-                       struct error *err)
+/* Charges the allocation for earlier direct jobs that no allocation has paid for. This must come
+ * before the import's new runs are charged, which would make their jobs look paid for. */
+static int charge_uncovered(struct import_context *context, const struct allocation *allocation,
+                            struct error *err)
 {
     struct direct_records uncovered;
 
-    if (store_direct_uncovered(intake->req->tx, allocation, &uncovered, err) < 0)
+    if (store_direct_uncovered(context->req->tx, allocation, &uncovered, err) < 0)
         return -1;
     FOR_EACH (record, uncovered)
-        if (allocation_for(intake->allocations, allocation->cluster, record->run.account)
+        if (allocation_for(context->allocations, allocation->cluster, record->run.account)
                 == allocation
-            && settle(intake, record, record->run, err) < 0)
+            && save_and_charge(context, record, record->run, err) < 0)
             return -1;
     return 0;
 }
@@ -166,7 +173,8 @@ static int check_import(const struct import *import, int64_t now, struct error *
     return 0;
 }
 
-/* Until then, the records of the attempts that a backup lacks would be passed over for good. */
+/* Refuses imports until the agent has replayed its journal after a restore. Otherwise the records
+ * of attempts that the backup lacks would be skipped for good. */
 static int require_replay(const struct request *req, struct error *err)
 {
     int is_awaited = store_replay_is_awaited(req->tx, req->caller.agent_id, err);
@@ -179,29 +187,29 @@ static int require_replay(const struct request *req, struct error *err)
 /* POST /v1/agent/imports */
 int api_import(struct request *req, struct error *err)
 {
-    struct intake intake = { .req = req };
+    struct import_context context = { .req = req };
     struct import_receipt receipt;
     int64_t now = clock_now();
     struct import import;
 
     if (request_body(req, &import_schema, &import, err) < 0 || check_import(&import, now, err) < 0
         || db_lock(req->tx, err) < 0 || require_replay(req, err) < 0
-        || allocations_load(req->tx, &intake.allocations, err) < 0
-        || store_rate_list(req->tx, &intake.rates, err) < 0)
+        || allocations_load(req->tx, &context.allocations, err) < 0
+        || store_rate_list(req->tx, &context.rates, err) < 0)
         return -1;
 
     /* In whole minutes, so that where the clocks agree the times are the scheduler's own. */
-    intake.skew_ms = (now - import.now_ms) / MINUTE_MS * MINUTE_MS;
-    FOR_EACH (allocation, intake.allocations)
+    context.skew_ms = (now - import.now_ms) / MINUTE_MS * MINUTE_MS;
+    FOR_EACH (allocation, context.allocations)
         if (text_equal(allocation->cluster, req->caller.cluster)
-            && charge_back(&intake, allocation, err) < 0)
+            && charge_uncovered(&context, allocation, err) < 0)
             return -1;
     FOR_EACH (run, import.runs)
-        if (!is_of_the_future(&intake, run) && take_run(&intake, *run, err) < 0)
+        if (!is_dated_ahead(&context, run) && import_run(&context, *run, err) < 0)
             return -1;
-    if ((import.ends_listing && give_up_missing(&intake, err) < 0)
+    if ((import.ends_listing && give_up_missing(&context, err) < 0)
         || store_import_extend(req->tx, req->caller.agent_id, &import, &receipt.read, err) < 0)
         return -1;
-    receipt.warning = intake.warning;
+    receipt.warning = context.warning;
     return reply_record(req, 200, &import_receipt_schema, &receipt);
 }

@@ -1,4 +1,5 @@
-/* The files that an attempt needs: its snapshot, and what other agents have; see wire/files.h. */
+/* The files that an attempt needs: its snapshot, and earlier jobs' outputs, which other agents
+ * supply through the server; see berth/wire/files.h. */
 #include "store/inputs.h"
 #include "api/api.h"
 #include "berth/base/crypto.h"

@@ -1,3 +1,4 @@
+/* Reading the audit log. A member who is not an admin sees only their own entries. */
 #include "store/audit.h"
 #include "api/api.h"
 #include "berth/base/limits.h"

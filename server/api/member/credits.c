@@ -1,4 +1,4 @@
-/* Allocations and their ledger. */
+/* Allocations: their balances, grants and ledger, and the site balances that agents report. */
 #include "store/credits.h"
 #include "api/api.h"
 #include "berth/base/clock.h"
@@ -9,7 +9,7 @@
 #include "store/ledger.h"
 #include "store/rates.h"
 
-/* Those of all allocations, or else of the one with this ID. */
+/* The balance of the allocation ID, or for 0 the balances of all allocations. */
 static int read_balances(struct request *req, int64_t id, struct balances *balances,
                          struct error *err)
 {
@@ -73,7 +73,8 @@ static int read_grant(struct request *req, struct grant *grant, struct error *er
     return store_cluster_find(req->tx, &grant->cluster, err);
 }
 
-/* The unit in which the profiles price the offers that a grant covers, if they agree on one. */
+/* The unit in which the profiles price the offers that a grant covers, if they agree on one unit.
+ * Else the OLD allocation's unit, or the default. */
 static const char *sites_unit(struct arena *arena, const struct lab *lab, const struct grant *grant,
                               const struct allocation *old)
 {
@@ -144,7 +145,8 @@ static int find_allocation(struct request *req, struct allocation_key key,
     return 0;
 }
 
-/* POST /v1/credits/accept. What the site has less of was spent; what it has more of, granted. */
+/* POST /v1/credits/accept. Brings an allocation to the site's own balance: by a charge if the site
+ * shows less, and by a grant if it shows more. */
 int api_accept(struct request *req, struct error *err)
 {
     const struct allocation *allocation;

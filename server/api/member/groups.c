@@ -1,9 +1,8 @@
-/* Arrays and sweeps, each as a whole. */
+/* Showing and cancelling a whole group: an array or a sweep. */
 #include "store/groups.h"
 #include "api/api.h"
 #include "api/visibility.h"
 #include "jobs/apply.h"
-#include "store/jobs.h"
 
 int parse_group_id(struct arena *arena, const char *text, void *out, struct error *err)
 {

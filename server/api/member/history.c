@@ -1,4 +1,4 @@
-/* Reading jobs. visibility.h says what of them a member may see. */
+/* Reading jobs and their logs. api/visibility.h says how much of a job a member may see. */
 #include "store/history.h"
 #include "api/api.h"
 #include "api/visibility.h"
@@ -76,7 +76,7 @@ int reply_job(struct request *req, int64_t id, struct error *err)
     if (conceal_folders(req, &job, &attempts, err) < 0)
         return -1;
     job.files_kept_until = kept_until(&job, req->service->keep_files_s);
-    if (!job.log_kept_until) /* or it has been deleted */
+    if (!job.log_kept_until) /* else it is when the log was deleted */
         job.log_kept_until = kept_until(&job, req->service->keep_logs_s);
     json_t *json = record_to_json(req->arena, &job_view_schema, &job);
 
@@ -112,20 +112,21 @@ int api_job_show(struct request *req, struct error *err)
 static int read_log(struct tx *tx, int64_t job_id, int64_t offset, struct bytes *part,
                     struct error *err)
 {
-    struct log_pieces pieces;
+    struct log_segments segments;
 
     *part = (struct bytes){ 0 };
-    if (store_log_pieces(tx, job_id, &pieces, err) < 0)
+    if (store_log_segments(tx, job_id, &segments, err) < 0)
         return -1;
-    FOR_EACH (piece, pieces) {
-        if (offset < piece->size)
-            return store_blob_read(tx, piece->key, offset, part, err);
-        offset -= piece->size;
+    FOR_EACH (segment, segments) {
+        if (offset < segment->size)
+            return store_blob_read(tx, segment->key, offset, part, err);
+        offset -= segment->size;
     }
     return 0;
 }
 
-/* GET /v1/jobs/{id}/log. The state is read first: a log is whole before its job is final. */
+/* GET /v1/jobs/{id}/log. The job's state is read before its log: a log is complete before its job's
+ * state is final, so a final state with no more bytes means the end. */
 int api_job_log(struct request *req, struct error *err)
 {
     struct progress job;
@@ -146,12 +147,12 @@ int api_job_log(struct request *req, struct error *err)
 int api_job_log_extent(struct request *req, struct error *err)
 {
     struct stored_size extent = { 0 };
-    struct log_pieces pieces;
+    struct log_segments segments;
     struct progress job;
 
-    if (watch_job(req, &job, err) < 0 || store_log_pieces(req->tx, job.id, &pieces, err) < 0)
+    if (watch_job(req, &job, err) < 0 || store_log_segments(req->tx, job.id, &segments, err) < 0)
         return -1;
-    FOR_EACH (piece, pieces)
-        extent.size += piece->size;
+    FOR_EACH (segment, segments)
+        extent.size += segment->size;
     return reply_record(req, 200, &stored_size_schema, &extent);
 }

@@ -1,4 +1,5 @@
-/* Ending and holding jobs, and asking about them. */
+/* Cancelling, holding and releasing jobs; why a job waits; and how to reach a running job for a
+ * shell. */
 #include "store/jobs.h"
 #include "api/api.h"
 #include "api/visibility.h"

@@ -1,4 +1,4 @@
-/* What Prometheus scrapes, and the token that it does so with. */
+/* The page that Prometheus scrapes, and the scraper's token. */
 #include "store/metrics.h"
 #include "api/api.h"
 #include "berth/base/clock.h"
@@ -7,15 +7,14 @@
 #include "http/prometheus.h"
 #include "http/request_metrics.h"
 #include "jobs/lab.h"
-#include "store/agents.h"
 
 #define TOKEN_DIGITS 64
 
-/* A metric that is an int64_t of a struct. */
+/* A metric whose value is the int64_t at OFFSET in a struct. */
 struct gauge {
     const char *name, *help;
     size_t offset;
-    bool is_moment;
+    bool is_time;
 };
 
 static int64_t value_of(const struct gauge *gauge, const void *record)
@@ -23,7 +22,7 @@ static int64_t value_of(const struct gauge *gauge, const void *record)
     return *(const int64_t *)((const char *)record + gauge->offset);
 }
 
-/* A cluster whose agent is offline has none: its last figures would pass for the present. */
+/* A cluster whose agent is offline has no samples, since its last values would look current. */
 static void expose_gpus(struct buf *page, struct cluster_views clusters)
 {
     static const struct gauge gauges[] = {
@@ -68,12 +67,12 @@ static void expose_credits(struct buf *page, const struct lab *lab)
             struct balance balance = allocation_balance(allocation, lab->now);
             int64_t value = value_of(gauge, &balance);
 
-            if (value != (gauge->is_moment ? 0 : NONE))
+            if (value != (gauge->is_time ? 0 : NONE))
                 expose_sample(page, gauge->name,
                               TEXTS("cluster", balance.cluster, "account", balance.account, "unit",
                                     balance.unit),
-                              gauge->is_moment ? format_integer(page->arena, value / SECOND_MS)
-                                               : format_amount(page->arena, value));
+                              gauge->is_time ? format_integer(page->arena, value / SECOND_MS)
+                                             : format_amount(page->arena, value));
         }
     }
 }

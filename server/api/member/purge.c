@@ -1,4 +1,5 @@
-/* Erasing what the server has of a job, but for its row in the history and its charge. */
+/* Purging: erasing all that the server has of a job, except its row in the history and its
+ * charge. */
 #include "api/api.h"
 #include "jobs/apply.h"
 #include "store/groups.h"

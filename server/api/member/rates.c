@@ -1,10 +1,11 @@
+/* The rates by which jobs are priced: listing, setting and resetting them. */
 #include "store/rates.h"
 #include "api/api.h"
 #include "berth/model/gpu.h"
 #include "store/agents.h"
 
-/* GET /v1/credits/rates. The first clients refuse a key that they do not know, so all but an
- * admin's two prices must be asked for. */
+/* GET /v1/credits/rates. By default the answer has only the rates that admins have set, each with
+ * its price of a GPU-hour and a CPU-hour. `full=1` adds the other keys, and the profiles' rates. */
 int api_rate_list(struct request *req, struct error *err)
 {
     struct rates rates, shown = { 0 };
@@ -26,9 +27,9 @@ int api_rate_list(struct request *req, struct error *err)
     return reply_list(req, full ? &full_rate_schema : &rate_schema, &shown);
 }
 
-/* Spells both as the lab does. */
-static int find_subject(struct request *req, const char **cluster, const char **gpu,
-                        struct error *err)
+/* Replaces the names of the cluster and the GPU model with the lab's spelling of them. */
+static int resolve_names(struct request *req, const char **cluster, const char **gpu,
+                         struct error *err)
 {
     if (check_name("a cluster's name", *cluster, err) < 0
         || (*gpu && check_name("a GPU model", *gpu, err) < 0))
@@ -43,7 +44,7 @@ int api_rate_set(struct request *req, struct error *err)
     struct rate rate;
 
     if (request_body(req, &rate_schema, &rate, err) < 0 || rate_check(&rate, err) < 0
-        || find_subject(req, &rate.cluster, &rate.gpu, err) < 0
+        || resolve_names(req, &rate.cluster, &rate.gpu, err) < 0
         || store_rate_put(req->tx, &rate, err) < 0
         || pubsub_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
         return -1;
@@ -56,7 +57,7 @@ int api_rate_reset(struct request *req, struct error *err)
     struct rate_key key;
 
     if (request_body(req, &rate_key_schema, &key, err) < 0
-        || find_subject(req, &key.cluster, &key.gpu, err) < 0
+        || resolve_names(req, &key.cluster, &key.gpu, err) < 0
         || store_rate_reset(req->tx, &key, err) < 0
         || pubsub_publish(req->tx, TOPIC_PLACEMENT, err) < 0)
         return -1;

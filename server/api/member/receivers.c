@@ -1,4 +1,4 @@
-/* Webhooks, and members' addresses. */
+/* Where notifications go: the lab's webhooks, and members' email addresses. */
 #include "store/receivers.h"
 #include "api/api.h"
 #include "core/text/notify_text.h"
@@ -17,8 +17,8 @@ static int reply_receiver(struct request *req, int status, int64_t id, struct er
     return reply_record(req, status, &receiver_view_schema, &view);
 }
 
-/* The first pass posts a message. The later ones wait until it has been delivered, or has failed.
- */
+/* A long poll. The handler's first pass puts a test message into the outbox. Later passes reply
+ * once the message has been delivered or has failed. */
 static int test_receiver(struct request *req, int64_t id, struct error *err)
 {
     struct message test = notify_text_test(req->arena, req->caller.user);
@@ -74,11 +74,11 @@ int api_webhook_set(struct request *req, struct error *err)
     if (store_webhook_find(req->tx, req->parameter, &id, err) < 0
         || request_body(req, &webhook_change_schema, &change, err) < 0
         || check_subjects(change.about, err) < 0
-        || store_receiver_choose(req->tx, id, change.about, err) < 0)
+        || store_receiver_set_subjects(req->tx, id, change.about, err) < 0)
         return -1;
     if (change.url
         && (webhook_origin(req->arena, change.url, &origin, err) < 0
-            || store_webhook_move(req->tx, id, change.url, origin, err) < 0))
+            || store_webhook_set_url(req->tx, id, change.url, origin, err) < 0))
         return -1;
     return reply_receiver(req, 200, id, err);
 }
@@ -164,7 +164,7 @@ int api_contact_set(struct request *req, struct error *err)
         || check_subjects(change.about, err) < 0
         || (change.email && set_address(req, user_id, change.email, &id, err) < 0)
         || (change.about.count > 0 && require_mailbox(id, err) < 0)
-        || store_receiver_choose(req->tx, id, change.about, err) < 0)
+        || store_receiver_set_subjects(req->tx, id, change.about, err) < 0)
         return -1;
     return api_contact_show(req, err);
 }

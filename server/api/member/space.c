@@ -1,10 +1,10 @@
-/* What a member's jobs take on the clusters and at the server, and freeing it. */
+/* The space that a member's jobs take on the clusters and at the server, and freeing that space. */
 #include "store/space.h"
 #include "api/api.h"
 #include "jobs/apply.h"
 #include "store/agents.h"
 
-/* With ONLY, of just those jobs. */
+/* Unless ONLY is NULL, only the jobs with those ids count. */
 static int reply_space(struct request *req, const struct texts *only, struct error *err)
 {
     struct space_views views;
@@ -59,7 +59,7 @@ static int choose_jobs(struct request *req, struct cleaning *cleaning, struct te
                : store_jobs_to_clean(req->tx, req->caller.user_id, cleaning, ids, job_ids, err);
 }
 
-/* POST /v1/space/clean. It answers with what the chosen jobs had. */
+/* POST /v1/space/clean. The answer is the space that the chosen jobs took before the cleaning. */
 int api_space_clean(struct request *req, struct error *err)
 {
     struct cleaning cleaning;

@@ -1,4 +1,7 @@
-/* Taking a spec: to try it, to make a job of it, or to put it in the place of a job's own. */
+/* The routes that take a spec: a dry run, a submission, and an update of a waiting job.
+ *
+ * A submission reads the spec, plans its links to earlier jobs, checks that some cluster could run
+ * it, stores the job, and places it, all in the request's transaction. */
 #include "api/api.h"
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
@@ -25,8 +28,8 @@ struct submission {
     struct secrets secrets;
     struct job_signature signature;
     struct link_plan links;
-    struct job_set set; /* as placement sees it */
-    struct texts notes; /* for its owner */
+    struct job_set set; /* the spec as placement sees it */
+    struct texts notes; /* for the submitter to read */
 };
 
 static int find_cluster(struct request *req, const char **name, struct error *err)
@@ -105,7 +108,8 @@ static int read_secrets(struct request *req, const struct spec *spec, struct sec
     return secrets_check(spec, secrets, err);
 }
 
-/* Agents do not rely on this check. It is for a quick answer, and for placement. */
+/* Agents verify a signature themselves. The server checks it to give an early error, and because
+ * placement goes by the signer. */
 static int read_signature(struct request *req, struct job_signature *signature, struct error *err)
 {
     struct signed_job job = { req->body };
@@ -131,7 +135,8 @@ static int read_submission(struct request *req, struct submission *new, struct e
     return 0;
 }
 
-/* Settles its defaults, and refuses it if no cluster could run it. */
+/* Loads the lab, fills in the submission's defaults, and refuses the submission if no cluster could
+ * run it. */
 static int check_placeable(struct request *req, struct submission *new, struct lab *lab,
                            struct error *err)
 {
@@ -178,7 +183,8 @@ static int reply_creation(struct request *req, int status, const struct submissi
                             "notes", texts_to_json(req->arena, notes_of(req->arena, new)))));
 }
 
-/* Knowing the digest of a colleague's snapshot must not give their credentials. */
+/* Refuses another member's snapshot that contains credentials, since knowing its digest must not
+ * give access to those. */
 static int check_snapshot(struct request *req, const char *digest, struct error *err)
 {
     int is_foreign = digest ? store_blob_is_foreign(req->tx, blob_of_archive(req->arena, digest),
@@ -197,8 +203,9 @@ static int require_tree(struct request *req, const char *digest, int64_t *id, st
                        : stored;
 }
 
-/* The lab's copy with what was settled, and in WITH its bytes as they came. Returns whether the
- * exact ones must be sealed. */
+/* Makes SHARED, the lab's copy of the spec: without credentials, and with the defaults filled in.
+ * WITH gets the bytes to store, which have no defaults. Returns true if the spec had credentials,
+ * so that its exact bytes must be sealed. */
 static bool make_shared(struct request *req, const struct submission *new, struct spec *shared,
                         struct submitted *with)
 {
@@ -215,9 +222,10 @@ static bool make_shared(struct request *req, const struct submission *new, struc
     return sealed;
 }
 
-/* What only its owner and its agent may have, and its signature. */
-static int store_guarded(struct request *req, const struct submission *new, bool sealed,
-                         const struct creation *made, struct error *err)
+/* Stores the sealed spec and the secrets, which only the job's owner and agent may read, and the
+ * signature. */
+static int store_secrets_and_signature(struct request *req, const struct submission *new,
+                                       bool sealed, const struct creation *made, struct error *err)
 {
     struct tx *tx = req->tx;
     bool has_secrets = new->secrets.values.count > 0;
@@ -232,8 +240,8 @@ static int store_guarded(struct request *req, const struct submission *new, bool
                                                       : 0;
 }
 
-static int store(struct request *req, const struct submission *new, const char *request_class,
-                 struct creation *made, struct error *err)
+static int store_submission(struct request *req, const struct submission *new,
+                            const char *request_class, struct creation *made, struct error *err)
 {
     const struct spec *spec = &new->spec;
     struct submitted with = { .request_class = request_class };
@@ -246,12 +254,13 @@ static int store(struct request *req, const struct submission *new, const char *
         || store_jobs_add(req->tx, &req->caller, &shared, with, made, err) < 0
         || links_store(req->tx, spec, &new->links, made, err) < 0)
         return -1;
-    return store_guarded(req, new, sealed, made, err);
+    return store_secrets_and_signature(req, new, sealed, made, err);
 }
 
-/* A single job that is of the same kind as one that waits only joins the line, which needs no lock.
- * Of a burst of these, the first is judged for all, unless its header may call for notes. Anything
- * else is placed at once. */
+/* A single job whose request class already has a waiting job is only stored behind that job, which
+ * needs no lock. In a burst of such jobs only the first of each BURST_MS is checked against the
+ * clusters, unless the script has a scheduler's header, which may call for notes. Any other
+ * submission is placed at once. */
 static int create_job(struct request *req, struct submission *new, struct creation *made,
                       struct error *err)
 {
@@ -269,7 +278,7 @@ static int create_job(struct request *req, struct submission *new, struct creati
         new->set.resources = newest.resources;
     else if (check_placeable(req, new, &lab, err) < 0)
         return -1;
-    if (store(req, new, request_class, made, err) < 0
+    if (store_submission(req, new, request_class, made, err) < 0
         || (new->links.counterparts.count > 0 && pubsub_publish(tx, TOPIC_PLACEMENT, err) < 0))
         return -1;
     return is_behind ? 0 : placer_place(tx, &lab, (struct reference){ made->ids.items[0] }, err);
@@ -288,8 +297,9 @@ int api_job_submit(struct request *req, struct error *err)
     return reply_creation(req, 201, &new, &made);
 }
 
-/* The parts of a spec that its rows, files and earlier messages were made from. */
-static struct spec lasting_parts(struct arena *arena, const struct spec *spec)
+/* The parts of a spec that an update cannot change, because the job's rows, files and earlier
+ * messages were made from them. */
+static struct spec fixed_parts(struct arena *arena, const struct spec *spec)
 {
     struct spec parts = { .files = spec->files,
                           .snapshot = spec->snapshot,
@@ -301,7 +311,7 @@ static struct spec lasting_parts(struct arena *arena, const struct spec *spec)
                                       .interactive = spec->policy.interactive,
                                       .after_each = spec->policy.after_each } };
 
-    if (parts.tasks.array && !parts.tasks.chain) /* how many run at once can change */
+    if (parts.tasks.array && !parts.tasks.chain) /* the limit after '%' can change */
         parts.tasks.array = text_until(arena, parts.tasks.array, "%");
     return parts;
 }
@@ -317,7 +327,8 @@ static struct policy links_of(const struct policy *policy)
                             .takes = policy->takes };
 }
 
-/* Returns 1 if the NEW spec comes after other jobs than the old. */
+/* Fails unless the job can be updated to the NEW spec. Returns 1 if its links to earlier jobs must
+ * be planned again. */
 static int check_change(struct request *req, struct reference id, const struct job_status *status,
                         const struct spec *new, struct error *err)
 {
@@ -333,7 +344,7 @@ static int check_change(struct request *req, struct reference id, const struct j
     if (store_spec(req->tx, id, &stored, err) < 0
         || record_read(req->arena, &spec_schema, stored.exact, &old, err) < 0)
         return -1;
-    struct spec before = lasting_parts(req->arena, &old), after = lasting_parts(req->arena, new);
+    struct spec before = fixed_parts(req->arena, &old), after = fixed_parts(req->arena, new);
     struct policy old_links = links_of(&old.policy), new_links = links_of(&new->policy);
     bool has_other_links = !record_equal(&policy_schema, &old_links, &new_links);
 
@@ -374,7 +385,7 @@ int api_update(struct request *req, struct error *err)
 
     if (series_read(req->arena, &shared, &series, err) < 0
         || apply_new_spec(tx, &status, &series, with, relinks, err) < 0
-        || store_guarded(req, &new, sealed, &made, err) < 0
+        || store_secrets_and_signature(req, &new, sealed, &made, err) < 0
         || (relinks && links_store(tx, &new.spec, &new.links, &made, err) < 0)
         || placer_place_now(tx, status.user_id, id, err) < 0)
         return -1;

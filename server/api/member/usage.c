@@ -1,4 +1,4 @@
-/* Who has used what, and how much they may. */
+/* What members and projects have used, and their budgets. */
 #include "store/usage.h"
 #include "api/api.h"
 #include "jobs/lab.h"

@@ -1,3 +1,5 @@
+/* The lab's members: adding, inviting and disabling them, and confirming and ending their
+ * logins. */
 #include <strings.h>
 
 #include "api/api.h"
@@ -77,7 +79,8 @@ int api_logout(struct request *req, struct error *err)
     return store_login_end(req->tx, req->token, err) < 0 ? -1 : reply_nothing(req);
 }
 
-/* POST /v1/users/{name}/logout. A thief can make more logins, so it takes them all. */
+/* POST /v1/users/{name}/logout. It ends all of the user's logins except the caller's, since a
+ * stolen login can have made more. */
 int api_user_logout(struct request *req, struct error *err)
 {
     int64_t id;
@@ -89,7 +92,8 @@ int api_user_logout(struct request *req, struct error *err)
     return reply_nothing(req);
 }
 
-/* A shared agent would else go on starting them. */
+/* Cancels a disabled user's jobs that have not started, which a shared agent would otherwise still
+ * run. */
 static int cancel_unstarted(struct request *req, int64_t user_id, struct error *err)
 {
     struct event cancel = { EVENT_CANCEL, .user = req->caller.user };

@@ -1,5 +1,5 @@
-/* The dashboard's files, and the words that it shares with the CLI. They hold nothing of the lab's,
- * so anyone may read them. */
+/* The dashboard's files, and the wording of failure causes, which it shares with the CLI. These
+ * contain none of the lab's data, so anyone may read them. */
 #include <string.h>
 
 #include "api/api.h"

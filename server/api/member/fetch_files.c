@@ -1,10 +1,10 @@
-/* The files of a fetch, one at a time. */
-#include "store/contents.h"
+/* The files of a fetch, one at a time, for the dashboard. */
 #include "api/api.h"
+#include "store/archive_files.h"
 #include "store/blobs.h"
 
-/* The files are a TREE if its digest is set, or else the archive KEY, which is NULL if there are
- * none. */
+/* Finds the fetch's files. They are in TREE if its digest is set, and else in the archive KEY. KEY
+ * is NULL too if the fetch has no files. */
 static int find_files(struct request *req, struct shown_tree *tree, const char **key,
                       struct error *err)
 {

@@ -1,5 +1,7 @@
-/* The agent's side of the protocol: orders out, surveys and reports in. */
-#include <inttypes.h>
+/* The core of the agent's protocol (berth/wire/protocol.h). An agent long-polls for its orders,
+ * which give the wanted state of all its attempts. It posts surveys of its cluster, and reports
+ * that give the whole observed state of an attempt. So any message can be lost or repeated without
+ * harm. */
 #include <string.h>
 
 #include "api/api.h"
@@ -24,8 +26,8 @@ static int check_sender(const struct agent_instance *sender, struct error *err)
     return 0;
 }
 
-/* For a task that has ended, and whose script had cancelled its array. PARTY is then
- * out of date. */
+/* If the report is of an ended task whose script cancelled its own array, cancels the group's other
+ * tasks. SET is then out of date, and is zeroed. */
 static int cancel_siblings(struct request *req, struct job_set *set, const struct report *report,
                            struct error *err)
 {
@@ -43,8 +45,9 @@ static int cancel_siblings(struct request *req, struct job_set *set, const struc
     return apply_cancel(req->tx, group, event, err);
 }
 
-/* Applies an event to one of the caller's attempts. One that has ended, or that was never theirs,
- * is passed over: the message is late. PARTY is that of the event before, or zeros. */
+/* Applies an event to one of the calling agent's attempts. An attempt that has ended, or that is
+ * not this agent's, is skipped, since the message is late. SET is the job set of the previous
+ * event, or zeros; it is reused if it has this attempt. */
 static int apply_to_attempt(struct request *req, struct job_set *set, const char *attempt_id,
                             struct event event, struct error *err)
 {
@@ -60,7 +63,8 @@ static int apply_to_attempt(struct request *req, struct job_set *set, const char
     return event.report ? cancel_siblings(req, set, event.report, err) : 0;
 }
 
-/* This is committed before the reply that carries the orders. */
+/* Marks the agent's new attempts as handed over. That is committed before the reply that carries
+ * their orders, so the server always knows which attempts an agent may have started. */
 static int hand_over(struct request *req, struct error *err)
 {
     struct job_set set = { 0 };

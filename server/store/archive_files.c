@@ -1,4 +1,4 @@
-#include "store/contents.h"
+#include "store/archive_files.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -9,11 +9,12 @@
 
 struct reader {
     struct archive *archive;
-    struct arena chunk; /* holds one at a time */
+    struct arena chunk; /* holds one chunk at a time */
     struct tx tx;
     const char *key;
     int64_t offset;
-    int64_t files, room; /* an agent made the archive, and it may unpack to any size */
+    int64_t files; /* that have been read */
+    int64_t room;  /* bytes still allowed, since an archive may unpack to any size */
     struct error *err;
     bool read_failed;
 };
@@ -129,7 +130,7 @@ int store_archive_file(struct tx *tx, const char *key, int64_t number, struct by
     return 0;
 }
 
-/* Returns 1 if there may be more files, and sets PATH if this one is a credential. */
+/* Returns 1 if there may be more files. Sets PATH if the file that it read is a credential. */
 static int check_next_file(struct reader *reader, struct arena *scratch, const char **path)
 {
     struct file_view file;

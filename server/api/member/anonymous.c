@@ -1,7 +1,9 @@
-/* What needs no token. */
+/* Routes for callers who have no token: the health check, the server's certificate authority, and
+ * redeeming an invite. */
 #include "api/api.h"
 
-/* GET /healthz: to have got a transaction shows that the database answers. */
+/* GET /healthz. Every handler runs in a transaction, so getting here shows that the database
+ * answers. */
 int api_health(struct request *req, struct error *err)
 {
     json_t *health = json_pack("{ssss}", "status", "ok", "version", BERTH_VERSION);
@@ -29,9 +31,9 @@ int api_redeem(struct request *req, struct error *err)
         || store_invite_redeem(req->tx, &redemption, &token, err) < 0
         || store_caller(req->tx, token, who, err) < 0)
         return -1;
-    struct login_result welcome = { token,        who->user,
-                                    who->cluster, who->admin && !who->agent_id,
-                                    who->shared,  who->unconfirmed };
+    struct login_result result = { token,        who->user,
+                                   who->cluster, who->admin && !who->agent_id,
+                                   who->shared,  who->unconfirmed };
 
-    return reply_record(req, 200, &login_result_schema, &welcome);
+    return reply_record(req, 200, &login_result_schema, &result);
 }
