@@ -6,6 +6,7 @@
 #include "store/fetches.h"
 #include "store/inputs.h"
 
+/* In SQL, whether the server still lacks the piece of the want "w". */
 #define IS_OPEN                                                                                    \
     "NOT EXISTS (SELECT FROM pieces p"                                                             \
     " WHERE scope = -w.fetch_id AND p.digest = w.digest AND NOT damaged)"
@@ -19,8 +20,8 @@ int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
         TEXT(attempt_id), INT(agent_id));
     struct query add =
         QUERY("WITH added AS (INSERT INTO wants SELECT id, piece->>'digest', $2, position"
-              "  FROM jsonb_array_elements($3::jsonb->'pieces') WITH ORDINALITY AS asked (piece, "
-              "position)"
+              "  FROM jsonb_array_elements($3::jsonb->'pieces')"
+              " WITH ORDINALITY AS asked (piece, position)"
               "  JOIN " INPUTS_OF_ATTEMPT
               " f ON id = (piece->>'fetch')::bigint AND result->>'problem' IS NULL"
               "  ON CONFLICT DO NOTHING RETURNING *)"
@@ -79,7 +80,8 @@ int store_wants_delivered(struct tx *tx, int64_t agent_id, int64_t fetch_id, str
         " AND NOT EXISTS (SELECT FROM wants w WHERE w.fetch_id = $1 AND w.digest = p.digest)",
         INT(fetch_id), TEXT(list));
 
-    /* Of two agents that get a piece at once, the second must see that the first has had it. */
+    /* Locks the fetch. If two agents get a piece at once, the second must see that the first no
+     * longer wants it, or neither would delete the piece. */
     if (db_exec(tx, QUERY("SELECT FROM fetches WHERE id = $1 FOR NO KEY UPDATE", INT(fetch_id)),
                 err)
             < 0
@@ -110,8 +112,8 @@ int store_wants_open(struct tx *tx, int64_t fetch_id, struct texts *digests, str
 
 int store_supply_check(struct tx *tx, int64_t agent_id, int64_t fetch_id, struct error *err)
 {
-    struct query query = QUERY("SELECT FROM fetches f JOIN attempts ON attempt_id = attempt WHERE "
-                               "f.id = $1 AND agent_id = $2"
+    struct query query = QUERY("SELECT FROM fetches f JOIN attempts ON attempt_id = attempt"
+                               " WHERE f.id = $1 AND agent_id = $2"
                                " AND kind = 'outputs' AND result IS NOT NULL FOR KEY SHARE OF f",
                                INT(fetch_id), INT(agent_id));
     int found = db_exec(tx, query, err);

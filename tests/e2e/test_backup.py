@@ -67,7 +67,7 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     server_command(lab, "backup", backup, "--dir", old)  # with nothing running
 
     said = server_command(lab, "restore", backup, "--dir", lab.dir / "new").stderr
-    assert "holds 1 job, and waits to hear from 1 agent" in said
+    assert "blocks 1 job, and waits to hear from 1 agent" in said
     assert keys_in(lab.dir / "new") == keys_in(old) and "authority.key" in keys_in(old)
     assert {stat.S_IMODE(key.stat().st_mode) for key in lab.dir.glob("new/*.key")} == {0o600}
 
@@ -77,11 +77,12 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     theirs = ["--dir", lab.dir / "theirs", "--database", socket_url(lab.server, "theirs")]
     server_command(lab, "restore", backup, *theirs)
     restored = rows(lab.server, "theirs")
-    for table, column in [("agents", "version"), ("agents", "hung_up"), ("jobs", "kind")]:
+    for table, column in [("agents", "version"), ("agents", "hung_up"),
+                          ("jobs", "request_class")]:
         for row in stored[table] + restored[table]:  # the new epoch changes these
             del row[column]
     assert restored.pop("object_store")[0]["id"] != stored.pop("object_store")[0]["id"]
-    assert restored["audit"].pop([deed["action"] for deed in restored["audit"]].index("restore"))
+    assert restored["audit"].pop([entry["action"] for entry in restored["audit"]].index("restore"))
     assert [len(restored.pop(table)) for table in ("epochs", "recovering_agents")] == [1, 1]
     assert restored == {table: stored[table] for table in stored.keys() - {"epochs", "recovering_agents"}}
     assert len(stored["pieces"]) > 3 and stored["chunks"] and stored["ledger"] and stored["secrets"]
