@@ -142,7 +142,7 @@ int journal_note(struct journal *journal, struct orders *orders, struct error *e
 
         buf_printf(&marks, "%s", mark);
         if (!strstr(noted.data, mark))
-            add_line(&lines, "trace", &journal_entry_schema,
+            add_line(&lines, "entry", &journal_entry_schema,
                      &(struct journal_entry){ *order, orders->epoch_info.now });
     }
     if (keep_head(journal, &orders->epoch_info, err) < 0

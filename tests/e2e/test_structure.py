@@ -71,7 +71,8 @@ OWNERS = {
     "libpq": (r"PQ\w+", "server/db/*"),
     "SQL": (r"db_(exec|queue|script|rows?|int|texts?|bytes)", "server/db/* server/store/*"),
     "libmicrohttpd": (r"(MHD|gnutls)_\w+", "server/http/*"),
-    "starting a program": (r"exec[lv]\w*|posix_spawn\w*|popen|system", "common/os/process.c"),
+    "starting a program": (r"exec[lv]\w*|posix_spawn\w*|popen|system",
+                           "common/os/process.c agent/daemon/service_job.c"),  # it keeps its pid
     "sockets": (r"socket|bind|listen|accept4?|connect|getaddrinfo",
                 "server/http/* server/commands/systemd.c"),
     "libcurl": (r"curl_\w+",
