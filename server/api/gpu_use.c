@@ -1,6 +1,6 @@
 /* What jobs do with their GPUs: records from agents, and a job's `gpu_use` for members. */
 #include "api/api.h"
-#include "core/text/gpu_verdict.h"
+#include "core/text/gpu_notes.h"
 #include "jobs/apply.h"
 #include "store/gpu_records.h"
 #include "store/jobs.h"
@@ -32,7 +32,7 @@ int add_gpu_use(struct request *req, const struct job_view *job, json_t *json, s
 
     if (found <= 0)
         return found < 0 ? -1 : json_object_set(json, "gpu_use", json_null());
-    struct gpu_use use = gpu_verdict(req->arena, job, &record);
+    struct gpu_use use = gpu_use_with_notes(req->arena, job, &record);
 
     return json_object_set(json, "gpu_use", record_to_json(req->arena, &gpu_use_schema, &use));
 }

@@ -1,3 +1,10 @@
+/* apply_event() runs the state machine, and compares the job set before and after. It writes only
+ * the attempts, seats and jobs that differ, and the new ledger entries. From those differences it
+ * also publishes to whoever must act: an agent whose orders changed, a client that follows a job,
+ * and the placement loop.
+ *
+ * The other functions make the changes that are no events of the state machine. Where such a change
+ * affects attempts, it goes through apply_event() too. */
 #include "jobs/apply.h"
 
 #include <inttypes.h>
@@ -16,7 +23,8 @@
 #include "store/retention.h"
 #include "store/spec_writes.h"
 
-/* Its files come back once the job in a seat has ended for good. */
+/* Returns 1 if the agent's orders have changed. Once the seat's job has run and reached a final
+ * state, this also asks the agent to send back the job's files. */
 static int write_seat(struct tx *tx, const struct job_set *set, const struct attempt *attempt,
                       const struct seat *before, const struct seat *after, struct error *err)
 {
@@ -64,8 +72,9 @@ static int write_attempt(struct tx *tx, const struct job_set *set, const struct 
     return affects_placement ? pubsub_publish(tx, TOPIC_PLACEMENT, err) : 0;
 }
 
-/* Others may have waited for it: in a chain, or for their turn in its group. */
-static int after_the_end(struct tx *tx, int64_t job_id, int64_t group_id, struct error *err)
+/* Erases an ended job's secrets, and wakes placement: other jobs may depend on this job, or wait
+ * for its group to have fewer tasks running. */
+static int after_job_ended(struct tx *tx, int64_t job_id, int64_t group_id, struct error *err)
 {
     if (store_secrets_erase(tx, job_id, err) < 0
         || (group_id && pubsub_publish(tx, topic_of_group(tx->arena, group_id), err) < 0))
@@ -73,7 +82,8 @@ static int after_the_end(struct tx *tx, int64_t job_id, int64_t group_id, struct
     return pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }
 
-/* Advice depends on what the lab offers, which the state machine does not know. */
+/* Adds advice to the jobs that failed with a known cause. Advice depends on the lab's offers, which
+ * the state machine does not know. */
 static int advise(struct tx *tx, struct job_set *set, struct error *err)
 {
     struct lab lab = { 0 };
@@ -112,11 +122,11 @@ static int write_jobs(struct tx *tx, const struct job_set *before, const struct 
     if (changes->rest.ended_at
         && (store_free_tasks_end(tx, set->group_id, &changes->rest, err) < 0
             || store_job_files_touch(tx, set->job_id, err) < 0
-            || after_the_end(tx, set->job_id, set->group_id, err) < 0))
+            || after_job_ended(tx, set->job_id, set->group_id, err) < 0))
         return -1;
     if (!text_equal(before->reason, set->reason) && store_group_reason_save(tx, set, err) < 0)
         return -1;
-    return ended ? after_the_end(tx, ended->id, ended->group_id, err) : 0;
+    return ended ? after_job_ended(tx, ended->id, ended->group_id, err) : 0;
 }
 
 int apply_event(struct tx *tx, struct job_set *set, struct event event, struct error *err)
@@ -314,8 +324,8 @@ int apply_expiry(struct tx *tx, int64_t files_s, int64_t logs_s, struct error *e
 
 /* After a restore. */
 
-/* An attempt that has its permit may go on, since it loses a permit only once its gate is closed.
- */
+/* A holder that was handed over is not withdrawn. It may go on, since it loses its permits only
+ * once its gate is closed. */
 int apply_restore(struct tx *tx, int64_t backup_ms, struct error *err)
 {
     struct texts attempt_ids;
@@ -353,8 +363,8 @@ static int add_seats(struct tx *tx, const struct order *order, struct error *err
     return 0;
 }
 
-/* The attempt of a job whose script is lost counts as submitted: its agent can follow it, but could
- * not stage it. */
+/* If the job's script was lost with the restore, the attempt is marked as submitted: its agent can
+ * still follow it, but could not stage it again. */
 int apply_recovered_attempt(struct tx *tx, const struct order *order, const char *cluster,
                             const struct attempt *new_row, struct error *err)
 {

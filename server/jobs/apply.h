@@ -1,8 +1,9 @@
 /* The one writer: once a job exists, only these functions change it.
  *
  * The core decides, and apply.c writes the result in the caller's transaction, with its ledger
- * entries, and wakes whoever waits for it. The statements are in the files store/..._writes.c.
- * tests/e2e/test_structure.py fails if another file calls those, or has an UPDATE of jobs. */
+ * entries, and wakes whoever waits for the change. The SQL is in the files store/..._writes.c.
+ * tests/e2e/test_structure.py fails if another file calls their functions, or has an UPDATE of
+ * jobs. */
 #ifndef SERVER_JOBS_APPLY_H
 #define SERVER_JOBS_APPLY_H
 
@@ -25,8 +26,8 @@ int apply_cancel(struct tx *tx, struct reference what, struct event event, struc
 /* `berth hold` and `berth release`. A hold also takes the job out of the schedulers' queues. */
 int apply_hold(struct tx *tx, struct reference what, bool held, struct error *err);
 
-/* Marks a running job as having left its GPUs idle for the last IDLE_S, or for 0 as busy. Like a
- * log, this needs no lock. */
+/* Marks a running job as having left its GPUs idle for the last IDLE_S; or if that is 0, as busy.
+ * This changes no state, so it needs no lock. */
 int apply_idleness(struct tx *tx, struct run_key key, int64_t idle_s, struct error *err);
 
 /* Jobs that come after other jobs. */
@@ -62,8 +63,8 @@ int apply_direct_owner(struct tx *tx, int64_t job_id, int64_t user_id, struct er
 int apply_new_spec(struct tx *tx, const struct job_status *status, const struct series *series,
                    struct submitted with, bool relinks, struct error *err);
 
-/* Erases the spec, logs and files of a job or group that has ended. Files that other jobs have too
- * stay. */
+/* Erases the spec, logs and files of a job or group that has ended. Files that it shares with other
+ * jobs stay. */
 int apply_purge(struct tx *tx, struct reference what, struct error *err);
 
 /* Deletes only the snapshots and returned files of these jobs, which have ended. */
@@ -82,8 +83,8 @@ int apply_restore(struct tx *tx, int64_t backup_ms, struct error *err);
 int apply_recovered_jobs(struct tx *tx, const struct caller *agent, const struct order *order,
                          struct error *err);
 
-/* Gives the order's attempt its seats again. NEW_ROW is the attempt, if the backup lacks it or has
- * it only as one that its agent never heard of; else NULL. */
+/* Gives the order's attempt its seats again. NEW_ROW is the attempt to store, if the backup lacks
+ * it or has it as never handed over; else NULL. */
 int apply_recovered_attempt(struct tx *tx, const struct order *order, const char *cluster,
                             const struct attempt *new_row, struct error *err);
 

@@ -8,7 +8,7 @@
 #include "store/job_sets.h"
 #include "store/jobs.h"
 
-#define MOST_NAMED 10 /* in the reason why a party waits */
+#define MOST_NAMED 10 /* jobs that are named in the reason why a set waits */
 
 static int wait_for(struct tx *tx, struct job_set *set, const char *reason, struct error *err)
 {
@@ -33,7 +33,8 @@ static int cancel(struct tx *tx, struct job_set *set, struct reference id, struc
     return apply_event(tx, set, (struct event){ EVENT_CANCEL, .reason = reason }, err);
 }
 
-/* Returns 1 if all that it comes after have ended as they must. */
+/* Returns 1 if all the set's dependencies have ended as their conditions require. Otherwise it
+ * makes the set wait, or cancels it. */
 static int await_jobs(struct tx *tx, struct job_set *set, struct error *err)
 {
     struct job_links links = { 0 };
@@ -72,7 +73,8 @@ static int await_jobs(struct tx *tx, struct job_set *set, struct error *err)
                     err);
 }
 
-/* Returns 1 unless it is a task with links of its own, and enough of its group are under way. */
+/* Applies a group's at_once to a task outside its pool. Returns 1, or 0 if the task must wait
+ * because enough of the group's tasks are under way. */
 static int await_room(struct tx *tx, struct job_set *set, struct error *err)
 {
     int64_t at_once;
@@ -86,20 +88,22 @@ static int await_room(struct tx *tx, struct job_set *set, struct error *err)
                     err);
 }
 
-/* A job that ran in a user's folder keeps its successors there, unless they name their own. */
+/* Fills SEAT with the folder that the set must run in, if there is one. After a job that ran in a
+ * user's own folder, later jobs run there too, unless they name a folder themselves. */
 static int find_home(struct tx *tx, const struct job_set *set, struct last_seat *seat,
                      struct error *err)
 {
-    int64_t host = set->policy.from;
+    int64_t in_place_job = set->policy.from;
 
     *seat = (struct last_seat){ 0 };
     if (set->home_cluster
-        || (!set->in_place && store_predecessor_in_place(tx, set, &host, err) < 0))
+        || (!set->in_place && store_predecessor_in_place(tx, set, &in_place_job, err) < 0))
         return set->home_cluster ? 0 : -1;
-    return host ? store_last_seat(tx, host, seat, err) : 0;
+    return in_place_job ? store_last_seat(tx, in_place_job, seat, err) : 0;
 }
 
-/* Returns 1 once every list is there, or cannot be had. */
+/* Asks the agents to list the files that the set takes. Returns 1 once each has answered or has
+ * been revoked. */
 static int await_lists(struct tx *tx, struct job_set *set, bool in_place,
                        struct listed_inputs *listed, struct error *err)
 {
@@ -127,7 +131,9 @@ int chain_advance(struct tx *tx, struct job_set *set, const char **problem, stru
 
     bool in_place = set->in_place || home.folder;
 
-    /* Files are listed once, and a task that was cancelled ends before those that it follows. */
+    /* Wait for room before asking for the lists, which are made only once. A task in the middle of
+     * a chain that was cancelled ends before the tasks that it follows, whose files are not
+     * complete yet. */
     ready = await_room(tx, set, err);
     if (ready > 0)
         ready = await_lists(tx, set, in_place, &listed, err);
@@ -138,7 +144,8 @@ int chain_advance(struct tx *tx, struct job_set *set, const char **problem, stru
     if (!*problem && home.folder && !set->in_place)
         *problem = input_lists_conflict(tx->arena, listed, home.folder);
 
-    /* A job that resumes has those files in its own folder, and so can still go on there. */
+    /* A resumed job already has its inputs in the folder of its last try. So if an earlier job's
+     * files cannot be had any more, it can still go on in that folder. */
     if (*problem && !set->group_id && set->jobs.items->resumes > 0
         && !input_lists_problem(tx->arena, listed, set->job_id)) {
         *problem = NULL;

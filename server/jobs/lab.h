@@ -5,8 +5,8 @@
 #include "core/model/lab.h"
 #include "db/pool.h"
 
-/* With the agents that could serve USER_ID, or with all agents if that is 0. What Berth has sent to
- * a cluster since its survey is already taken off what is free. */
+/* Loads the agents that could serve USER_ID, or all agents if that is 0. What Berth has sent to a
+ * cluster since its survey is already taken off what is free. */
 int lab_load(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err);
 
 /* The budgets, each with what is used of it and what unfinished jobs hold. */

@@ -6,7 +6,9 @@
 #include "berth/base/patterns.h"
 #include "jobs/apply.h"
 
-/* Singletons that are sent in a loop go on from each other, even if one is over before the next. */
+/* A singleton also takes the files of a job of its name that ended this recently. Singletons that
+ * are submitted in a loop then continue each other, even if one ends before the next is
+ * submitted. */
 #define JUST_ENDED_MS (60 * SECOND_MS)
 
 struct takes {
@@ -56,7 +58,8 @@ const char *reference_name(struct arena *arena, struct reference id)
     return text_format(arena, "%s%s", id.group ? "" : "job ", reference_text(arena, id));
 }
 
-/* Returns whether any of that job's files are taken, and gives the patterns of those. */
+/* Returns whether --take allows any files of the job ID, and adds the PATTERNS that it names for
+ * that job. */
 static bool choose_files(struct arena *arena, const struct spec *spec, struct takes takes,
                          struct reference id, struct texts *patterns)
 {
@@ -85,46 +88,46 @@ static int check_takes(struct arena *arena, struct takes takes, struct job_links
     return 0;
 }
 
-struct planner {
+struct link_context {
     struct tx *tx;
     int64_t user_id, own;
     struct spec *spec;
     struct takes takes;
 };
 
-/* Returns whether the job takes the files of those that it FOUND for the link. */
-static int find(const struct planner *self, const struct job_link *link, bool each_task,
+/* Fills FOUND with the jobs that the link refers to. Returns 1 if the new job takes their files. */
+static int find(const struct link_context *context, const struct job_link *link, bool each_task,
                 struct predecessors *found, struct error *err)
 {
-    struct arena *arena = self->tx->arena;
-    const struct policy *policy = &self->spec->policy;
+    struct arena *arena = context->tx->arena;
+    const struct policy *policy = &context->spec->policy;
     struct texts patterns = { 0 };
-    bool takes_files = choose_files(arena, self->spec, self->takes, link->id, &patterns)
+    bool takes_files = choose_files(arena, context->spec, context->takes, link->id, &patterns)
                        || (policy->from && link->id.job == policy->from);
 
-    if (store_predecessors(self->tx, link->id, each_task, found, err) < 0)
+    if (store_predecessors(context->tx, link->id, each_task, found, err) < 0)
         return err->kind == ERROR_NOT_FOUND
                    ? fail(err, ERROR_REFUSED, "%s: %s", link->is_for_files ? "--from" : "--after",
                           err->text)
                    : -1;
     const struct predecessor *first = found->items;
 
-    if (self->own && first->lead_id >= self->own)
+    if (context->own && first->lead_id >= context->own)
         return fail(err, ERROR_REFUSED, "a job can only come after older ones, and %s is not",
                     reference_name(arena, link->id));
-    if (takes_files && first->user_id != self->user_id
+    if (takes_files && first->user_id != context->user_id
         && (link->is_for_files || patterns.count > 0))
         return fail(err, ERROR_FORBIDDEN,
                     "%s is %s's, and files follow only your own jobs; bring them here with "
                     "`berth get`, and leave it out with --take none",
                     reference_name(arena, link->id), first->user);
-    if (!takes_files || first->user_id != self->user_id)
+    if (!takes_files || first->user_id != context->user_id)
         return 0;
     FOR_EACH (each, *found) {
         each->patterns = patterns;
         each->continues = link->id.job && link->id.job == policy->continues;
     }
-    self->spec->private |= first->private;
+    context->spec->private |= first->private;
     return 1;
 }
 
@@ -138,7 +141,7 @@ int links_plan(struct tx *tx, int64_t user_id, int64_t own, struct spec *spec,
                struct link_plan *plan, struct error *err)
 {
     struct arena *arena = tx->arena;
-    struct planner self = { tx, user_id, own, spec, takes_of(arena, &spec->policy) };
+    struct link_context context = { tx, user_id, own, spec, takes_of(arena, &spec->policy) };
     struct job_links links = { 0 }, by_index = { 0 };
 
     *plan = (struct link_plan){ 0 };
@@ -149,7 +152,8 @@ int links_plan(struct tx *tx, int64_t user_id, int64_t own, struct spec *spec,
         return fail(err, ERROR_INVALID,
                     "only the tasks of an array can each come after a task; use afterok");
 
-    /* The lock keeps a namesake that is being submitted from going unseen. */
+    /* Without the lock, a job of the same name that is being submitted right now could be
+     * missed. */
     if (spec->policy.singleton
         && (db_lock(tx, err) < 0
             || store_namesakes(tx, user_id, spec->name, own ? own : INT64_MAX, JUST_ENDED_MS,
@@ -160,7 +164,7 @@ int links_plan(struct tx *tx, int64_t user_id, int64_t own, struct spec *spec,
         LIST_ADD(arena, links, { *id, MUST_END });
     FOR_EACH (link, links) {
         struct predecessors found;
-        int takes_files = find(&self, link, false, &found, err);
+        int takes_files = find(&context, link, false, &found, err);
 
         if (takes_files < 0)
             return -1;
@@ -169,29 +173,31 @@ int links_plan(struct tx *tx, int64_t user_id, int64_t own, struct spec *spec,
     }
     FOR_EACH (link, by_index) {
         struct counterpart other = { link->id };
-        int takes_files = find(&self, link, false, &other.whole, err);
+        int takes_files = find(&context, link, false, &other.whole, err);
 
-        if (takes_files < 0 || find(&self, link, true, &other.tasks, err) < 0)
+        if (takes_files < 0 || find(&context, link, true, &other.tasks, err) < 0)
             return -1;
         other.gives_files = takes_files;
         LIST_ADD(arena, plan->counterparts, other);
         LIST_ADD(arena, links, *link);
     }
-    return check_takes(arena, self.takes, links, err);
+    return check_takes(arena, context.takes, links, err);
 }
 
-/* Both groups list their tasks in the same order, so the search starts at the same PLACE. */
-static struct predecessor *with_label(struct predecessors tasks, size_t place, const char *label)
+/* The task with that label, or NULL. Both groups usually list their tasks in the same order, so the
+ * search begins at START, the new task's own position. */
+static struct predecessor *with_label(struct predecessors tasks, size_t start, const char *label)
 {
     for (size_t i = 0; i < tasks.count; i++)
-        if (text_equal(tasks.items[(place + i) % tasks.count].label, label))
-            return &tasks.items[(place + i) % tasks.count];
+        if (text_equal(tasks.items[(start + i) % tasks.count].label, label))
+            return &tasks.items[(start + i) % tasks.count];
     return NULL;
 }
 
-/* BEFORE is the task that it goes on from, or 0. That has taken the files of the whole group's
- * predecessors already. */
-static int link_task(struct tx *tx, const struct link_plan *plan, int64_t id, size_t place,
+/* Stores the links of one task. BEFORE is the task that it continues in a chain, or 0. BEFORE has
+ * already taken the files of the whole group's predecessors, so this task does not take them
+ * again. */
+static int link_task(struct tx *tx, const struct link_plan *plan, int64_t id, size_t position,
                      const char *label, int64_t before, struct error *err)
 {
     struct arena *arena = tx->arena;
@@ -204,9 +210,9 @@ static int link_task(struct tx *tx, const struct link_plan *plan, int64_t id, si
     else
         add_all(arena, &predecessors, plan->predecessors);
     FOR_EACH (other, plan->counterparts) {
-        struct predecessor *task = with_label(other->tasks, place, label);
+        struct predecessor *task = with_label(other->tasks, position, label);
 
-        if (!task) /* a sweep adds its values to the index */
+        if (!task) /* a sweep's label is the index and then its values */
             task = with_label(other->tasks, 0, text_until(arena, label, " "));
 
         LIST_ADD(arena, own.after,
@@ -220,7 +226,7 @@ static int link_task(struct tx *tx, const struct link_plan *plan, int64_t id, si
                : store_follows_add(tx, id, predecessors, err);
 }
 
-/* With sweeps, a chain runs through the tasks that have the same values. */
+/* With --sweep, each combination of values has its own chain of tasks. */
 int links_store(struct tx *tx, const struct spec *spec, const struct link_plan *plan,
                 const struct creation *made, struct error *err)
 {
@@ -234,9 +240,9 @@ int links_store(struct tx *tx, const struct spec *spec, const struct link_plan *
     int64_t *last = arena_alloc(tx->arena, chains * sizeof *last);
 
     for (size_t i = 0; i < series.places.count; i++) {
-        int64_t place = series.places.items[i], *before = &last[place % chains];
+        int64_t index = series.places.items[i], *before = &last[index % chains];
 
-        if (link_task(tx, plan, made->ids.items[i], i, series_label(tx->arena, &series, place),
+        if (link_task(tx, plan, made->ids.items[i], i, series_label(tx->arena, &series, index),
                       *before, err)
             < 0)
             return -1;

@@ -1,4 +1,5 @@
-/* What a new job comes after, and whose files it takes. chain.h has it wait for those. */
+/* Links: the jobs that a new job comes after, and whose files it takes. They are checked and stored
+ * at submission. chain.h then makes the job wait for them. */
 #ifndef SERVER_JOBS_LINKS_H
 #define SERVER_JOBS_LINKS_H
 
@@ -10,38 +11,39 @@ struct job_link {
     enum {
         MUST_END,
         MUST_SUCCEED,
-        MUST_FAIL, /* of a group, any task */
+        MUST_FAIL, /* for a group, one failed task is enough */
     } condition;
-    bool is_for_files; /* it is pointless without them */
+    bool is_for_files; /* the link exists only to take the files, as with --from */
 };
 
 struct job_links {
     LIST_OF(struct job_link);
 };
 
-/* Those of a policy that has been checked; not its after_each, which each task has for itself. */
+/* Adds the links of a policy that has been checked. after_each is left out, since it gives each
+ * task a link of its own. */
 void links_add(struct arena *arena, struct job_links *links, const struct policy *policy);
 
 const char *reference_name(struct arena *arena, struct reference id); /* "job 12", or "g3" */
 
-/* A job or group that each task comes after by its own index. */
+/* A job or group in after_each: each new task comes after the task there with the same index. */
 struct counterpart {
     struct reference id;
-    struct predecessors tasks, whole; /* the second is for a task that has no counterpart */
+    struct predecessors tasks, whole; /* `whole` is for a new task whose index is not there */
     bool gives_files;
 };
 
 struct link_plan {
-    struct predecessors predecessors; /* whose files all of it takes */
+    struct predecessors predecessors; /* whose files the job, or every task of the group, takes */
     struct {
         LIST_OF(struct counterpart);
     } counterparts;
-    struct references namesakes; /* that its `singleton` waits for */
+    struct references namesakes; /* the jobs of the same name that `singleton` waits for */
 };
 
-/* For a job of USER_ID that has the id OWN, or is new if that is 0. If it takes the files of a
- * private job, the SPEC becomes private. It refuses an id that no older job or group has, and a
- * request for a colleague's files. */
+/* Plans the links of a job of USER_ID that has the id OWN, or is new if OWN is 0. If the job takes
+ * the files of a private job, SPEC becomes private. Refuses an id that no older job or group has,
+ * and a request for another member's files. */
 int links_plan(struct tx *tx, int64_t user_id, int64_t own, struct spec *spec,
                struct link_plan *plan, struct error *err);
 

@@ -2,7 +2,9 @@
 
 #include "berth/base/crypto.h"
 #include "berth/base/utf8.h"
+#include "core/placement/racing.h"
 #include "core/placement/rank.h"
+#include "core/placement/reasons.h"
 #include "core/state/blocked.h"
 #include "jobs/apply.h"
 #include "jobs/chain.h"
@@ -34,7 +36,8 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
 
     if (unblocked < 0 || (unblocked && load(tx, what, &set, err) < 0))
         return -1;
-    /* Only now is it known where its files are, so only now can it be refused for that. */
+    /* At submission it was not known on which cluster the set's inputs or folder would be. So check
+     * now that some offer can run it. */
     if (unblocked && !problem && (set.home_cluster || set.inputs.sources.count > 0)
         && !(set.jobs.count > 0 && set.jobs.items[0].started_at)
         && placement_check(tx->arena, placement_rank(tx->arena, lab, &set), err) < 0)
@@ -46,7 +49,7 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
             return -1;
         if (!placement_decide(tx->arena, lab, &set, random_hex(tx->arena, ATTEMPT_ID_LENGTH),
                               &event))
-            return job_set_is_short(&set) ? pubsub_publish(tx, TOPIC_PLACEMENT, err) : 0;
+            return job_set_needs_reload(&set) ? pubsub_publish(tx, TOPIC_PLACEMENT, err) : 0;
     }
     return pubsub_publish(tx, TOPIC_PLACEMENT, err);
 }

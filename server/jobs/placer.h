@@ -6,7 +6,8 @@
 #include "core/model/lab.h"
 #include "db/pubsub.h"
 
-/* LAB must have been loaded under the lock. What is placed is taken off it. */
+/* LAB must have been loaded under the lock. The nodes and credit of new attempts are taken off
+ * it. */
 int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct error *err);
 
 /* The same after a change to a job of USER_ID. This loads the lab, and wakes the placement loop for

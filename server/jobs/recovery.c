@@ -54,14 +54,14 @@ static int cancel_again(struct tx *tx, const struct order *order, struct error *
     return 0;
 }
 
-enum finding {
+enum replay_result {
     FOUND_NOTHING_NEW,
     FOUND_ATTEMPT,
-    FOUND_UNMATCHED, /* it is left alone on its cluster */
+    FOUND_UNMATCHED, /* the server cannot accept the attempt, and leaves it alone on its cluster */
 };
 
-/* Returns an enum finding. An attempt that was not handed over in the backup has been ended by
- * apply_restore(), and is now opened again. */
+/* Returns an enum replay_result. An attempt that was not handed over in the backup has been ended
+ * by apply_restore(), and is now opened again. */
 static int replay_entry(const struct replay_context *context, const struct journal_entry *entry,
                         struct error *err)
 {

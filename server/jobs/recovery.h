@@ -1,7 +1,8 @@
-/* Brings a restored database up to what the clusters have done; see berth/wire/recovery.h.
+/* Brings a restored database up to date with what the clusters have done; see
+ * berth/wire/recovery.h.
  *
- * A testimony only puts attempts back, as if they were still under way. Their outcomes, logs, files
- * and charges then come as they always do. */
+ * A journal replay only puts attempts back, as if they were still under way. Their outcomes, logs,
+ * files and charges then arrive by the agent's usual reports. */
 #ifndef SERVER_JOBS_RECOVERY_H
 #define SERVER_JOBS_RECOVERY_H
 

@@ -1,10 +1,10 @@
 /* The server's background work is a table of loops, in table.c. A loop is a function that does a
- * part of some work. It runs again at once while it finds work, and else after its period, or when
- * its topic is published.
+ * part of some work, in one pass. It runs again at once while it finds work; and otherwise after
+ * its period, or when its topic is published.
  *
- * Loops that can hang in different ways have different threads: a store that does not answer must
- * not hold up placement. The loops of one thread run in turn. All state is in the database, so
- * every server of a lab runs every loop. */
+ * Loops that can hang for different reasons have different threads: a store that does not answer
+ * must not delay placement. The loops of one thread run one after another. All state is in the
+ * database, so every server of a lab runs every loop. */
 #ifndef SERVER_LOOPS_LOOP_H
 #define SERVER_LOOPS_LOOP_H
 
@@ -23,9 +23,9 @@ struct loop_context {
 /* One loop as it runs. */
 struct worker {
     const struct loop_context *context;
-    void *memory;     /* between passes; zeroed at first */
+    void *memory;     /* kept between passes; zeroed at first */
     int64_t every_ms; /* the loop's period, which a pass may change */
-    bool has_failed;  /* the last pass did */
+    bool has_failed;  /* the last pass failed */
 };
 
 enum loop_thread {
@@ -42,14 +42,15 @@ struct loop {
     const char *name; /* in the log */
     enum loop_thread thread;
     int64_t every_ms;
-    const char *topic; /* or NULL; a thread's loops have at most one between them */
+    const char *topic; /* or NULL; the loops of one thread can have only one topic */
     int (*transaction)(struct tx *tx, struct error *err);
-    int (*pass)(struct worker *worker, struct error *err); /* it makes its own transactions */
+    int (*pass)(struct worker *worker, struct error *err); /* makes its own transactions */
     size_t memory_size;
-    int64_t gather_ms; /* a pause once it is done, so that a burst of messages causes one pass */
+    /* A pause once the work is done, so that a burst of messages causes only one more pass. */
+    int64_t gather_ms;
 };
 
-/* Starts the threads of these LOOPS. The arena stops them. */
+/* Starts the threads of these LOOPS. Freeing the arena stops them. */
 void loops_run(struct arena *arena, const struct loop_context *context, const struct loop *loops,
                size_t count);
 

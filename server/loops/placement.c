@@ -6,10 +6,11 @@
 #include "store/placement_queue.h"
 
 #define SETS_AT_A_TIME 20
-#define LONGEST_PAUSE_MS 20 /* after those, the lock is left free for as long as they took */
+/* After each transaction the lock is left free for as long as the transaction took, up to this. */
+#define LONGEST_PAUSE_MS 20
 
 struct round {
-    struct placement_queue queue; /* what is left of it */
+    struct placement_queue queue; /* the sets that the round has not reached yet */
     int at_a_time;
 };
 
@@ -43,7 +44,8 @@ static int advance(struct tx *tx, struct placement_queue *queue, struct error *e
     return 0;
 }
 
-/* Places the first few sets of the round in CONTEXT, as far as they are one user's. */
+/* Places the next few sets of the round in CONTEXT. It stops at another user's set, since the lab
+ * is loaded for one user. */
 static int place_some(struct tx *tx, void *context, struct error *err)
 {
     struct round *round = context;
@@ -84,7 +86,8 @@ int placement_round(struct worker *worker, struct error *err)
                 *err = failure;
             result = -1;
             can_go_on = failure.kind != ERROR_UNAVAILABLE;
-            /* A statement of db_queue() can fail after its set has left the queue. */
+            /* Skip the set that failed, unless it has left the queue already: a statement of
+             * db_queue() can fail after advance() has run. */
             if (queue->count > 0 && queue->items[0].job == first)
                 drop_first(queue);
         }

@@ -23,8 +23,8 @@ static int reach_database(struct tx *tx, void *unused, struct error *err)
     return 0;
 }
 
-/* Agents are silent too while the server or its database is away. So an agent is reported only once
- * this server could have heard it for the whole time. */
+/* Agents also seem silent while the server or its database is down. So an agent is reported only
+ * once this server has been up, with its database, for the whole of silence_s. */
 static int report_silent_agents(struct worker *worker, struct error *err)
 {
     int64_t *listening_since = worker->memory, silence_ms = worker->context->silence_s * SECOND_MS;

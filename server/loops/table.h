@@ -4,7 +4,7 @@
 
 #include "loops/loop.h"
 
-/* CONTEXT must last as long as the arena, which stops them. */
+/* Freeing the arena stops the loops. CONTEXT must last until then. */
 void loops_start(struct arena *arena, const struct loop_context *context);
 
 #endif

@@ -6,7 +6,7 @@
 #ifndef TESTS_SIM_WORLD_H
 #define TESTS_SIM_WORLD_H
 
-#include "core/placement/rank.h"
+#include "core/placement/racing.h"
 #include "loops/loop.h"
 
 /* Defines what the product gets in place of NAME. CMakeLists.txt tells the linker. */

@@ -52,7 +52,7 @@ static int apply_to_attempt(struct request *req, struct job_set *set, const char
 
     if (store_agent_attempt_find(req->tx, req->caller.agent_id, attempt_id, &attempt, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;
-    if ((!job_set_attempt(set, attempt_id) || job_set_is_short(set))
+    if ((!job_set_attempt(set, attempt_id) || job_set_needs_reload(set))
         && store_job_set_of_attempt(req->tx, attempt_id, set, err) < 0)
         return -1;
     if (apply_event(req->tx, set, event, err) < 0)

@@ -70,7 +70,7 @@ static int settle(struct intake *intake, struct direct_record *record, struct di
 /* It would stay at the top of the history, and count against every site's figure until then. */
 static bool is_of_the_future(struct intake *intake, const struct direct_run *run)
 {
-    if (MAX(run->submitted_at, direct_reached(run)) + intake->skew_ms < clock_now() + DAY_MS)
+    if (MAX(run->submitted_at, direct_last_seen(run)) + intake->skew_ms < clock_now() + DAY_MS)
         return false;
     intake->warning = text_format(
         intake->req->arena, "job %s is left out, since it is dated in the future; check the clocks",

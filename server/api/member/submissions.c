@@ -5,6 +5,7 @@
 #include "berth/model/gpu.h"
 #include "berth/model/shared_spec.h"
 #include "core/placement/defaults.h"
+#include "core/placement/reasons.h"
 #include "jobs/apply.h"
 #include "jobs/lab.h"
 #include "jobs/links.h"

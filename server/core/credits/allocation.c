@@ -55,17 +55,17 @@ int64_t allocation_unused(const struct allocation *allocation)
 }
 
 /* What can still be spent, overdraft included, and how much of that is on hold. */
-struct room {
+struct credit {
     int64_t left, held;
 };
 
-static struct room ledgers_room(const struct allocation *allocation)
+static struct credit ledger_credit(const struct allocation *allocation)
 {
-    return (struct room){ allocation->granted - allocation->spent + allocation->overdraft,
-                          allocation->held };
+    return (struct credit){ allocation->granted - allocation->spent + allocation->overdraft,
+                            allocation->held };
 }
 
-static int64_t sites_funds(const struct allocation *allocation)
+static int64_t site_funds(const struct allocation *allocation)
 {
     const struct site_balance *site = &allocation->site;
 
@@ -73,38 +73,39 @@ static int64_t sites_funds(const struct allocation *allocation)
            - allocation->site_outdated;
 }
 
-/* The site's holds and ours are largely for the same jobs, so they are not added. */
-static struct room sites_room(const struct allocation *allocation)
+/* The site's reservations and the ledger's holds are largely for the same jobs, so the larger
+ * counts, and not their sum. */
+static struct credit site_credit(const struct allocation *allocation)
 {
     const struct site_balance *site = &allocation->site;
     int64_t overdraft = site->credit_limit == NONE ? allocation->overdraft : site->credit_limit;
 
     if (!allocation->site_is_fresh)
-        return ledgers_room(allocation);
-    return (struct room){ sites_funds(allocation) + overdraft,
-                          MAX(allocation->held, site->reserved) };
+        return ledger_credit(allocation);
+    return (struct credit){ site_funds(allocation) + overdraft,
+                            MAX(allocation->held, site->reserved) };
 }
 
 int64_t allocation_difference(const struct allocation *allocation)
 {
     if (!allocation->site_is_fresh)
         return NONE;
-    return sites_funds(allocation) - (allocation->granted - allocation->spent);
+    return site_funds(allocation) - (allocation->granted - allocation->spent);
 }
 
 int64_t allocation_left(const struct allocation *allocation)
 {
     int64_t left = allocation->granted - allocation->spent;
 
-    return allocation->site_is_fresh ? MIN(left, sites_funds(allocation)) : left;
+    return allocation->site_is_fresh ? MIN(left, site_funds(allocation)) : left;
 }
 
 struct obstacle allocation_obstacle(struct arena *arena, const struct allocation *allocation,
                                     int64_t price, int64_t time_s, int64_t now)
 {
-    struct room ours = ledgers_room(allocation), theirs = sites_room(allocation);
+    struct credit ledger = ledger_credit(allocation), site = site_credit(allocation);
     const char *cost = text_format(arena, "%s %s", format_rounded(arena, price), allocation->unit);
-    const char *whose = theirs.left < ours.left ? " by the site's own balance"
+    const char *whose = site.left < ledger.left ? " by the site's own balance"
                         : allocation->overdraft ? " with the overdraft"
                                                 : "";
 
@@ -112,21 +113,21 @@ struct obstacle allocation_obstacle(struct arena *arena, const struct allocation
         return (struct obstacle){ text_format(arena, "its allocation expired at %s",
                                               clock_format(arena, allocation->expires)),
                                   AVAILABILITY_NEVER };
-    if (price > 0 && price > MIN(ours.left, theirs.left))
+    if (price > 0 && price > MIN(ledger.left, site.left))
         return (struct obstacle){
             text_format(
                 arena,
                 "not enough credit: %s can cost %s, and %s are left%s; ask for less --time, "
                 "or ask an admin for a grant",
                 format_duration(arena, time_s), cost,
-                format_rounded(arena, MIN(ours.left, theirs.left)), whose),
+                format_rounded(arena, MIN(ledger.left, site.left)), whose),
             AVAILABILITY_NEVER
         };
     if (now < allocation->starts)
         return (struct obstacle){ text_format(arena, "its allocation starts at %s",
                                               clock_format(arena, allocation->starts)),
                                   AVAILABILITY_WAIT };
-    if (price > 0 && price > MIN(ours.left - ours.held, theirs.left - theirs.held))
+    if (price > 0 && price > MIN(ledger.left - ledger.held, site.left - site.held))
         return (struct obstacle){
             text_format(arena, "needs %s of credit, which other jobs hold", cost), AVAILABILITY_WAIT
         };

@@ -1,10 +1,11 @@
-/* A site's grant to the lab: who pays for a job, and whether it can. Amounts are millionths. */
+/* An allocation is the credit that a site has granted the lab. These functions say which allocation
+ * pays for a job, and whether it can. Amounts are millionths of its unit. */
 #ifndef SERVER_CORE_CREDITS_ALLOCATION_H
 #define SERVER_CORE_CREDITS_ALLOCATION_H
 
 #include "berth/wire/views.h"
 
-/* A site's figure that is older is still shown, and no longer acted on. */
+/* A site balance that is older than this is still shown, but no longer limits jobs. */
 #define SITE_BALANCE_LIFE_DAYS 7
 
 struct allocation {
@@ -14,19 +15,19 @@ struct allocation {
     const char *unit;
     int64_t granted, spent, held; /* in this period; a debt from the last counts as spent */
     int64_t starts, expires;      /* expires is 0 for never */
-    int64_t first_starts;         /* of its first period: it pays for no time before that */
+    int64_t first_starts;         /* the start of its first period; it pays for no earlier time */
     int64_t overdraft;
 
-    const char *renew; /* the period after which it renews itself, or NULL */
+    const char *renew; /* "month", "quarter" or "year" if it renews itself; else NULL */
     int64_t renew_amount, renew_by;
-    int64_t renewed_at; /* the end of its last period; 0 in its first */
+    int64_t renewed_at; /* the end of its previous period; 0 in its first period */
 
-    int64_t recent, recent_since; /* what jobs have used of it lately */
+    int64_t recent, recent_since; /* what jobs have used since recent_since, for the forecast */
 
-    struct site_balance site; /* the site's own, */
-    int64_t site_at;          /* as read then; or 0 */
-    bool site_is_fresh;       /* enough to act on */
-    int64_t site_outdated;    /* by this much, which jobs have used since */
+    struct site_balance site; /* the balance that the site itself reports */
+    int64_t site_at;          /* when an agent read that balance; 0 if there is none */
+    bool site_is_fresh;       /* that balance is recent enough to limit jobs */
+    int64_t site_outdated;    /* what jobs have used since site_at */
     struct texts warnings;
 };
 
@@ -40,8 +41,8 @@ extern const struct schema allocation_schema;
 struct allocation *allocation_for(struct allocations allocations, const char *cluster,
                                   const char *account);
 
-/* The one that names this account, or NULL. In any case: Slurm records an account in lower case,
- * and some balance commands print it in upper. */
+/* The allocation that names exactly this account, or NULL. Letter case is ignored: Slurm records an
+ * account in lower case, and some balance commands print it in upper case. */
 struct allocation *allocation_named(struct allocations allocations, const char *cluster,
                                     const char *account);
 
@@ -53,19 +54,21 @@ bool allocation_has_expired(const struct allocation *allocation, int64_t now);
 /* What is neither spent nor held, by the ledger. */
 int64_t allocation_unused(const struct allocation *allocation);
 
-/* What the site has left less what the ledger has, holds and overdrafts aside; or NONE. */
+/* The site balance less the ledger's balance, leaving holds and overdrafts aside. NONE without a
+ * fresh site balance. */
 int64_t allocation_difference(const struct allocation *allocation);
 
-/* What is not spent, by the lower of the two. */
+/* What is not spent, by the ledger or by a fresh site balance, whichever is lower. */
 int64_t allocation_left(const struct allocation *allocation);
 
-/* Why a job cannot be placed, and whether that will pass by itself. */
+/* Why a job cannot be placed. AVAILABILITY_WAIT means that the obstacle will pass by itself, and
+ * AVAILABILITY_NEVER that it will not. */
 struct obstacle {
     const char *reason; /* NULL if there is none */
     enum availability availability;
 };
 
-/* For a job whose full time limit costs PRICE. */
+/* Why the allocation cannot pay now for a job whose full time limit, TIME_S, costs PRICE. */
 struct obstacle allocation_obstacle(struct arena *arena, const struct allocation *allocation,
                                     int64_t price, int64_t time_s, int64_t now);
 

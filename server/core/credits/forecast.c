@@ -2,10 +2,10 @@
 
 #include "berth/base/clock.h"
 
-/* What a grant without an end is paced against: most are yearly. */
+/* The lifetime that sets the pace of an allocation without an expiry. Most grants are yearly. */
 #define USUAL_LIFETIME_MS (365 * DAY_MS)
 
-/* A date beyond this says no more than "it lasts". */
+/* Credit that would run out later than this counts as lasting. */
 #define HORIZON_DAYS 3650
 
 static double days_between(int64_t from, int64_t to)
@@ -15,7 +15,7 @@ static double days_between(int64_t from, int64_t to)
 
 struct forecast forecast_of(const struct allocation *allocation, int64_t now)
 {
-    /* The first hours say little, so they count as a whole day. */
+    /* A few hours of use predict little, so they are spread over a whole day. */
     double burn =
         (double)MAX(0, allocation->recent) / MAX(1, days_between(allocation->recent_since, now));
     struct forecast forecast = { (int64_t)(burn + 0.5), 0, NONE };

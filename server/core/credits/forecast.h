@@ -4,19 +4,20 @@
 
 #include "core/credits/allocation.h"
 
-#define FORECAST_DAYS 30 /* that "lately" means */
+#define FORECAST_DAYS 30 /* how far back "lately" goes */
 
 struct forecast {
     int64_t burn_per_day;
-    int64_t runs_out;       /* or 0, if it lasts */
-    int64_t expires_unused; /* or NONE */
+    int64_t runs_out;       /* when the credit runs out; 0 if it lasts */
+    int64_t expires_unused; /* the amount that would expire unused, or NONE */
 };
 
 struct forecast forecast_of(const struct allocation *allocation, int64_t now);
 
-/* How much placement should want to spend it. Credit that would expire unused comes first, the
- * sooner and the more of it the higher. Below that, from 1 down, is how far an allocation is behind
- * its pace: the share of its lifetime that has passed, less the share that is used. */
+/* How strongly placement should prefer to spend this allocation. The result is above 1 if credit
+ * would expire unused, and higher the more credit and the sooner. Otherwise it is how far the
+ * allocation is behind an even pace, at most 1: the share of its lifetime that has passed, less the
+ * share of its credit that is used. */
 double allocation_lag(const struct allocation *allocation, int64_t now);
 
 /* As `berth credits` shows it. */

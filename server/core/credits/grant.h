@@ -12,19 +12,21 @@
 struct grant_changes {
     int64_t period_ends;          /* closes the allocation's current period, unless this is 0 */
     struct allocation allocation; /* with its new dates, unit, overdraft and renewal */
-    struct entry entry;           /* that adds the credit; a new allocation has no id for it yet */
+    struct entry entry;           /* adds the credit; its allocation_id is 0 for a new allocation */
 };
 
-/* In the next three, OLD is all zeros for an allocation that does not exist yet. */
+/* In the next three functions, OLD is all zeros for an allocation that does not exist yet. */
 
-/* Whether it has never had credit or jobs, so that its unit can still change. */
+/* Whether the allocation has no credit, charges, holds or past periods, so that its unit can still
+ * change. */
 bool allocation_is_empty(const struct allocation *old);
 
-/* Refuses a grant whose dates, unit or amount do not fit the allocation. GRANT has its unit. */
+/* Refuses a grant whose dates, unit or amount do not fit the allocation. GRANT's unit must be
+ * set. */
 int grant_check(struct arena *arena, const struct grant *grant, const struct allocation *old,
                 int64_t now, struct error *err);
 
-/* What the grant leaves out stays as it was. */
+/* The changes for a grant that grant_check() accepts. What the grant leaves out stays as it was. */
 struct grant_changes grant_plan(const struct grant *grant, const struct allocation *old,
                                 int64_t admin_id, int64_t now);
 

@@ -33,7 +33,8 @@ struct entries ledger_split(struct arena *arena, const struct entry *charge,
     struct entries entries = { 0 };
     int64_t booked = 0, owed = 0;
 
-    /* What a period's write-off cannot pay changes the debt that the next period began with. */
+    /* A late charge for a closed period is paid from the credit that was written off then. What
+     * that credit cannot pay stays in `owed`, as a debt that the next period began with. */
     FOR_EACH (period, periods) {
         int64_t part = amount_until(charge, period->ends) - booked;
         int64_t written_off = MAX(0, period->unused);

@@ -15,7 +15,7 @@ enum entry_kind {
     ENTRY_CHARGE
 };
 
-/* The time over which a use is spread evenly. */
+/* A charge counts as spread evenly over its time span. */
 struct time_span {
     int64_t from, to;
 };
@@ -26,14 +26,14 @@ struct entry {
     int64_t job_id;        /* or 0 */
     const char *attempt;   /* or NULL */
     const char *note;      /* or NULL */
-    struct time_span when; /* it is dated at the end of this; zeros for now */
+    struct time_span when; /* the entry is dated at the end of this; zeros mean now */
 };
 
 struct entries {
     LIST_OF(struct entry);
 };
 
-/* A job's share of a stretch of time on nodes, metered or not. A correction can be negative. */
+/* A job's share of a time span on nodes, metered or not. A correction can be negative. */
 struct use {
     int64_t job_id;
     const char *attempt, *cluster, *gpu_model;
@@ -42,7 +42,7 @@ struct use {
     struct time_span when;
 };
 
-/* An earlier period of an allocation. The first pays for all that came before it, too. */
+/* An earlier period of an allocation. The first period also pays for any time before its start. */
 struct closed_period {
     int64_t id, ends, closed_by;
     int64_t unused; /* what was written off; or if negative, the debt that was carried over */
@@ -54,9 +54,9 @@ struct closed_periods {
 
 extern const struct schema closed_period_schema;
 
-/* The entries that book a job's CHARGE: a part of it for each period that it touches, and a grant
- * for each write-off that it changes. PERIODS are those that ended after it began, the oldest
- * first; what they left unused is updated. */
+/* The entries that book a job's CHARGE: a part of the charge for each period that its time span
+ * touches, and a grant for each write-off that it changes. PERIODS are those that ended after the
+ * time span began, the oldest first. Their `unused` is updated. */
 struct entries ledger_split(struct arena *arena, const struct entry *charge,
                             struct closed_periods periods);
 

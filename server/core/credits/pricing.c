@@ -50,7 +50,7 @@ static bool fills_its_nodes(const struct tariff *tariff, const struct shape *sha
            && got.gpus >= shape->nodes * node->gpus;
 }
 
-/* By its own request, or by its partition's rule. */
+/* Whether the job gets whole nodes: by its own request, or by its partition's rule. */
 static bool is_exclusive(const struct shape *shape)
 {
     return shape->whole_nodes || shape->expected.whole_nodes;
@@ -78,7 +78,8 @@ static struct allotment share_of(const struct tariff *tariff, const struct rate 
     if (!bills_whole_nodes(rate, shape))
         return share;
 
-    /* An exclusive job's allotment says how large its nodes are. Others pay for the largest. */
+    /* The allotment of an exclusive job shows how large its nodes are. Any other job that is billed
+     * for whole nodes pays for the offer's largest. */
     if (!is_exclusive(shape) || !is_full) {
         share.gpus = MAX(share.gpus, shape->nodes * node.gpus);
         share.cpus = MAX(share.cpus, shape->nodes * node.cpus);
@@ -107,23 +108,25 @@ static int64_t price_at(const struct rate *rate, struct allotment share)
 /* Lays an admin's rate for GPU over RATE. Returns whether there is one. */
 static bool overlay(struct rate *rate, struct rates rates, const char *cluster, const char *gpu)
 {
-    FOR_EACH (set, rates) {
-        if (set->stated_by || !text_equal(set->cluster, cluster) || !text_equal(set->gpu, gpu))
+    FOR_EACH (stored, rates) {
+        if (stored->stated_by || !text_equal(stored->cluster, cluster)
+            || !text_equal(stored->gpu, gpu))
             continue;
-        rate->gpu_hour = set->gpu_hour == NONE ? rate->gpu_hour : set->gpu_hour;
-        rate->cpu_hour = set->cpu_hour == NONE ? rate->cpu_hour : set->cpu_hour;
-        rate->cpu_divisor = set->cpu_hour == NONE ? rate->cpu_divisor : set->cpu_divisor;
-        rate->gb_hour = set->gb_hour == NONE ? rate->gb_hour : set->gb_hour;
-        rate->node_cpus = set->node_cpus ? set->node_cpus : rate->node_cpus;
-        rate->combine = text_or(set->combine, rate->combine);
-        rate->whole_nodes = text_or(set->whole_nodes, rate->whole_nodes);
-        rate->rounding = text_or(set->rounding, rate->rounding);
+        rate->gpu_hour = stored->gpu_hour == NONE ? rate->gpu_hour : stored->gpu_hour;
+        rate->cpu_hour = stored->cpu_hour == NONE ? rate->cpu_hour : stored->cpu_hour;
+        rate->cpu_divisor = stored->cpu_hour == NONE ? rate->cpu_divisor : stored->cpu_divisor;
+        rate->gb_hour = stored->gb_hour == NONE ? rate->gb_hour : stored->gb_hour;
+        rate->node_cpus = stored->node_cpus ? stored->node_cpus : rate->node_cpus;
+        rate->combine = text_or(stored->combine, rate->combine);
+        rate->whole_nodes = text_or(stored->whole_nodes, rate->whole_nodes);
+        rate->rounding = text_or(stored->rounding, rate->rounding);
         return true;
     }
     return false;
 }
 
-static bool find_admins(struct rates rates, const char *cluster, const char *gpu, struct rate *rate)
+static bool find_admin_rate(struct rates rates, const char *cluster, const char *gpu,
+                            struct rate *rate)
 {
     *rate = default_rate;
     bool for_cluster = overlay(rate, rates, cluster, NULL);
@@ -131,9 +134,10 @@ static bool find_admins(struct rates rates, const char *cluster, const char *gpu
     return overlay(rate, rates, cluster, gpu) || for_cluster;
 }
 
-/* How closely a profile's rate names an offer; 0 if it is not for it. */
-static int closeness(const struct rate *rate, const struct allocation *payer,
-                     const struct offer *offer)
+/* How specific a profile's rate is for the offer: a partition counts for more than a GPU model. 0
+ * if the rate is not for this offer. */
+static int specificity(const struct rate *rate, const struct allocation *payer,
+                       const struct offer *offer)
 {
     if (!rate->stated_by || !text_equal(rate->cluster, payer->cluster)
         || !units_agree(rate->unit, payer->unit)
@@ -143,22 +147,23 @@ static int closeness(const struct rate *rate, const struct allocation *payer,
     return 1 + (rate->gpu != NULL) + 2 * (rate->partition != NULL);
 }
 
-/* Whether it is for the offer, and its own profile has none that is closer. */
+/* Whether the rate is for the offer, and its own profile has no more specific rate. */
 static bool applies(const struct rate *rate, struct rates rates, const struct allocation *payer,
                     const struct offer *offer)
 {
-    int own = closeness(rate, payer, offer);
+    int own = specificity(rate, payer, offer);
 
     FOR_EACH (other, rates)
         if (!own
             || (text_equal(other->stated_by, rate->stated_by) && other->kept == rate->kept
-                && closeness(other, payer, offer) > own))
+                && specificity(other, payer, offer) > own))
             return false;
     return true;
 }
 
-/* A rate that was set for the site's own word for a model holds on when jobs have shown its name.
- */
+/* The offer, under the GPU model that the rates know it by. A rate that was set under the site's
+ * gres name still applies after jobs have shown the real model, unless that model has a rate
+ * too. */
 static struct offer as_rated(struct arena *arena, struct rates rates, const char *cluster,
                              const struct offer *offer)
 {
@@ -180,11 +185,11 @@ struct tariff tariff_for(struct arena *arena, struct rates rates, const struct a
 {
     struct tariff tariff = { .mem_per_cpu_mib = offer->mem_per_cpu_mib };
     struct offer rated = as_rated(arena, rates, payer->cluster, offer);
-    struct rate labs;
+    struct rate admin_rate;
 
     measure_nodes(&tariff, nodes, offer);
-    if (find_admins(rates, payer->cluster, rated.gpu, &labs)) {
-        LIST_ADD(arena, tariff.rates, labs);
+    if (find_admin_rate(rates, payer->cluster, rated.gpu, &admin_rate)) {
+        LIST_ADD(arena, tariff.rates, admin_rate);
         return tariff;
     }
     FOR_EACH (rate, rates)
@@ -222,9 +227,9 @@ int64_t amount_share(int64_t whole, int64_t part, int64_t parts)
 
 const char *price_unit(struct rates rates, const char *cluster, const struct offer *offer)
 {
-    struct rate labs;
+    struct rate admin_rate;
 
-    if (find_admins(rates, cluster, offer->gpu, &labs))
+    if (find_admin_rate(rates, cluster, offer->gpu, &admin_rate))
         return NULL;
     FOR_EACH (rate, rates)
         if (applies(rate, rates, &(struct allocation){ .cluster = cluster }, offer))
@@ -236,7 +241,7 @@ const char *price_foreign_unit(struct rates rates, const struct allocation *paye
 {
     const char *unit = NULL;
 
-    if (unit_is_billing(payer->unit)) /* it needs no rates */
+    if (unit_is_billing(payer->unit)) /* such an allocation needs no rates */
         return NULL;
     FOR_EACH (rate, rates) {
         if (!text_equal(rate->cluster, payer->cluster))

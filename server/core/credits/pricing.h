@@ -4,34 +4,35 @@
 
 #include "core/credits/forecast.h"
 
-/* All that prices a job on one offer. A job keeps it, so that a new rate changes no old price. */
+/* Everything that prices a job on one offer. An attempt keeps its tariff, so that a new rate
+ * changes no old price. */
 struct tariff {
-    struct rates rates; /* the dearest holds */
-    bool by_billing;    /* the scheduler's own figure comes before the rates, where it gives one */
+    struct rates rates; /* the rate that gives the highest price applies */
+    bool by_billing;    /* Slurm's billing value, where there is one, replaces the rates */
     struct allotment smallest_node, largest_node;
     int64_t mem_per_cpu_mib; /* for an allotment that states no memory */
 };
 
 extern const struct schema tariff_schema;
 
-/* For the jobs of an offer, in the unit of PAYER. It has at least one rate.
+/* The tariff for the jobs of an offer, in the unit of PAYER. It has at least one rate.
  *
- * An admin's rate wins: the model's, over the cluster's, over 1 per GPU-hour. Without one, each
- * profile's closest rate for the offer is taken. Without those, an allocation in `billing` goes by
- * the scheduler's figure, and any other by 1 per GPU-hour.
+ * An admin's rate wins: the rate for the GPU model, over the cluster's, over 1 per GPU-hour.
+ * Without an admin's rate, each profile's most specific rate for the offer is taken. Without those,
+ * an allocation in `billing` goes by Slurm's billing value, and any other by 1 per GPU-hour.
  *
- * NODES say how large a whole node is. For a direct job give none, and an offer with just its `gpu`
- * and `partition`. */
+ * NODES say how large a whole node is. For a direct job give no nodes, and an offer with just its
+ * `gpu` and `partition`. */
 struct tariff tariff_for(struct arena *arena, struct rates rates, const struct allocation *payer,
                          const struct offer *offer, struct node_list nodes);
 
-/* An hour of a job that asked for SHAPE and was given GOT, with its usage factor. */
+/* The price of an hour of a job that asked for SHAPE and was given GOT, times its usage factor. */
 int64_t price_of_hour(const struct tariff *tariff, const struct shape *shape, struct allotment got);
 
 /* Rounded to the nearest millionth. */
 int64_t price_of_time(int64_t per_hour, int64_t milliseconds);
 
-/* PART of PARTS of it, rounded towards zero. */
+/* WHOLE * PART / PARTS, rounded towards zero. */
 int64_t amount_share(int64_t whole, int64_t part, int64_t parts);
 
 /* The unit in which profiles price an offer; NULL if none says, or an admin has priced it. */

@@ -13,7 +13,8 @@ static void warn(struct arena *arena, struct allocation *allocation, const char 
     texts_add_once(arena, &allocation->warnings, warning);
 }
 
-/* Of one reading's figures, a named unit goes with a named one, and a vague with a vague. */
+/* The latest report wins. Among the balances of one report, an allocation with a specific unit
+ * prefers a balance with a specific unit, and an allocation with a vague unit a vague one. */
 static void consider(struct allocation *allocation, const struct agent_balances *report,
                      const struct site_balance *balance)
 {
@@ -68,7 +69,8 @@ void site_balances_apply(struct arena *arena, struct agent_balances_list reports
                          struct allocations allocations, int64_t now)
 {
     FOR_EACH (allocation, allocations) {
-        if (allocation->starts <= now) /* until then, the site's figure is of another period */
+        /* Before the allocation starts, the site's balance is that of another period. */
+        if (allocation->starts <= now)
             find_balance(arena, reports, allocations, allocation);
         if (!allocation->site_at)
             continue;

@@ -1,15 +1,16 @@
-/* Which of the figures that agents have read is an allocation's. */
+/* Agents report the balances that their sites keep. This matches those site balances to the lab's
+ * allocations. */
 #ifndef SERVER_CORE_CREDITS_SITE_BALANCE_H
 #define SERVER_CORE_CREDITS_SITE_BALANCE_H
 
 #include "core/credits/allocation.h"
 
-/* What one agent last read. */
+/* One agent's last balance report. */
 struct agent_balances {
     const char *cluster, *owner;
     struct site_balances balances;
     int64_t read_at;
-    const char *problem; /* of a later try */
+    const char *problem; /* why a later try to read them failed, or NULL */
 };
 
 struct agent_balances_list {
@@ -18,8 +19,8 @@ struct agent_balances_list {
 
 extern const struct schema agent_balances_schema;
 
-/* Gives each allocation the latest figure of its account, or a warning. Several members read the
- * same account, so figures are never added up. */
+/* Gives each allocation the latest site balance of its account, or a warning. Several members'
+ * agents read the same account, so balances are never added up. */
 void site_balances_apply(struct arena *arena, struct agent_balances_list reports,
                          struct allocations allocations, int64_t now);
 

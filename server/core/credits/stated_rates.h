@@ -1,8 +1,8 @@
 /* The rates that agents' profiles state for their cluster.
  *
  * Any member can edit a profile, so no edit may make jobs cheaper. The first rates that a profile
- * states for a cluster are kept until an admin resets them. They count beside those of today's
- * profiles, and tariff_for() takes the dearest. */
+ * states for a cluster are kept until an admin resets them. They count beside the rates of today's
+ * profiles, and the highest price applies. */
 #ifndef SERVER_CORE_CREDITS_STATED_RATES_H
 #define SERVER_CORE_CREDITS_STATED_RATES_H
 
@@ -21,8 +21,8 @@ struct stated_rates_list {
 
 extern const struct schema stated_rates_schema;
 
-/* Returns true, and fills KEPT, if the survey has rates to keep should its cluster have none yet.
- */
+/* Fills KEPT with the survey's rates, and returns whether there are any. The store keeps them only
+ * if the cluster has no kept rates yet. */
 bool stated_rates_to_keep(const struct survey *survey, const char *cluster, const char *owner,
                           struct stated_rates *kept);
 

@@ -99,9 +99,11 @@ bool attempt_is_pending(const struct attempt *attempt)
     return attempt->stage != STAGE_ENDED && attempt->runs.count == 0 && attempt->want == WANT_RUN;
 }
 
-bool attempt_can_yield(const struct attempt *attempt)
+bool attempt_can_lose_permits(const struct attempt *attempt)
 {
-    /* Only its agent can close its gate. One that was called back to move goes to no rival. */
+    /* Permits move only once the holder's gate is closed. That takes its agent, unless the agent
+     * never got the order. An exclusive holder may be withdrawn to move its job, but never for a
+     * rival. */
     return attempt->seats.count > 0 && attempt->stage != STAGE_ENDED && attempt->runs.count == 0
            && attempt->want != WANT_STOP && !attempt->exclusive
            && (attempt->online || !attempt->handed_over);
@@ -113,7 +115,7 @@ bool job_is_free(const struct job_set *set, const struct job *job)
            && (!set->group_id || job->pooled);
 }
 
-bool job_set_is_short(const struct job_set *set)
+bool job_set_needs_reload(const struct job_set *set)
 {
     int64_t free = 0;
 
@@ -122,7 +124,7 @@ bool job_set_is_short(const struct job_set *set)
     return set->has_more && !set->blocked && free < MAX(1, set->pack);
 }
 
-int64_t job_set_free(const struct job_set *set)
+int64_t job_set_seatable(const struct job_set *set)
 {
     int64_t free = 0, active = set->others;
 
@@ -134,14 +136,14 @@ int64_t job_set_free(const struct job_set *set)
 
     if (!set->at_once || room >= free)
         return free;
-    return room - room % MIN(MAX(1, set->pack), set->at_once); /* it waits for a whole pack */
+    return room - room % MIN(MAX(1, set->pack), set->at_once); /* whole packs only */
 }
 
 int64_t job_set_demand(const struct job_set *set)
 {
-    int64_t demand = DIVIDE_UP(job_set_free(set), MAX(1, set->pack));
+    int64_t demand = DIVIDE_UP(job_set_seatable(set), MAX(1, set->pack));
 
     FOR_EACH (attempt, set->attempts)
-        demand += attempt_can_yield(attempt);
+        demand += attempt_can_lose_permits(attempt);
     return demand;
 }

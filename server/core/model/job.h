@@ -1,19 +1,27 @@
-/* Jobs and their attempts, as the server decides about them.
+/* Jobs and their attempts, as the core sees them.
  *
- * It decides for a party at a time: a single job, or those tasks of a group that are in line. An
- * attempt is a party's place in one scheduler's queue, and giving it a job's permit seats that job.
- * An attempt with seats is a holder, and one without is a rival. */
+ * The core decides for one job set at a time. A job set is a single job, or the pool of a group:
+ * the tasks that wait together, and of which the group's attempts take whichever are free.
+ *
+ * An attempt is one entry in one scheduler's queue. A job set may have several attempts at once,
+ * but each job has one permit, and only the attempt with that permit may run the job. Giving an
+ * attempt a job's permit seats the job there; a pack is an attempt with several seats. An attempt
+ * with seats is a holder. An attempt without seats is a rival: if the scheduler starts it, it waits
+ * at its gate for a permit.
+ *
+ * The members that job.c names in a schema are also SQL columns or stored JSON keys. */
 #ifndef SERVER_CORE_MODEL_JOB_H
 #define SERVER_CORE_MODEL_JOB_H
 
 #include "berth/wire/import.h"
 #include "core/credits/pricing.h"
 
+/* One job in the attempt that has, or had, its permit. */
 struct seat {
     int64_t job_id;
-    bool stop;            /* its job is being cancelled */
-    const char *folder;   /* NULL for the attempt's */
-    enum outcome outcome; /* none until the job has left it */
+    bool stop;            /* the job is being cancelled */
+    const char *folder;   /* where the job runs; NULL for the attempt's folder */
+    enum outcome outcome; /* OUTCOME_NONE until the job has left the seat */
     int64_t ended_ms;
     const char *cause;
 };
@@ -22,34 +30,35 @@ struct attempt {
     const char *attempt_id;
     int64_t agent_id;
     const char *cluster;
-    bool online; /* its agent is */
+    bool online; /* the agent is online */
     struct offer offer;
     struct shape shape;
-    bool rival;     /* it was placed without a permit */
+    bool rival;     /* it was placed without a permit; stays true once it has seats */
     bool exclusive; /* no rival may race for its jobs */
-    bool prompt;    /* it was expected to start at once */
+    bool prompt;    /* placement expected it to start at once */
 
     enum stage stage;
     enum outcome outcome;
     enum want want;
-    bool handed_over; /* its agent may have heard of it, so only the gate can say it never ran */
-    bool arrived;     /* its wrapper has come to the gate */
+    /* The agent may have got the order, so only a closed gate proves that the attempt never ran. */
+    bool handed_over;
+    bool arrived; /* the scheduler has started its wrapper, which has reached the gate */
     const char *scheduler_id, *folder, *reason, *cause;
     struct runs runs;
     struct children children;
     struct {
         LIST_OF(struct seat);
-    } seats; /* filled once, and all at once */
+    } seats; /* all are filled in one step, and none is added later */
 
-    int64_t time_s; /* the limit that its scheduler says it holds, or 0; see attempt_time_s() */
-    struct direct_runs records; /* its scheduler's, of the runs that have ended */
+    int64_t time_s; /* the time limit that the scheduler reports, or 0; see attempt_time_s() */
+    struct direct_runs records; /* the scheduler's records of the runs that have ended */
 
     int64_t allocation_id; /* 0 if unmetered */
     struct tariff tariff;  /* without rates, every hour costs hourly_price */
-    int64_t hourly_price;  /* of what it is expected to get */
+    int64_t hourly_price;  /* of the allotment that it is expected to get */
     int64_t held, charged, charged_gpu_ms;
-    int64_t gate_ms; /* for which a rival held its nodes before it had a permit, or left */
-    int64_t used_ms; /* at the gate and in ended runs, by the wrapper, when it was last charged */
+    int64_t gate_ms; /* how long a rival occupied its nodes while it waited for a permit */
+    int64_t used_ms; /* gate_ms and the ended runs, by the wrapper's clock, at the last charge */
     int64_t created_at, ended_at;
 };
 
@@ -57,33 +66,37 @@ struct job {
     int64_t id, group_id;
     enum job_state state;
     const char *reason;
-    const char *detail, *advice; /* if the reason is the code of a cause */
+    const char *detail, *advice; /* set if the reason is the code of a cause */
     int64_t exit_code;           /* or NONE */
-    const char *permit;          /* the token of the one attempt that may run it, or NULL */
-    const char *cancelled_by;    /* once someone has asked */
+    const char *permit;          /* the id of the one attempt that may run the job, or NULL */
+    const char *cancelled_by;    /* who asked to cancel the job, or NULL */
     int64_t started_at, ended_at;
 
-    bool pooled; /* a task leaves its group's line to be tried again, and is then its own party */
+    /* Whether the job is a task in its group's pool. A task that is tried again, or has
+     * dependencies of its own, leaves the pool and is a job set by itself. */
+    bool pooled;
     int64_t retries, resumes;
-    int64_t outgrown_gb;             /* the largest GPU that it ran out of memory on */
-    const char *home_cluster, *home; /* the user's folder that it must go on in */
-    bool blocked;                    /* until the files that it takes have been listed */
+    int64_t outgrown_gb;             /* the largest GPU that the job ran out of memory on */
+    const char *home_cluster, *home; /* the user's own folder, if the job must run there */
+    /* The job waits for its dependencies, and for the lists of the files that it takes. */
+    bool blocked;
 
     int64_t peak_mem_mib, cpu_efficiency; /* of its last run; the first is 0 if unknown */
 
-    /* Of its attempt, for the history. */
+    /* Copied from the job's holder, for `berth ls` and the history. */
     const char *cluster, *scheduler_id, *gpu_model;
     int64_t allocation_id;
 };
 
-/* The files that a party takes from the jobs that one agent ran. */
+/* The input files that a job set takes from the jobs that one agent ran. */
 struct input_source {
     int64_t agent_id;
     const char *cluster;
     int64_t bytes;
 };
 
-/* An estimate, from the sizes of whole outputs. */
+/* How much a job set takes from earlier jobs. This is an estimate, from the sizes of their whole
+ * outputs. */
 struct input_sizes {
     int64_t bytes;
     struct {
@@ -109,65 +122,72 @@ struct job_set {
     struct texts clusters;
     struct needs needs;
     struct policy policy;
-    struct policy task_policy; /* what a task waits for beyond that */
+    struct policy task_policy; /* the dependencies that an unpooled task has of its own */
     int64_t updated_at;
-    const char *signer; /* the key that signed it, or NULL */
-    bool blocked;       /* by the jobs that it comes after, or by one of the next three */
+    const char *signer; /* the key that signed the spec, or NULL */
+    bool blocked;       /* by its dependencies, or by one of the next three members */
     bool held;          /* by `berth hold` */
     bool too_early;     /* policy.begin_at has not come */
     struct restore_block restore;
-    const char *home_cluster; /* or NULL */
-    int64_t outgrown_gb;      /* a single job's */
-    bool in_place;            /* it runs in a folder of the user's own */
+    /* If not NULL, the only cluster where the set can run, since its folder is there. */
+    const char *home_cluster;
+    int64_t outgrown_gb; /* as in struct job; only for a single job */
+    bool in_place;       /* it runs in the user's own folder, not in a snapshot */
     int64_t code_bytes;
     struct input_sizes inputs;
-    int64_t pack, at_once; /* 0 is as 1; and for no limit */
-    const char *reason;    /* why a group's tasks wait */
+    /* Tasks for each attempt (0 counts as 1), and tasks that may run at once (0 for no limit). */
+    int64_t pack, at_once;
+    const char *reason; /* why a group's tasks wait */
 
-    /* A group is too large to load whole. It comes with its attempts that have not started, those
-     * that came to nothing, the one that an event is about, their jobs, and its next free tasks. */
+    /* A group is too large to load whole. The store loads its attempts that have not started, those
+     * that ended without running, and the attempt that an event is about; the jobs in their seats;
+     * and the group's next free tasks. */
     struct {
         LIST_OF(struct job);
     } jobs;
     struct {
         LIST_OF(struct attempt);
     } attempts;     /* the oldest first */
-    bool has_more;  /* free tasks than these */
-    int64_t others; /* unfinished tasks that are neither free nor among these */
+    bool has_more;  /* the group has more free tasks than were loaded */
+    int64_t others; /* the group's unfinished tasks that are neither free nor loaded */
 };
 
 extern const struct schema seat_schema, attempt_schema, job_schema, input_sizes_schema,
     job_set_schema;
 
-/* The same for all new single jobs that placement cannot tell apart. NULL for one that waits for
- * anything else. */
+/* A digest that is the same for all new single jobs that placement cannot tell apart. NULL for a
+ * job that first waits for a dependency, for `berth release` or for its --begin. */
 const char *job_set_request_class(struct arena *arena, const struct job_set *set);
 
 bool job_set_is_blocked_by_restore(const struct job_set *set);
 
-/* These are NULL if the party has none such. */
+/* These return NULL if the set has no attempt or job with that id. */
 struct attempt *job_set_attempt(const struct job_set *set, const char *attempt_id);
 struct job *job_set_job(const struct job_set *set, int64_t id);
 
-/* Its time limit: the scheduler's, which can differ from what was asked for. */
+/* The attempt's time limit: the scheduler's if that is known, which can differ from the request. */
 int64_t attempt_time_s(const struct attempt *attempt);
 
-/* Whether it has a place in a queue, or is on its way there, and has not been called back. */
+/* Whether the attempt is in a scheduler's queue or on its way there: it has never run, and has not
+ * been withdrawn. */
 bool attempt_is_pending(const struct attempt *attempt);
 
-/* Whether a rival could still get its jobs' permits. */
-bool attempt_can_yield(const struct attempt *attempt);
+/* Whether the attempt is a holder whose permits could still move to a rival. */
+bool attempt_can_lose_permits(const struct attempt *attempt);
 
-/* Whether it waits for a permit to be given to some attempt. */
+/* Whether the job is ready to be seated: it is unfinished and not blocked, and no attempt has its
+ * permit. */
 bool job_is_free(const struct job_set *set, const struct job *job);
 
-/* Whether it has used up the free tasks that were loaded, and so cannot tell what it needs. */
-bool job_set_is_short(const struct job_set *set);
+/* Whether a group has too few of its free tasks loaded to fill an attempt. Nothing can then be
+ * decided about its attempts until it is loaded again. */
+bool job_set_needs_reload(const struct job_set *set);
 
-/* How many of its jobs are free, and could be seated now within at_once. */
-int64_t job_set_free(const struct job_set *set);
+/* How many of the set's free jobs could be seated now, without exceeding at_once. */
+int64_t job_set_seatable(const struct job_set *set);
 
-/* How many attempts it could still use: for its free jobs, and for those that would be yielded. */
+/* How many rivals the set could use: enough for its free jobs, and one for each holder that could
+ * lose its permits. */
 int64_t job_set_demand(const struct job_set *set);
 
 #endif

@@ -28,8 +28,8 @@ struct site *lab_site(const struct lab *lab, int64_t agent_id)
     return NULL;
 }
 
-/* Several members may have an agent on one cluster. They see the same nodes, so one speaks for
- * all: the user's own if it is alive, else the latest. */
+/* Several members may have an agent on one cluster. Those agents see the same nodes, so one survey
+ * is shown. An online agent comes first, then one that serves USER, then the latest survey. */
 static const struct site *best_informed(const struct lab *lab, const char *cluster,
                                         const char *user)
 {

@@ -1,4 +1,5 @@
-/* What placement knows of the lab at one moment. */
+/* What placement knows of the lab: its agents and their surveys, and its credit. jobs/lab.h loads
+ * this from the database. */
 #ifndef SERVER_CORE_MODEL_LAB_H
 #define SERVER_CORE_MODEL_LAB_H
 
@@ -11,7 +12,7 @@ struct site {
     bool shared, online;
     struct survey survey;
     int64_t surveyed_at;
-    int64_t pending; /* its attempts that have not started */
+    int64_t pending; /* how many of the agent's attempts have not started */
 };
 
 struct lab {
@@ -28,8 +29,8 @@ struct lab {
 
 extern const struct schema site_schema;
 
-/* An agent serves its owner, and others only if an admin agreed; and only those whom its profile
- * lists. */
+/* Whether the agent runs USER's jobs. Its profile must list USER under `serves`; and unless USER
+ * owns the agent, an admin must have shared it. */
 bool site_serves(const struct site *site, const char *user);
 
 /* Whether the survey is recent enough to say what is free. */

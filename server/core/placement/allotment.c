@@ -1,18 +1,20 @@
-/* The steps follow Slurm's own order: the default CPUs of the GPUs, more CPUs for much memory,
- * whole cores or nodes, the default memory of those, and the bill. An offer of another scheduler
- * has no such rules, and gives what is asked. */
+/* The steps follow Slurm's own order: the default CPUs for the GPUs, more CPUs for a large memory
+ * request, rounding up to whole cores or nodes, the default memory for those, and the billing
+ * value. An offer of another scheduler has no such rules, so its allotment is what was asked
+ * for. */
 #include "core/placement/allotment.h"
 
 #include "berth/base/limits.h"
 #include "core/placement/fit.h"
 
-/* One of the job's nodes. */
-struct share {
+/* What the job gets on each of its nodes. */
+struct node_share {
     int64_t tasks, gpus, cpus, mem_mib;
-    int64_t mem_per_cpu_mib; /* if the script counts its memory so */
+    int64_t mem_per_cpu_mib; /* only if the script has --mem-per-cpu */
 };
 
-/* The offer's options, and then the job's own for this cluster, which win. */
+/* The scheduler options that affect the bill: the offer's, and then the job's own for this cluster,
+ * which override those. */
 static struct texts billed_options(const struct line_check *check, const char *cluster)
 {
     struct texts options = options_billed(check->arena, check->offer->options);
@@ -24,7 +26,8 @@ static struct texts billed_options(const struct line_check *check, const char *c
     return options;
 }
 
-/* Whether the scheduler is given the script's own lines of that kind, or their absence. */
+/* Whether the script's lines of that kind reach the scheduler unchanged. If the script has none,
+ * Berth then adds none. */
 static bool goes_as_written(const struct line_check *check, enum line_kind kind)
 {
     const struct header_lines *lines = &check->needs->lines;
@@ -50,11 +53,11 @@ static bool script_wants_cores(const struct line_check *check)
            || (threads && text_equal(threads->value, "1"));
 }
 
-static struct share requested(const struct line_check *check, const struct shape *shape)
+static struct node_share requested(const struct line_check *check, const struct shape *shape)
 {
-    struct share share = { DIVIDE_UP(MAX(shape->tasks, shape->nodes), shape->nodes),
-                           DIVIDE_UP(shape->gpus, shape->nodes),
-                           .mem_mib = shape->mem_per_node_mib };
+    struct node_share share = { DIVIDE_UP(MAX(shape->tasks, shape->nodes), shape->nodes),
+                                DIVIDE_UP(shape->gpus, shape->nodes),
+                                .mem_mib = shape->mem_per_node_mib };
 
     share.cpus = share.tasks * MAX(1, shape->cpus_per_task);
     if (check->needs->lines.bases.memory == PER_CPU && goes_as_written(check, LINE_MEMORY))
@@ -64,7 +67,7 @@ static struct share requested(const struct line_check *check, const struct shape
     return share;
 }
 
-static void add_cpus_for_memory(struct share *share, int64_t most_per_cpu)
+static void add_cpus_for_memory(struct node_share *share, int64_t most_per_cpu)
 {
     if (most_per_cpu && share->mem_per_cpu_mib) {
         int64_t times = DIVIDE_UP(share->mem_per_cpu_mib, most_per_cpu);
@@ -78,7 +81,7 @@ static void add_cpus_for_memory(struct share *share, int64_t most_per_cpu)
     }
 }
 
-static int64_t memory_of(const struct line_check *check, const struct share *share,
+static int64_t memory_of(const struct line_check *check, const struct node_share *share,
                          const struct nodes *node, bool is_whole)
 {
     const struct site_rules *rules = &check->offer->rules;
@@ -93,7 +96,7 @@ static int64_t memory_of(const struct line_check *check, const struct share *sha
         return share->gpus * rules->mem_per_gpu_mib;
     if (per_cpu || rules->mem_per_node_mib)
         return per_cpu ? share->cpus * per_cpu : rules->mem_per_node_mib;
-    return is_whole || rules->has_weights ? node->mem_mib : 0; /* Slurm's default is all of it */
+    return is_whole || rules->has_weights ? node->mem_mib : 0; /* Slurm's default */
 }
 
 static int64_t billing_of(const struct weights *weights, const struct allotment *gets,
@@ -132,12 +135,13 @@ struct allotment allotment_predict(const struct line_check *check, const char *c
     bool is_whole = shape->whole_nodes || rules->whole_nodes || texts_have(options, "--exclusive");
     bool sells_cores = offer_sells_cores(offer);
     int64_t threads = MAX(1, rules->threads);
-    struct share share = requested(check, shape);
+    struct node_share share = requested(check, shape);
 
-    node.gpus = offer->gpu ? node.gpus : 0; /* its partition may have GPU nodes beside its own */
+    node.gpus = offer->gpu ? node.gpus : 0; /* a CPU offer's partition may also have GPU nodes */
     add_cpus_for_memory(&share, rules->max_mem_per_cpu_mib);
 
-    /* CPUS counts threads, which Slurm bills; the share's are those that come with memory. */
+    /* `cpus` counts hardware threads, which Slurm bills. `share.cpus` counts the units that get
+     * memory per CPU: cores if the job asks for cores, and else threads. */
     bool by_cores = sells_cores || script_wants_cores(check);
     int64_t cpus = by_cores ? share.cpus * threads : DIVIDE_UP(share.cpus, threads) * threads;
 

@@ -4,7 +4,8 @@
 
 #include "core/placement/script_lines.h"
 
-/* For a SHAPE that has its terms, on the largest nodes of the check's offer on CLUSTER. */
+/* The allotment of SHAPE on the largest nodes of the check's offer on CLUSTER. The shape's site
+ * options must have been chosen. */
 struct allotment allotment_predict(const struct line_check *check, const char *cluster,
                                    const struct shape *shape);
 

@@ -39,8 +39,8 @@ static void hold(struct budgets budgets, struct spender spender, int64_t gpu_hou
     }
 }
 
-/* The GPU-hours of an attempt of that shape, once it has used USED_MS of its time limit. */
-static int64_t need_of(const struct shape *shape, int64_t time_s, int64_t used_ms)
+/* The GPU-hours that an attempt of that shape can still use, after USED_MS of its time limit. */
+static int64_t gpu_hours_of(const struct shape *shape, int64_t time_s, int64_t used_ms)
 {
     return price_of_time(shape_allotment(shape).gpus * MILLION,
                          MAX(0, time_s * SECOND_MS - used_ms));
@@ -61,7 +61,8 @@ static int64_t held_by(struct arena *arena, const struct live_set *set)
     FOR_EACH (attempt, set->attempts) {
         int64_t time_s = attempt->time_s ? attempt->time_s : attempt->shape.time_s;
 
-        needs[attempt - set->attempts.items] = need_of(&attempt->shape, time_s, attempt->used_ms);
+        needs[attempt - set->attempts.items] =
+            gpu_hours_of(&attempt->shape, time_s, attempt->used_ms);
         useful += set->pack && attempt->has_jobs;
     }
     qsort(needs, set->attempts.count, sizeof *needs, largest_first);
@@ -76,7 +77,9 @@ void budget_hold_live(struct arena *arena, struct budgets budgets, struct live_s
         hold(budgets, (struct spender){ set->user, set->project }, held_by(arena, set));
 }
 
-/* What the party holds for a job that one more attempt would only race for. */
+/* If the set's attempts can already seat all its jobs, one more attempt only races them, and needs
+ * only what it exceeds the largest by. Returns that largest attempt's GPU-hours; or 0 if some jobs
+ * have no attempt yet. */
 static int64_t held_already(const struct job_set *set)
 {
     int64_t unplaced = 0, largest = 0;
@@ -87,7 +90,7 @@ static int64_t held_already(const struct job_set *set)
         if (attempt->stage == STAGE_ENDED)
             continue;
         unplaced -= attempt->seats.count == 0 ? MAX(1, set->pack) : 0;
-        largest = MAX(largest, need_of(&attempt->shape, attempt_time_s(attempt), 0));
+        largest = MAX(largest, gpu_hours_of(&attempt->shape, attempt_time_s(attempt), 0));
     }
     return unplaced > 0 || set->has_more ? 0 : largest;
 }
@@ -104,7 +107,7 @@ struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
                                 const struct job_set *set, const struct shape *shape)
 {
     struct spender spender = { set->user, set->project };
-    int64_t need = need_of(shape, shape->time_s, 0),
+    int64_t need = gpu_hours_of(shape, shape->time_s, 0),
             held = budgets.count > 0 ? held_already(set) : 0;
     struct obstacle obstacle = { 0 };
 
@@ -134,5 +137,5 @@ struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
 void budget_take(struct budgets budgets, const struct job_set *set, const struct shape *shape)
 {
     hold(budgets, (struct spender){ set->user, set->project },
-         MAX(0, need_of(shape, shape->time_s, 0) - held_already(set)));
+         MAX(0, gpu_hours_of(shape, shape->time_s, 0) - held_already(set)));
 }

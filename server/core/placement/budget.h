@@ -1,13 +1,14 @@
-/* The lab's own caps on a person or a project. GPU-hours are amounts. */
+/* Budgets: the lab's own limits on the GPU-hours of a member or a project. GPU-hours are counted in
+ * millionths, like amounts of credit. */
 #ifndef SERVER_CORE_PLACEMENT_BUDGET_H
 #define SERVER_CORE_PLACEMENT_BUDGET_H
 
 #include "core/credits/allocation.h"
 #include "core/model/job.h"
 
-/* A budget holds, for each attempt that has not ended, the GPUs that the attempt is expected to get
- * for the rest of its time limit. A job runs once however many attempts race for it, so a job set
- * holds only for as many attempts as it has jobs to run: the largest of them. */
+/* For each attempt that has not ended, a budget holds the GPUs that the attempt is expected to get,
+ * for the rest of its time limit. A job runs once however many attempts race for it. So a job set
+ * holds only for as many attempts as its jobs can fill, and the largest attempts count. */
 
 struct live_attempt {
     struct shape shape;
@@ -35,12 +36,12 @@ extern const struct schema live_set_schema;
 /* Adds what the sets' attempts hold to the budgets of their owners and projects. */
 void budget_hold_live(struct arena *arena, struct budgets budgets, struct live_sets sets);
 
-/* Why the budgets do not allow the set one more attempt of that shape. "Never" comes before "not
- * while other jobs hold so much". */
+/* Why the budgets do not allow the set one more attempt of that shape. A budget that is too small
+ * for the attempt is named before a budget that other jobs merely hold. */
 struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
                                 const struct job_set *set, const struct shape *shape);
 
-/* Adds the hold of that attempt, once it is placed. */
+/* Adds the hold of a newly placed attempt of that shape to the budgets. */
 void budget_take(struct budgets budgets, const struct job_set *set, const struct shape *shape);
 
 #endif

@@ -7,34 +7,34 @@
 #include "core/placement/site_options.h"
 
 /* The offers of the queue that the script names. */
-static struct choices own_queue(struct arena *arena, const struct lab *lab,
-                                const struct job_set *set)
+static struct choices offers_of_named_queue(struct arena *arena, const struct lab *lab,
+                                            const struct job_set *set)
 {
-    struct choices own = { 0 };
+    struct choices named_queue = { 0 };
 
     FOR_EACH (site, lab->sites)
         FOR_EACH (offer, site->survey.offers)
             if (site_serves(site, set->user)
                 && site_options_name_queue(arena, offer, &set->needs.site))
-                LIST_ADD(arena, own, { .view.offer = *offer, .site = site });
-    return own;
+                LIST_ADD(arena, named_queue, { .view.offer = *offer, .site = site });
+    return named_queue;
 }
 
-static int settle_gpus(struct choices own, struct job_set *set, struct error *err)
+static int settle_gpus(struct choices named_queue, struct job_set *set, struct error *err)
 {
     const struct header_lines *lines = &set->needs.lines;
     struct resources *asked = &set->resources;
     int64_t least = INT64_MAX;
 
-    FOR_EACH (choice, own) {
+    FOR_EACH (choice, named_queue) {
         struct nodes totals = fit_totals(choice->site->survey.nodes, &choice->view.offer);
 
         least = MIN(least, choice->view.offer.gpu ? MAX(1, totals.gpus / MAX(1, totals.count)) : 0);
     }
-    if (own.count > 0 && least > 0) {
+    if (named_queue.count > 0 && least > 0) {
         asked->gpus = MAX(1, asked->nodes) * least;
         asked->whole_nodes = true;
-    } else if (own.count == 0 && asked->gpus == 0 && lines->uses_gpus) {
+    } else if (named_queue.count == 0 && asked->gpus == 0 && lines->uses_gpus) {
         return fail(err, ERROR_REFUSED,
                     "the script takes whole nodes and uses GPUs, but nothing says how many; give "
                     "--gpus N, or --gpus 0 if it needs none");
@@ -42,7 +42,8 @@ static int settle_gpus(struct choices own, struct job_set *set, struct error *er
     return 0;
 }
 
-/* 0 for no limit. A job that does not ask for the longest time gets no dearer QoS for it. */
+/* The longest time that the job could get on the offer; 0 for no limit. A QoS that costs extra
+ * counts only if the job names it, or asks for the longest time. */
 static int64_t longest_on(struct arena *arena, const struct offer *offer, const struct needs *needs)
 {
     struct qos_list usable =
@@ -62,8 +63,9 @@ static int64_t longest_on(struct arena *arena, const struct offer *offer, const 
                                                                           : longest;
 }
 
-/* What the offer would give the job; 0 if it has no rule. Without a default, a scheduler gives a
- * script all the time that it allows. A bare command has no scheduler of its own to go by. */
+/* The time limit that the offer would give the job; 0 if the offer has no rule. Without a default
+ * time, a batch script gets the offer's maximum, as it would from the scheduler. A bare command was
+ * written for no scheduler, and gets at most FALLBACK_TIME_S. */
 static int64_t time_on(struct arena *arena, const struct offer *offer, const struct needs *needs)
 {
     int64_t longest = longest_on(arena, offer, needs);
@@ -75,7 +77,9 @@ static int64_t time_on(struct arena *arena, const struct offer *offer, const str
     return usual && (!longest || usual < longest) ? usual : longest;
 }
 
-/* A script that names no queue goes to a cluster's default one, which discovery lists first. */
+/* The first offer of each agent that fits the job; or all that fit, if the job asks for the longest
+ * time. A script that names no queue would go to the cluster's default queue, which discovery lists
+ * first. */
 static struct choices first_that_fit(struct arena *arena, const struct lab *lab,
                                      const struct job_set *set)
 {
@@ -110,13 +114,13 @@ static int64_t longest_time(struct arena *arena, struct choices choices, const s
 int defaults_settle(struct arena *arena, const struct lab *lab, struct job_set *set,
                     struct error *err)
 {
-    struct choices own = own_queue(arena, lab, set);
+    struct choices named_queue = offers_of_named_queue(arena, lab, set);
     int64_t *time_s = &set->resources.time_s;
 
-    if (set->needs.lines.gpus_unsaid && settle_gpus(own, set, err) < 0)
+    if (set->needs.lines.gpus_unsaid && settle_gpus(named_queue, set, err) < 0)
         return -1;
     if (!*time_s)
-        *time_s = longest_time(arena, own, &set->needs);
+        *time_s = longest_time(arena, named_queue, &set->needs);
     if (!*time_s)
         *time_s = longest_time(arena, first_that_fit(arena, lab, set), &set->needs);
     if (!*time_s)

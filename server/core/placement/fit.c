@@ -4,7 +4,7 @@
 
 #include "berth/base/limits.h"
 
-/* What a shape needs of its fullest node. */
+/* What a shape needs on the node that gets the largest part of it. */
 struct need {
     int64_t gpus, cpus, mem_mib;
     bool whole;
@@ -19,8 +19,9 @@ static struct need need_of(const struct shape *shape)
                           shape->whole_nodes };
 }
 
-/* What the scheduler would take of a node for it, which is at most all of it. */
-static struct need taken_of(const struct nodes *nodes, const struct shape *shape)
+/* What the scheduler would allot to the shape on one of these nodes. That can be more than the
+ * shape needs, up to the whole node. */
+static struct need allotted_on(const struct nodes *nodes, const struct shape *shape)
 {
     struct allotment gets = shape_allotment(shape);
     struct need need = need_of(shape);
@@ -32,7 +33,7 @@ static struct need taken_of(const struct nodes *nodes, const struct shape *shape
     return need;
 }
 
-static bool could_hold(const struct nodes *nodes, const struct shape *shape)
+static bool is_large_enough(const struct nodes *nodes, const struct shape *shape)
 {
     struct need need = need_of(shape);
 
@@ -41,7 +42,7 @@ static bool could_hold(const struct nodes *nodes, const struct shape *shape)
 
 static bool has_free(const struct nodes *nodes, const struct shape *shape)
 {
-    struct need need = taken_of(nodes, shape);
+    struct need need = allotted_on(nodes, shape);
 
     return nodes->gpus_free >= need.gpus && nodes->cpus_free >= need.cpus
            && nodes->mem_free_mib >= MAX(1, need.mem_mib)
@@ -114,7 +115,7 @@ static const char *why_not_nodes(struct arena *arena, struct node_list list,
 {
     struct need need = need_of(shape);
     struct nodes largest = fit_largest(list, offer);
-    int64_t suitable = count_nodes(list, offer, shape, could_hold);
+    int64_t suitable = count_nodes(list, offer, shape, is_large_enough);
     bool could_spread = shape->nodes == 1 && fit_totals(list, offer).gpus >= need.gpus;
 
     if (suitable >= shape->nodes)
@@ -160,7 +161,8 @@ static struct shape shape_for(const struct survey *survey, const struct offer *o
     return shape_on(nodes, offer, &asked);
 }
 
-/* One process cannot use a second node, so a job is spread only if it says so or has tasks. */
+/* The shape on the fewest nodes that will do. One process cannot use a second node, so a job is
+ * spread over several only if it asks for nodes or has several tasks. */
 static struct shape smallest_shape(const struct survey *survey, const struct offer *offer,
                                    const struct resources *asked, const struct header_lines *lines)
 {
@@ -172,7 +174,7 @@ static struct shape smallest_shape(const struct survey *survey, const struct off
     for (int64_t nodes = least; nodes <= most; nodes++) {
         struct shape shape = shape_for(survey, offer, asked, lines, nodes);
 
-        if (count_nodes(survey->nodes, offer, &shape, could_hold) >= nodes)
+        if (count_nodes(survey->nodes, offer, &shape, is_large_enough) >= nodes)
             return shape;
     }
     return shape_for(survey, offer, asked, lines, least);
@@ -200,7 +202,7 @@ const char *fit_shape(struct arena *arena, const struct survey *survey, const st
 
 int64_t fit_count(struct node_list nodes, const struct offer *offer, const struct shape *shape)
 {
-    return count_nodes(nodes, offer, shape, could_hold);
+    return count_nodes(nodes, offer, shape, is_large_enough);
 }
 
 bool fit_now(struct node_list nodes, const struct offer *offer, const struct shape *shape)
@@ -230,7 +232,7 @@ bool fit_take(struct arena *arena, struct node_list *list, const struct offer *o
         return false;
     for (int64_t left = shape->nodes; left > 0; left -= LIST_LAST(taken)->count) {
         struct nodes *from = tightest(*list, offer, shape), part = *from;
-        struct need need = taken_of(from, shape);
+        struct need need = allotted_on(from, shape);
 
         part.count = MIN(left, from->count);
         part.gpus_free = need.whole ? 0 : part.gpus_free - need.gpus;

@@ -8,7 +8,8 @@
 /* Returns NULL, or why the offer's GPUs will not do. */
 const char *fit_gpus(struct arena *arena, const struct offer *offer, const struct resources *asked);
 
-/* Turns resources into a shape for this offer. Returns NULL, or why it could never run there. */
+/* Turns resources into a shape for this offer. Returns NULL, or why the job could never run
+ * there. */
 const char *fit_shape(struct arena *arena, const struct survey *survey, const struct offer *offer,
                       const struct resources *resources, const struct header_lines *lines,
                       struct shape *shape);
@@ -19,14 +20,14 @@ int64_t fit_count(struct node_list nodes, const struct offer *offer, const struc
 /* Whether the shape's GPUs, CPUs and memory are free on the same nodes, for all of its time. */
 bool fit_now(struct node_list nodes, const struct offer *offer, const struct shape *shape);
 
-/* If it fits now, marks what it would take as used. */
+/* If the shape fits now, takes what it would use off what NODES have free, and returns true. */
 bool fit_take(struct arena *arena, struct node_list *nodes, const struct offer *offer,
               const struct shape *shape);
 
 /* The most GPUs, CPUs and memory that any of the offer's nodes has. */
 struct nodes fit_largest(struct node_list nodes, const struct offer *offer);
 
-/* The offer's nodes added up, with the number of them in count. */
+/* The sums over the offer's nodes. `count` is the number of nodes. */
 struct nodes fit_totals(struct node_list nodes, const struct offer *offer);
 
 #endif

@@ -10,11 +10,11 @@ struct listed_input {
     int64_t job, agent_id;
     const char *cluster;
     bool done;           /* the agent has answered */
-    bool revoked;        /* the agent is, and so will never answer */
+    bool revoked;        /* the agent is revoked, and so will never answer */
     bool is_direct;      /* the later job names this job itself, and not only through a chain */
     bool has_lost_links; /* this job took files too, but a restore lost whose */
     bool has_files;
-    const char *problem; /* that the agent reported, or NULL */
+    const char *problem; /* what the agent reported, or NULL */
     int64_t bytes, inherited_bytes;
 };
 
@@ -27,11 +27,13 @@ extern const struct schema listed_input_schema;
 /* How much the later job takes, and from where. */
 struct input_sizes input_lists_sizes(struct arena *arena, struct listed_inputs listed);
 
-/* Why the later job cannot have those files, or NULL. Unless JOB is 0, only its list counts. */
+/* Why the later job cannot have those files, or NULL. Unless JOB is 0, only the list of that
+ * earlier job is checked. */
 const char *input_lists_problem(struct arena *arena, struct listed_inputs listed, int64_t job);
 
-/* For a job that must run in FOLDER, a user's own, because an earlier job ran there: why it cannot,
- * or NULL. Berth writes nothing into such a folder, so other jobs' files could not follow. */
+/* For a job that must run in FOLDER, a user's own, because an earlier job ran there: why the job
+ * cannot run, or NULL. Berth writes nothing into such a folder, so it could not bring the files of
+ * other earlier jobs there. */
 const char *input_lists_conflict(struct arena *arena, struct listed_inputs listed,
                                  const char *folder);
 

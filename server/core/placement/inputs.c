@@ -37,11 +37,11 @@ const char *inputs_why_not(struct arena *arena, const struct lab *lab, const str
                            const struct site *site)
 {
     FOR_EACH (source, set->inputs.sources) {
-        const struct site *holder = lab_site(lab, source->agent_id);
+        const struct site *source_site = lab_site(lab, source->agent_id);
 
         if (source->agent_id == site->agent_id)
             continue;
-        if (holder && holder->survey.keeps_outputs)
+        if (source_site && source_site->survey.keeps_outputs)
             return text_format(arena,
                                "it takes files from %s, which lets none leave (`export: no`)",
                                source->cluster);

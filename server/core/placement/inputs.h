@@ -1,4 +1,4 @@
-/* What the files that a party takes from earlier jobs mean for where it goes. */
+/* How the files that a job set takes from earlier jobs, its inputs, limit where it is placed. */
 #ifndef SERVER_CORE_PLACEMENT_INPUTS_H
 #define SERVER_CORE_PLACEMENT_INPUTS_H
 
@@ -6,21 +6,22 @@
 #include "core/model/job.h"
 #include "core/model/lab.h"
 
-#define RACING_BYTES (5 * GIB)   /* it races only where less than this is missing */
-#define STAYING_BYTES (20 * GIB) /* with more inputs than this it stays with them */
+#define RACING_BYTES (5 * GIB)   /* a set races only where at most this much must be sent */
+#define STAYING_BYTES (20 * GIB) /* a set with more inputs than this runs where most of them are   \
+                                  */
 
-/* How many bytes of them that site lacks; and the least that any site does. */
+/* How many bytes of the inputs SITE lacks; and how many the site with the most of them lacks. */
 int64_t inputs_missing(const struct job_set *set, const struct site *site);
 int64_t inputs_least_missing(const struct job_set *set);
 
-/* Why they cannot be brought to that site, or NULL. */
+/* Why the inputs cannot be brought to SITE, or NULL. */
 const char *inputs_why_not(struct arena *arena, const struct lab *lab, const struct job_set *set,
                            const struct site *site);
 
-/* The cluster that has the most of them. */
+/* The cluster that has the largest part of the inputs. */
 const char *inputs_cluster(const struct job_set *set);
 
-/* A guess at how long that many bytes take, through the server. */
+/* A guess at how long it takes to copy that many bytes between clusters, through the server. */
 int64_t transfer_seconds(int64_t bytes);
 
 #endif

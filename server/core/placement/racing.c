@@ -1,16 +1,27 @@
-/* Where a party queues. It takes what can start now. Failing that it takes places in the shortest
- * queues, and whichever place starts first gets the next job. */
+/* Decides where a job set queues, one event at a time, from the offers as rank.c orders them.
+ *
+ * A set first takes the offers where it can start now. Failing that, it races: it gets attempts in
+ * the shortest queues of several clusters, and whichever attempt starts first gets the next job
+ * (see core/state/seating.c). A single job's first attempt is a holder. A group's attempts are
+ * rivals, unless they can start now or may not race. If room appears where the set cannot add an
+ * attempt, one of its attempts is withdrawn so that the job can move there. */
+#include "core/placement/racing.h"
+
 #include <inttypes.h>
 
 #include "berth/base/clock.h"
 #include "core/placement/budget.h"
 #include "core/placement/inputs.h"
 #include "core/placement/rank.h"
+#include "core/placement/reasons.h"
 #include "core/placement/unseen.h"
 
-#define USUAL_RACE 3   /* clusters, for a single job; a group queues on all */
-#define MOST_PLACES 32 /* of a group in one cluster's queue; one that starts is replaced */
-#define PATIENCE_MS (15 * SECOND_MS) /* with an attempt that should have started at once */
+#define USUAL_RACE 3 /* clusters for a single job without --race; a group queues on all */
+/* The most attempts of one group that wait in one cluster's queue. An attempt that starts is
+ * replaced. */
+#define MOST_QUEUED 32
+/* For how long an attempt that was expected to start at once still counts as about to start. */
+#define PROMPT_START_MS (15 * SECOND_MS)
 
 struct decision {
     struct arena *arena;
@@ -20,25 +31,27 @@ struct decision {
     struct event *event;
 
     int64_t free;          /* jobs that could be seated */
-    int64_t wanted;        /* attempts that it could use, beyond those that are about to start */
-    struct texts clusters; /* where it has a place */
+    int64_t wanted;        /* attempts that the set could use, beyond those about to start */
+    struct texts clusters; /* where the set has a pending attempt */
 };
 
 static bool is_about_to_start(const struct decision *d, const struct attempt *attempt)
 {
     bool overdue = attempt->stage == STAGE_QUEUED
-                   && (attempt->reason || d->lab->now - attempt->created_at > PATIENCE_MS);
+                   && (attempt->reason || d->lab->now - attempt->created_at > PROMPT_START_MS);
 
     return attempt->arrived || (attempt->prompt && !overdue);
 }
 
-static void take_stock(struct decision *d)
+static void count_needs(struct decision *d)
 {
-    d->free = job_set_free(d->set);
+    d->free = job_set_seatable(d->set);
     d->wanted = job_set_demand(d->set);
     FOR_EACH (attempt, d->set->attempts) {
-        if (!attempt_is_pending(attempt)) { /* what it yields is spoken for, or placed anew */
-            d->wanted -= attempt_can_yield(attempt);
+        if (!attempt_is_pending(attempt)) {
+            /* The jobs of a holder that is being withdrawn need no new attempt yet. They go to a
+             * rival that has arrived, or are placed again once they are free. */
+            d->wanted -= attempt_can_lose_permits(attempt);
         } else if (attempt->online) {
             texts_add_once(d->arena, &d->clusters, attempt->cluster);
             d->wanted -= !attempt->exclusive && is_about_to_start(d, attempt);
@@ -46,7 +59,7 @@ static void take_stock(struct decision *d)
     }
 }
 
-static void take_off(const struct decision *d, const struct choice *choice)
+static void deduct_choice(const struct decision *d, const struct choice *choice)
 {
     const struct choice_view *view = &choice->view;
 
@@ -55,7 +68,8 @@ static void take_off(const struct decision *d, const struct choice *choice)
         &(struct sent){ choice->site->agent_id, view->cluster, view->offer.name, view->shape });
 }
 
-/* Files are not sent in bulk for a place that may never be used.  */
+/* Whether the set may race on that site. Each attempt gets the job's files although it may never
+ * run, so a set does not race where much would have to be sent. */
 static bool may_race(const struct job_set *set, const struct site *site)
 {
     return site->survey.races && set->code_bytes + inputs_missing(set, site) <= RACING_BYTES
@@ -85,7 +99,7 @@ static bool place(const struct decision *d, const struct choice *choice, bool pr
     if (choice->allocation)
         choice->allocation->held += view->price;
     budget_take(d->lab->budgets, d->set, &view->shape);
-    take_off(d, choice);
+    deduct_choice(d, choice);
     return true;
 }
 
@@ -97,34 +111,34 @@ static bool withdraw(const struct decision *d, const struct attempt *attempt, co
     return true;
 }
 
-/* What the party has, and has had, on a choice's offer and cluster. */
-struct standing_there {
-    int64_t places; /* in that cluster's queue */
-    bool stuck;     /* one waits on that very offer, whatever the survey says */
-    bool left;      /* one was withdrawn from it */
-    bool missed;    /* one came to the gate there, and no permit reached it */
+/* The set's present and past attempts on a choice's offer and cluster. */
+struct attempts_there {
+    int64_t waiting;         /* how many wait in that cluster's queue */
+    bool is_queued_on_offer; /* an attempt waits on this offer, so the survey's room is false */
+    bool was_withdrawn;      /* an attempt was withdrawn from this offer */
+    bool arrived_unused;     /* a rival started on this offer, and got no job */
 };
 
-static struct standing_there look_at(const struct decision *d, const struct choice *choice)
+static struct attempts_there attempts_on(const struct decision *d, const struct choice *choice)
 {
-    struct standing_there there = { 0 };
+    struct attempts_there there = { 0 };
 
     FOR_EACH (attempt, d->set->attempts) {
         bool waits = attempt_is_pending(attempt) && !is_about_to_start(d, attempt);
 
-        there.places += waits && text_equal(attempt->cluster, choice->view.cluster);
+        there.waiting += waits && text_equal(attempt->cluster, choice->view.cluster);
         if (choice_has(choice, attempt)) {
-            there.stuck |= waits;
-            there.left |=
+            there.is_queued_on_offer |= waits;
+            there.was_withdrawn |=
                 attempt->outcome == OUTCOME_WITHDRAWN && (!d->set->group_id || attempt->exclusive);
-            there.missed |= attempt->arrived && outcome_never_ran(attempt->outcome)
-                            && attempt->seats.count == 0;
+            there.arrived_unused |= attempt->arrived && outcome_never_ran(attempt->outcome)
+                                    && attempt->seats.count == 0;
         }
     }
     return there;
 }
 
-static bool has_room_for(const struct decision *d, const char *cluster)
+static bool may_use_cluster(const struct decision *d, const char *cluster)
 {
     int64_t race = d->set->policy.race;
     int64_t most = race ? race : d->set->group_id ? INT64_MAX : USUAL_RACE;
@@ -132,24 +146,27 @@ static bool has_room_for(const struct decision *d, const char *cluster)
     return texts_have(d->clusters, cluster) || (int64_t)d->clusters.count < most;
 }
 
-/* Gives up a place for an offer that has room now: a single job's newest, or a group's newest that
- * may not be raced. It never moves back, which bounds its moves. */
-static bool make_way(const struct decision *d, const struct choice *choice)
+/* Withdraws an attempt that its scheduler keeps waiting, so that the job can move to CHOICE, which
+ * has room now. That is a single job's newest attempt, or a group's newest exclusive attempt. The
+ * caller never moves a job back to an offer that it has left, which bounds the number of moves. */
+static bool withdraw_to_move(const struct decision *d, const struct choice *choice)
 {
     const struct attempt *last = NULL;
 
     FOR_EACH (attempt, d->set->attempts) {
         if (attempt->want == WANT_WITHDRAW && attempt->stage != STAGE_ENDED && attempt->online
             && attempt->seats.count > 0)
-            return false; /* one at a time */
+            return false; /* a move is already under way */
         if (attempt_is_pending(attempt) && attempt->online && attempt->reason && !attempt->arrived
             && (!d->set->group_id || attempt->exclusive))
             last = attempt;
     }
     if (!last || d->set->policy.interactive)
         return false;
-    if (last->exclusive) /* its job comes back later, and must still find that room */
-        take_off(d, choice);
+    /* The job is free only once the holder's gate is closed. Keep younger jobs from taking the room
+     * in this round. */
+    if (last->exclusive)
+        deduct_choice(d, choice);
     return withdraw(d, last,
                     text_format(d->arena, "moved, since %s had room", choice->view.cluster));
 }
@@ -165,21 +182,22 @@ static bool has_exclusive(const struct job_set *set)
 static bool try_choice(const struct decision *d, const struct choice *choice)
 {
     const struct job_set *set = d->set;
-    struct standing_there there = look_at(d, choice);
-    bool now = choice->has_room && !there.stuck;
-    bool races = may_race(set, choice->site) && (set->group_id || !there.missed);
-    bool has_room = has_room_for(d, choice->view.cluster) || (now && set->group_id);
+    struct attempts_there there = attempts_on(d, choice);
+    bool now = choice->has_room && !there.is_queued_on_offer;
+    bool races = may_race(set, choice->site) && (set->group_id || !there.arrived_unused);
+    bool may_add = may_use_cluster(d, choice->view.cluster) || (now && set->group_id);
 
     if (d->free > 0 && (now || !set->group_id))
         return place(d, choice, now, false);
-    if (now && races && has_room && d->wanted > 0)
+    if (now && races && may_add && d->wanted > 0)
         return place(d, choice, true, true);
     if (now)
-        return (d->wanted > 0 || has_exclusive(set)) && !there.left && make_way(d, choice);
-    if (!has_room || there.places >= MOST_PLACES)
+        return (d->wanted > 0 || has_exclusive(set)) && !there.was_withdrawn
+               && withdraw_to_move(d, choice);
+    if (!may_add || there.waiting >= MOST_QUEUED)
         return false;
     if (races)
-        return there.places < d->wanted && place(d, choice, false, true);
+        return there.waiting < d->wanted && place(d, choice, false, true);
     return d->free > 0
            && (d->clusters.count == 0 || inputs_missing(set, choice->site) <= RACING_BYTES
                || texts_have(d->clusters, choice->view.cluster))
@@ -188,21 +206,22 @@ static bool try_choice(const struct decision *d, const struct choice *choice)
 
 static bool add_or_move(const struct decision *d, struct choices choices)
 {
-    bool has_cpu_place = false;
+    bool has_cpu_attempt = false;
 
     FOR_EACH (attempt, d->set->attempts)
-        has_cpu_place |= attempt_is_pending(attempt) && !attempt->offer.gpu;
+        has_cpu_attempt |= attempt_is_pending(attempt) && !attempt->offer.gpu;
     FOR_EACH (choice, choices) {
         bool wastes_gpus = choice->view.offer.gpu && choice->view.shape.gpus == 0;
 
         if (choice->view.availability > AVAILABILITY_QUEUE
-            || (wastes_gpus && (has_cpu_place || !choices.items[0].view.offer.gpu)))
+            || (wastes_gpus && (has_cpu_attempt || !choices.items[0].view.offer.gpu)))
             choices.count = choice - choices.items;
     }
 
-    /* An offer that it has moved away from may still seem to have room, as before a maintenance. */
+    /* First the offers with room, but for those that the set has moved away from. Such an offer may
+     * seem to have room and yet start nothing, as before a maintenance. */
     FOR_EACH (choice, choices)
-        if (choice->has_room && !look_at(d, choice).left && try_choice(d, choice))
+        if (choice->has_room && !attempts_on(d, choice).was_withdrawn && try_choice(d, choice))
             return true;
     FOR_EACH (choice, choices)
         if (try_choice(d, choice))
@@ -222,11 +241,13 @@ static bool has_been_declined(const struct job_set *set)
     return refusals >= MOST_RETURNS;
 }
 
-/* Says why the free jobs wait, unless that has been said. */
-static bool hold_back(struct decision *d, struct choices choices)
+/* Makes the event that says why the free jobs wait, or that fails them if no offer will take them.
+ * Returns false if the set already has that reason. */
+static bool wait_or_give_up(struct decision *d, struct choices choices)
 {
     const struct job_set *set = d->set;
-    bool hopeless = choices.count == 0 || choices.items[0].view.availability == AVAILABILITY_NEVER;
+    bool cannot_run =
+        choices.count == 0 || choices.items[0].view.availability == AVAILABILITY_NEVER;
     const char *reason = texts_join(d->arena, placement_reasons(d->arena, choices), "; ");
 
     texts_sort(&d->clusters);
@@ -237,8 +258,9 @@ static bool hold_back(struct decision *d, struct choices choices)
     else if (d->clusters.count > 0)
         reason = text_format(d->arena, "in line on %s", texts_join(d->arena, d->clusters, ", "));
 
-    /* With no refusal yet, a grant or a new agent may still come. */
-    bool gives_up = d->free > 0 && d->clusters.count == 0 && set->others == 0 && hopeless
+    /* Give up only after a cluster has declined the set. Until then, a grant or a new agent may
+     * still let it run. */
+    bool gives_up = d->free > 0 && d->clusters.count == 0 && set->others == 0 && cannot_run
                     && has_been_declined(set);
 
     d->event->kind = gives_up ? EVENT_GIVE_UP : EVENT_WAIT;
@@ -257,11 +279,12 @@ bool placement_decide(struct arena *arena, struct lab *lab, const struct job_set
     FOR_EACH (attempt, set->attempts)
         if (attempt_is_pending(attempt) && !attempt->online && !attempt->handed_over)
             return withdraw(&d, attempt, "its agent went offline before it got the job");
-    if (set->blocked || job_set_is_short(set))
+    if (set->blocked || job_set_needs_reload(set))
         return false;
-    take_stock(&d);
-    bool is_content = d.free == 0 && d.wanted <= 0 && !has_exclusive(set);
-    struct choices choices = is_content ? (struct choices){ 0 } : placement_rank(arena, lab, set);
+    count_needs(&d);
+    bool needs_nothing = d.free == 0 && d.wanted <= 0 && !has_exclusive(set);
+    struct choices choices =
+        needs_nothing ? (struct choices){ 0 } : placement_rank(arena, lab, set);
 
-    return add_or_move(&d, choices) || hold_back(&d, choices);
+    return add_or_move(&d, choices) || wait_or_give_up(&d, choices);
 }

@@ -20,7 +20,7 @@ static bool is_of_offer(const struct line_check *check, const struct node_kind *
 
 /* Constraints. */
 
-/* Without their counts, as in "ib*2". */
+/* The features that a constraint names, without their counts: "ib" for "ib*2". */
 static struct texts features_in(struct arena *arena, const char *constraint)
 {
     struct texts features = text_words(arena, constraint, OPERATORS);
@@ -30,23 +30,25 @@ static struct texts features_in(struct arena *arena, const char *constraint)
     return features;
 }
 
-/* What it says of GPUs has become the job's model and size, or the command line has replaced it. */
+/* Whether the feature only describes GPUs, and so need not exist here. It has already become the
+ * job's GPU model and size, or the command line has replaced those. */
 static bool is_met_by_gpus(const struct line_check *check, const char *feature)
 {
     return (check->resources->gpus > 0 || check->needs->lines.stated.gpus != 0)
            && feature_is_about_gpus(check->arena, feature);
 }
 
-static bool site_has(const struct line_check *check, const char *feature, bool on_offer)
+static bool site_has(const struct line_check *check, const char *feature, bool only_offer)
 {
     FOR_EACH (kind, check->survey->kinds)
-        if (texts_have(kind->features, feature) && (!on_offer || is_of_offer(check, kind)))
+        if (texts_have(kind->features, feature) && (!only_offer || is_of_offer(check, kind)))
             return true;
     return check->survey->kinds.count == 0 && is_own_scheduler(check)
            && !is_met_by_gpus(check, feature);
 }
 
-/* With brackets or counts, a job's nodes can differ, and any one of its features will do. */
+/* The clauses that a node must all satisfy. A constraint with brackets or counts is one clause: the
+ * job's nodes can then differ, so a node with any of its features will do. */
 static struct texts clauses_of(struct arena *arena, const char *constraint)
 {
     return text_words(arena, constraint, strpbrk(constraint, "[(*") ? "" : "&,");
@@ -68,26 +70,26 @@ static bool satisfies(struct arena *arena, const struct node_kind *kind, const c
     return true;
 }
 
-/* Slurm refuses a feature that it does not know, even as one of several choices. Adds what is left
- * of the clause to KEPT, and returns false if that cannot be met here. */
+/* Slurm refuses a feature that it does not know, even as one of several alternatives. Adds the
+ * clause to KEPT without such features. Returns false if the offer cannot satisfy the clause. */
 static bool narrow_clause(const struct line_check *check, const char *clause, struct texts *kept)
 {
     struct texts features = features_in(check->arena, clause), known = { 0 };
-    bool is_on_offer = false, any_by_gpus = false, all_by_gpus = true;
+    bool offer_has_it = false, any_by_gpus = false, all_by_gpus = true;
 
     FOR_EACH (feature, features) {
         if (site_has(check, *feature, false))
             LIST_ADD(check->arena, known, *feature);
-        is_on_offer |= site_has(check, *feature, true);
+        offer_has_it |= site_has(check, *feature, true);
         any_by_gpus |= is_met_by_gpus(check, *feature);
         all_by_gpus &= is_met_by_gpus(check, *feature);
     }
-    if (strpbrk(clause, "[(*") && (!is_on_offer || known.count < features.count))
+    if (strpbrk(clause, "[(*") && (!offer_has_it || known.count < features.count))
         return all_by_gpus;
-    if (is_on_offer)
+    if (offer_has_it)
         LIST_ADD(check->arena, *kept,
                  known.count < features.count ? texts_join(check->arena, known, "|") : clause);
-    return is_on_offer || any_by_gpus;
+    return offer_has_it || any_by_gpus;
 }
 
 static const char *apply_constraint(const struct line_check *check, const char *constraint,
@@ -108,10 +110,10 @@ static const char *apply_constraint(const struct line_check *check, const char *
 
 /* Nodes by name. */
 
-static bool has_host(const struct line_check *check, const char *host, bool on_offer)
+static bool has_host(const struct line_check *check, const char *host, bool only_offer)
 {
     FOR_EACH (kind, check->survey->kinds)
-        if ((!on_offer || is_of_offer(check, kind)) && host_ranges_have(kind->hosts, host))
+        if ((!only_offer || is_of_offer(check, kind)) && host_ranges_have(kind->hosts, host))
             return true;
     return check->survey->kinds.count == 0 && is_own_scheduler(check);
 }
@@ -154,8 +156,9 @@ static bool has_gres(const struct line_check *check, const char *name)
     return check->survey->kinds.count == 0;
 }
 
-/* Whether the script asks for its GPUs in words that only its own site is known to have. A share of
- * a GPU becomes a whole one elsewhere. */
+/* Whether the script asks for its GPUs in a way that may work only at the site that it was written
+ * for, so that Berth must write the request itself. A part of a GPU, such as a shard, becomes a
+ * whole GPU elsewhere. */
 static bool gpus_need_translating(const struct line_check *check,
                                   const struct site_options *site_options)
 {
@@ -233,7 +236,7 @@ static struct texts options_but_constraint(struct arena *arena, const struct off
     return options;
 }
 
-static bool is_on_same_site_options(const struct line_check *check, const struct offer *other)
+static bool is_equivalent(const struct line_check *check, const struct offer *other)
 {
     const struct offer *offer = check->offer;
 
@@ -251,21 +254,22 @@ static bool is_on_same_site_options(const struct line_check *check, const struct
            && !fit_gpus(check->arena, other, check->resources);
 }
 
-/* The offer itself, if it can be. */
+/* An offer that has this kind of node, and is like the checked offer in all else; or NULL. The
+ * checked offer itself comes first. */
 static const char *offer_for_kind(const struct line_check *check, const struct node_kind *kind)
 {
     if (texts_have(kind->offers, check->offer->name))
         return check->offer->name;
     FOR_EACH (other, check->survey->offers)
-        if (texts_have(kind->offers, other->name) && is_on_same_site_options(check, other))
+        if (texts_have(kind->offers, other->name) && is_equivalent(check, other))
             return other->name;
     return NULL;
 }
 
-struct texts script_lines_kindred(const struct line_check *check)
+struct texts script_lines_equivalent_offers(const struct line_check *check)
 {
     const struct header_line *constraint = lines_find(&check->needs->lines, "--constraint");
-    struct texts kindred = { 0 };
+    struct texts equivalent = { 0 };
     struct site_options site_options = { 0 };
 
     if (constraint && constraint->value)
@@ -280,7 +284,7 @@ struct texts script_lines_kindred(const struct line_check *check)
 
         if (!name)
             return (struct texts){ 0 };
-        texts_add_once(check->arena, &kindred, name);
+        texts_add_once(check->arena, &equivalent, name);
     }
-    return texts_have(kindred, check->offer->name) ? kindred : (struct texts){ 0 };
+    return texts_have(equivalent, check->offer->name) ? equivalent : (struct texts){ 0 };
 }

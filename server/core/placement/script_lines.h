@@ -1,4 +1,5 @@
-/* A header's lines against one offer: each is honoured there, or the offer is not used. */
+/* Checks the #SBATCH or #PBS lines of a script against one offer. Each line is honoured there, or
+ * is dropped as meant for another site, or rules the offer out. */
 #ifndef SERVER_CORE_PLACEMENT_SCRIPT_LINES_H
 #define SERVER_CORE_PLACEMENT_SCRIPT_LINES_H
 
@@ -13,12 +14,13 @@ struct line_check {
     const struct needs *needs;
 };
 
-/* Adds to TERMS, which site_options_choose() has filled. Returns NULL, or the line that rules it
- * out. */
+/* Adds the script's constraint, excluded nodes and dropped lines to SITE_OPTIONS, which
+ * site_options_choose() has filled. Returns NULL, or why a line rules the offer out. */
 const char *script_lines_apply(const struct line_check *check, struct site_options *site_options);
 
-/* The offers whose nodes the job could get if it were not kept to this one's kind of node. There
- * are none if it could then get a node that no offer would give it on the same terms. */
-struct texts script_lines_kindred(const struct line_check *check);
+/* The offers whose nodes the job could get if it named only the partition, and not this offer's
+ * kind of node. Returns none if the job could then get a node that belongs to no offer with the
+ * same account, limits and options as this one. */
+struct texts script_lines_equivalent_offers(const struct line_check *check);
 
 #endif

@@ -30,7 +30,8 @@ static const char *known_account(struct arena *arena, const struct offer *offer,
     return NULL;
 }
 
-/* Whether the job has asked for what may be pre-empted: by its option, or by naming it. */
+/* Whether the job accepts pre-emption: by --preemptible, or by naming a QoS, partition or offer
+ * that is preemptible. */
 static bool accepts_preemption(struct arena *arena, const struct offer *offer,
                                const struct needs *needs)
 {
@@ -72,7 +73,7 @@ const char *site_options_why_not(struct arena *arena, const struct survey *surve
     return NULL;
 }
 
-/* "gpu" is "gpu@server" too, but two servers differ. */
+/* PBS queues: "gpu" matches "gpu@server", but "gpu@a" does not match "gpu@b". */
 static bool same_queue(struct arena *arena, const char *a, const char *b)
 {
     if (strchr(a, '@') && strchr(b, '@'))
@@ -158,7 +159,7 @@ static void note_dropped(struct arena *arena, struct site_options *site_options,
         LIST_ADD(arena, site_options->dropped, text_format(arena, "%s %s", what, named));
 }
 
-/* Sets the account that is named to the scheduler. Returns NULL, or why none can be chosen. */
+/* Sets the account that the scheduler is given. Returns NULL, or why no account can be chosen. */
 static const char *choose_account(struct arena *arena, const struct survey *survey,
                                   const struct offer *offer, const struct needs *needs,
                                   struct site_options *site_options)

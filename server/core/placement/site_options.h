@@ -1,4 +1,5 @@
-/* A job's needs, and its script's site-only lines, against one offer. */
+/* Chooses a job's site options on one offer: its account, QoS and group. These have names that
+ * differ from site to site, so a script's own apply only where the offer knows them. */
 #ifndef SERVER_CORE_PLACEMENT_SITE_OPTIONS_H
 #define SERVER_CORE_PLACEMENT_SITE_OPTIONS_H
 
@@ -13,15 +14,17 @@ const char *site_options_why_not(struct arena *arena, const struct survey *surve
 bool site_options_name_queue(struct arena *arena, const struct offer *offer,
                              const struct site_lines *lines);
 
-/* The offer's QoS that the job may have with ACCOUNT, or with the offer's usual one. */
+/* Those of the offer's QoS that the job may use with ACCOUNT; or with the offer's usual account, if
+ * the offer does not know ACCOUNT. */
 struct qos_list site_options_qos(struct arena *arena, const struct offer *offer,
                                  const struct needs *needs, const char *account);
 
-/* Fills in the shape's terms. Returns NULL, or why no QoS or account will do. With PLAIN_QOS the
- * account's default is preferred to a cheaper one.
+/* Fills in the shape's site options. Returns NULL, or why no QoS or account will do. With
+ * PLAIN_QOS, the account's default QoS is preferred to a cheaper one.
  *
- * Many sites have a queue called "gpu", so that alone does not show whose script it is: a QoS or
- * an account applies only if the offer knows it, or has no such thing of its own to go by. */
+ * Many sites have a queue called "gpu", so a matching queue does not prove that the script was
+ * written for this site. The script's QoS or account applies only if the offer knows that name, or
+ * if the queue matches and the offer lists no QoS or accounts at all. */
 const char *site_options_choose(struct arena *arena, const struct survey *survey,
                                 const struct offer *offer, const struct needs *needs,
                                 bool plain_qos, struct shape *shape);

@@ -5,8 +5,8 @@
 
 #include "core/model/lab.h"
 
-/* An attempt that a survey may have missed: it started lately, or its scheduler has not yet said
- * why it waits. */
+/* An attempt that a survey may have missed: the attempt started recently, or its scheduler has not
+ * yet given a reason why it waits. */
 struct sent {
     int64_t agent_id;
     const char *cluster, *offer;
@@ -20,8 +20,8 @@ struct sent_attempts {
 
 extern const struct schema sent_schema;
 
-/* Takes the attempt's nodes off what is free, in each survey of its cluster that has not seen it.
- */
+/* Takes the attempt's nodes off what is free, in each survey of its cluster that is too old to show
+ * the attempt. An attempt that finds no room is added to the offer's queue instead. */
 void lab_deduct(struct arena *arena, struct lab *lab, const struct sent *sent);
 
 #endif

@@ -7,7 +7,8 @@
 #include "core/placement/inputs.h"
 #include "core/placement/rank.h"
 
-/* Parts of what Slurm, PBS Pro and Moab say, the more specific first. */
+/* Parts of the pending reasons of Slurm, PBS Pro and Moab, in plain words. The first match counts,
+ * so the more specific come first. */
 static const struct {
     const char *part, *meaning;
 } meanings[] = {
@@ -65,22 +66,23 @@ static const char *why_not_there(struct arena *arena, const struct job_set *set,
         more = "too much of its files would have to be sent";
     if (!choice->site->survey.races)
         more = "this site does not allow racing";
-    if (set->at_once && job_set_free(set) == 0)
+    if (set->at_once && job_set_seatable(set) == 0)
         more = "the group runs as many at once as it may";
     return text_format(arena, "%s; not queued here: %s", view->reason, more);
 }
 
-/* The party's first place on the cluster of BEST, or else that choice's own answer. */
+/* What the set waits for on the cluster of BEST: the state of its oldest queue entry there; or if
+ * it has none, why it has none. */
 static struct wait_view wait_on(struct arena *arena, const struct job_set *set,
                                 struct choices choices, const struct choice *best)
 {
     struct wait_view wait = { best->view.cluster, best->view.offer.name, best->view.availability,
                               .reason = why_not_there(arena, set, best) };
     const struct attempt *first = NULL;
-    int64_t places = 0;
+    int64_t entries = 0;
 
     FOR_EACH (attempt, set->attempts)
-        if (is_waiting(attempt) && text_equal(attempt->cluster, wait.cluster) && places++ == 0)
+        if (is_waiting(attempt) && text_equal(attempt->cluster, wait.cluster) && entries++ == 0)
             first = attempt;
     if (!first)
         return wait;
@@ -93,40 +95,41 @@ static struct wait_view wait_on(struct arena *arena, const struct job_set *set,
     FOR_EACH (choice, choices)
         if (choice_has(choice, first) && choice->view.availability == AVAILABILITY_QUEUE)
             wait.reason = text_format(arena, "%s (%s)", wait.reason, choice->view.reason);
-    if (places > 1)
-        wait.reason = text_format(arena, "%" PRId64 " places; the first: %s", places, wait.reason);
+    if (entries > 1)
+        wait.reason = text_format(arena, "%" PRId64 " places; the first: %s", entries, wait.reason);
     return wait;
 }
 
-/* Advice: the same question, with one thing changed. */
+/* Advice comes from ranking the offers again, with one part of the request changed. */
 
-struct adviser {
+struct advice_search {
     struct arena *arena;
     const struct lab *lab;
     struct choices as_asked;
     struct texts advice;
 };
 
-/* Whether the change would let it start now, or queue on a cluster where it cannot. */
-static bool suggest(struct adviser *self, const struct job_set *changed, const char *change)
+/* Adds advice, and returns true, if CHANGED could start now or queue on a cluster where the real
+ * request cannot. */
+static bool suggest(struct advice_search *search, const struct job_set *changed, const char *change)
 {
-    struct choices choices = placement_rank(self->arena, self->lab, changed);
+    struct choices choices = placement_rank(search->arena, search->lab, changed);
 
     FOR_EACH (choice, choices) {
         const struct choice_view *view = &choice->view;
         bool is_new = view->availability <= AVAILABILITY_QUEUE;
 
-        FOR_EACH (old, self->as_asked)
+        FOR_EACH (old, search->as_asked)
             is_new &= !text_equal(old->view.cluster, view->cluster)
                       || old->view.availability > view->availability;
         if (!is_new)
             continue;
-        LIST_ADD(self->arena, self->advice,
-                 text_format(self->arena, "%s, it could %s on %s%s.", change,
+        LIST_ADD(search->arena, search->advice,
+                 text_format(search->arena, "%s, it could %s on %s%s.", change,
                              view->availability == AVAILABILITY_NOW ? "start now" : "also queue",
                              view->cluster,
                              view->offer.gpu && view->shape.gpus
-                                 ? text_format(self->arena, " (%s)", view->offer.gpu)
+                                 ? text_format(search->arena, " (%s)", view->offer.gpu)
                                  : ""));
         return true;
     }
@@ -138,15 +141,15 @@ static const char *format_mib(struct arena *arena, int64_t mib)
     return format_bytes(arena, mib * MIB);
 }
 
-static void suggest_less(struct adviser *self, const struct job_set *set)
+static void suggest_less(struct advice_search *search, const struct job_set *set)
 {
     struct job_set changed;
     const struct {
         const char *option;
-        int64_t *figure, least;
+        int64_t *value, least;
         const char *(*format)(struct arena *, int64_t);
         int64_t factor;
-    } figures[] = {
+    } options[] = {
         { "--gpus", &changed.resources.gpus, MAX(1, set->resources.nodes), format_integer },
         { "--cpus", &changed.resources.cpus, 1, format_integer },
         { "--mem", &changed.resources.mem_mib, KIB, format_mib,
@@ -154,14 +157,14 @@ static void suggest_less(struct adviser *self, const struct job_set *set)
         { "--time", &changed.resources.time_s, 600, format_duration },
     };
 
-    for (size_t i = 0; i < COUNT(figures); i++) {
+    for (size_t i = 0; i < COUNT(options); i++) {
         changed = *set;
-        while ((*figures[i].figure /= 2) >= figures[i].least)
+        while ((*options[i].value /= 2) >= options[i].least)
             if (suggest(
-                    self, &changed,
-                    text_format(self->arena, "With %s %s", figures[i].option,
-                                figures[i].format(self->arena,
-                                                  *figures[i].figure / MAX(1, figures[i].factor)))))
+                    search, &changed,
+                    text_format(search->arena, "With %s %s", options[i].option,
+                                options[i].format(search->arena,
+                                                  *options[i].value / MAX(1, options[i].factor)))))
                 break;
     }
 }
@@ -169,34 +172,34 @@ static void suggest_less(struct adviser *self, const struct job_set *set)
 static struct texts advise(struct arena *arena, const struct lab *lab, const struct job_set *set,
                            struct choices as_asked)
 {
-    struct adviser self = { arena, lab, as_asked };
+    struct advice_search search = { arena, lab, as_asked };
     struct job_set any_model = *set, any_memory = *set, anywhere = *set, moved = *set;
 
     any_model.resources.gpu_models = (struct texts){ 0 };
     any_memory.resources.gpu_mem_gb = 0;
     anywhere.clusters = (struct texts){ 0 };
     anywhere.needs.offer = NULL;
-    suggest(&self, &any_model, "With --gpu any");
-    suggest(&self, &any_memory, "With less --gpu-mem");
-    suggest(&self, &anywhere,
+    suggest(&search, &any_model, "With --gpu any");
+    suggest(&search, &any_memory, "With less --gpu-mem");
+    suggest(&search, &anywhere,
             set->needs.offer ? "With --cluster any --offer any" : "With --cluster any");
     moved.policy.move = true;
-    suggest(&self, &moved, "With --move");
-    suggest_less(&self, set);
+    suggest(&search, &moved, "With --move");
+    suggest_less(&search, set);
 
     FOR_EACH (site, lab->sites)
         FOR_EACH (choice, as_asked)
             if (choice->site == site && !site->online
                 && choice->view.availability == AVAILABILITY_WAIT)
-                texts_add_once(arena, &self.advice,
+                texts_add_once(arena, &search.advice,
                                text_format(arena, "Start the agent on %s with `berth-agent start`.",
                                            site->cluster));
-    if (self.advice.count == 0 && as_asked.count > 0
+    if (search.advice.count == 0 && as_asked.count > 0
         && as_asked.items[0].view.availability == AVAILABILITY_QUEUE)
-        LIST_ADD(arena, self.advice,
+        LIST_ADD(arena, search.advice,
                  "No smaller request has room now. A shorter --time lets a scheduler fit it into "
                  "a gap.");
-    return self.advice;
+    return search.advice;
 }
 
 struct why_view why_explain(struct arena *arena, const struct lab *lab, const struct job_set *set,

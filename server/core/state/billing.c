@@ -1,8 +1,16 @@
+/* The ledger entries of an attempt.
+ *
+ * An attempt holds the price of its whole time limit from its placement to its end. Charges are not
+ * added up event by event: records.c says what the attempt has used in all, and settle() books the
+ * difference from what it has been charged. So a repeated report books nothing, and a scheduler's
+ * record that comes later books a correction. The jobs of a pack share each charge by how long each
+ * ran. */
 #include "berth/base/clock.h"
 #include "core/state/records.h"
 #include "core/state/step.h"
 
-/* A record and a run may differ by this much, and yet agree. */
+/* The times of a scheduler's record and of the wrapper's run may differ by this much, and still
+ * count as the same. */
 #define CLOCKS_APART_MS (60 * SECOND_MS)
 
 static void book(struct step *step, const struct attempt *attempt, struct entry entry)
@@ -50,8 +58,8 @@ void bill_time_limit(struct step *step, struct attempt *attempt, int64_t time_s)
                              format_duration(step->arena, time_s)));
 }
 
-/* How long a seat's job ran in the attempt's last stretch. */
-static int64_t weight(const struct attempt *attempt, const struct seat *seat)
+/* A seat's weight in the sharing of a charge: how long its job ran in the attempt's last run. */
+static int64_t seat_weight(const struct attempt *attempt, const struct seat *seat)
 {
     if (attempt->runs.count == 0)
         return 1;
@@ -72,11 +80,11 @@ static struct consumption take_share(struct consumption *left, int64_t own, int6
     return share;
 }
 
-/* What an attempt has been charged, and what it is to have been. */
+/* What has been charged so far, and what the total should be now. */
 struct bill {
     struct consumption before, after;
     struct time_span when;
-    const char *note; /* of a correction */
+    const char *note; /* set only for a correction */
 };
 
 static void charge(struct step *step, const struct attempt *attempt, int64_t job_id,
@@ -96,7 +104,8 @@ static void charge(struct step *step, const struct attempt *attempt, int64_t job
                attempt->allocation_id, amount, bill->when });
 }
 
-/* Brings what the attempt has been charged to DUE. */
+/* Books the difference between DUE and what the attempt has been charged, shared among its
+ * seats. */
 static void settle(struct step *step, struct attempt *attempt, struct consumption due,
                    struct time_span when, const char *note)
 {
@@ -108,9 +117,9 @@ static void settle(struct step *step, struct attempt *attempt, struct consumptio
     if (attempt->seats.count == 0)
         charge(step, attempt, step->set->job_id, &left);
     FOR_EACH (seat, attempt->seats)
-        weights += weight(attempt, seat);
+        weights += seat_weight(attempt, seat);
     FOR_EACH (seat, attempt->seats) {
-        int64_t own = weight(attempt, seat);
+        int64_t own = seat_weight(attempt, seat);
         struct bill share = { take_share(&left.before, own, weights),
                               take_share(&left.after, own, weights), when, note };
 
@@ -129,7 +138,7 @@ void bill_time(struct step *step, struct attempt *attempt)
     struct pairing pairing = records_pair(step->arena, attempt);
     struct consumption due = records_consumption(attempt, pairing);
     int64_t now = step->event->now, used_ms = attempt->gate_ms;
-    struct time_span when = { 0 }; /* of the runs' time that is new */
+    struct time_span when = { 0 }; /* covers the run time that was not charged before */
 
     FOR_EACH (run, attempt->runs) {
         int64_t ran_ms = run->ended_ms ? run->ended_ms - run->started_ms : 0;
@@ -149,14 +158,18 @@ void bill_time(struct step *step, struct attempt *attempt)
 
     if (!has_new_time && due.gpu_ms == attempt->charged_gpu_ms && due.amount == attempt->charged)
         return;
-    if (!when.to) /* it is for the time at the gate, or for a record that has waited */
+    /* No run has new time. The charge is for the wait at the gate, or for a record that came before
+     * its run had ended. */
+    if (!when.to)
         when = attempt->records.count > 0 ? span_of(LIST_LAST(attempt->records))
                                           : (struct time_span){ now, now };
     attempt->used_ms = used_ms;
     settle(step, attempt, due, when, has_new_time ? NULL : NOTE_CORRECTED);
 }
 
-/* A run that was lost has been charged up to its time limit, and that time is what comes back. */
+/* A correction is dated to the span of the record, with one exception. A lost run has been charged
+ * as if it went on, at most to its time limit. The refund is dated to that excess, after the
+ * record's end, so that it goes to the period that paid for it. */
 void bill_record(struct step *step, struct attempt *attempt, const struct direct_run *record)
 {
     struct consumption due = records_consumption(attempt, records_pair(step->arena, attempt));

@@ -13,9 +13,9 @@ static struct event restore_event(struct arena *arena, const struct restore_bloc
                                   texts_join(arena, block->awaited_clusters, " and "))
         };
     if (block->spec_is_lost)
-        return (struct event){ EVENT_FORFEIT,
+        return (struct event){ EVENT_MARK_LOST,
                                .reason = "its script was lost in a restore; submit it again" };
-    return (struct event){ EVENT_FORFEIT,
+    return (struct event){ EVENT_MARK_LOST,
                            .reason = text_format(
                                arena, "given up by %s after a restore: it may have run on %s",
                                block->given_up_by, block->given_up_cluster) };

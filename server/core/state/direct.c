@@ -3,7 +3,8 @@
 #include "berth/base/clock.h"
 #include "core/state/records.h"
 
-/* A direct job holds no credit, so a long one must show in the balance before it ends. */
+/* A direct job holds no credit, so a long run is charged this often, to show in the balance before
+ * it ends. */
 #define INSTALMENT_S (6 * INT64_C(3600))
 
 #define RECORD struct direct_record
@@ -12,7 +13,7 @@ const struct schema direct_record_schema = SCHEMA(
     FIELD(listings), FIELD(charged_s), FIELD(allocation_id), RECORD_FIELD(tariff, tariff_schema));
 #undef RECORD
 
-int64_t direct_reached(const struct direct_run *run)
+int64_t direct_last_seen(const struct direct_run *run)
 {
     if (run->ended_at)
         return run->ended_at;
@@ -26,24 +27,24 @@ struct direct_run direct_give_up(const struct direct_run *known)
     run.state = JOB_LOST;
     run.reason = "it is no longer reported, and how it ended is not known; it is charged for as "
                  "long as it was seen";
-    run.ended_at = direct_reached(known);
+    run.ended_at = direct_last_seen(known);
     return run;
 }
 
-static struct shape shape_of(const struct resources *held)
+static struct shape shape_of(const struct resources *given)
 {
-    int64_t nodes = MAX(1, held->nodes);
+    int64_t nodes = MAX(1, given->nodes);
 
     return (struct shape){ .nodes = nodes,
-                           .gpus = held->gpus,
-                           .tasks = held->cpus,
-                           .mem_per_node_mib = held->mem_mib / nodes };
+                           .gpus = given->gpus,
+                           .tasks = given->cpus,
+                           .mem_per_node_mib = given->mem_mib / nodes };
 }
 
-/* The first seconds of a run, and what they come to. */
+/* What a run had used after its first so many seconds, and the time at which those ended. */
 struct progress {
     struct consumption used;
-    int64_t reached;
+    int64_t until;
 };
 
 /* PAYER may be NULL. */
@@ -55,11 +56,11 @@ static struct progress progress_of(const struct direct_record *record,
     struct allotment got = records_allotment(run, (struct allotment){ 0 });
     struct progress progress = { { got.gpus * seconds * SECOND_MS },
                                  seconds == run->elapsed_s
-                                     ? direct_reached(run)
+                                     ? direct_last_seen(run)
                                      : run->started_at + seconds * SECOND_MS };
 
     /* Schedulers count in whole seconds. */
-    int64_t covered_s = payer ? progress.reached / SECOND_MS - payer->first_starts / SECOND_MS : 0;
+    int64_t covered_s = payer ? progress.until / SECOND_MS - payer->first_starts / SECOND_MS : 0;
 
     if (covered_s > 0)
         progress.used.amount = price_of_time(price_of_hour(&record->tariff, &shape, got),
@@ -67,7 +68,8 @@ static struct progress progress_of(const struct direct_record *record,
     return progress;
 }
 
-/* Once an allocation has been charged for a run, it goes on paying, and at the same rates. */
+/* Sets the record's allocation and tariff, and returns that allocation or NULL. Once an allocation
+ * has been charged for a run, it goes on paying for the run, at the same rates. */
 static const struct allocation *find_payer(struct arena *arena, struct direct_record *record,
                                            const char *cluster, struct allocations allocations,
                                            struct rates rates)
@@ -75,18 +77,18 @@ static const struct allocation *find_payer(struct arena *arena, struct direct_re
     const struct direct_run *run = &record->run;
     const struct allocation *payer = allocation_for(allocations, cluster, run->account);
     struct offer offer = { .partition = run->partition, .gpu = run->gpu_model };
-    bool is_bound = record->allocation_id && record->charged_s > 0;
+    bool was_charged = record->allocation_id && record->charged_s > 0;
 
     FOR_EACH (allocation, allocations)
-        if (is_bound && allocation->id == record->allocation_id)
+        if (was_charged && allocation->id == record->allocation_id)
             payer = allocation;
     if (!payer
-        || (!is_bound && direct_reached(run) / SECOND_MS < payer->first_starts / SECOND_MS)) {
+        || (!was_charged && direct_last_seen(run) / SECOND_MS < payer->first_starts / SECOND_MS)) {
         record->allocation_id = 0;
         return NULL;
     }
     record->allocation_id = payer->id;
-    if (!is_bound || record->tariff.rates.count == 0)
+    if (!was_charged || record->tariff.rates.count == 0)
         record->tariff = tariff_for(arena, rates, payer, &offer, (struct node_list){ 0 });
     return payer;
 }
@@ -99,7 +101,7 @@ static struct use use_between(const struct direct_record *record, const struct a
                          .gpu_ms = after.used.gpu_ms - before.used.gpu_ms,
                          .allocation_id = record->allocation_id,
                          .amount = after.used.amount - before.used.amount,
-                         .when = { MIN(from, after.reached), after.reached } };
+                         .when = { MIN(from, after.until), after.until } };
 }
 
 struct direct_charges direct_settle(struct arena *arena, struct direct_record *record,
@@ -119,13 +121,14 @@ struct direct_charges direct_settle(struct arena *arena, struct direct_record *r
     struct progress corrected = progress_of(record, payer, MIN(old.charged_s, record->charged_s));
     struct use correction = use_between(record, payer, run.started_at, charged, corrected);
 
-    /* Where only the payer is new, nothing was wrong. */
+    /* If an allocation now pays for time that was unmetered, that is a plain charge, with no note
+     * of a correction. */
     if (correction.gpu_ms != 0 || correction.amount != 0)
         LIST_ADD(arena, charges,
                  { correction, old.allocation_id || correction.gpu_ms ? NOTE_CORRECTED : NULL });
     if (record->charged_s > old.charged_s)
         LIST_ADD(arena, charges,
-                 { use_between(record, payer, corrected.reached, corrected,
+                 { use_between(record, payer, corrected.until, corrected,
                                progress_of(record, payer, record->charged_s)),
                    old.run.ended_at ? NOTE_CORRECTED : NULL });
     return charges;

@@ -1,4 +1,5 @@
-/* What a direct run costs, as its reports come. */
+/* Direct jobs: those that were submitted to a scheduler without Berth, and that an agent imports.
+ * These functions say what a run costs as its reports arrive, and what state its job is in. */
 #ifndef SERVER_CORE_STATE_DIRECT_H
 #define SERVER_CORE_STATE_DIRECT_H
 
@@ -10,10 +11,12 @@
 struct direct_record {
     struct direct_run run;
     int64_t job_id, user_id;
-    int64_t agent_id, listings; /* that last reported it, and how many it has ended since */
+    /* The agent that last reported the run, and how many listings of its queue it has finished
+     * since. */
+    int64_t agent_id, listings;
     int64_t charged_s;
-    int64_t allocation_id; /* 0 while none pays for it */
-    struct tariff tariff;  /* as when that allocation was first charged for it */
+    int64_t allocation_id; /* 0 while no allocation pays for the run */
+    struct tariff tariff;  /* fixed when that allocation was first charged for the run */
 };
 
 struct direct_records {
@@ -22,7 +25,7 @@ struct direct_records {
 
 struct direct_charge {
     struct use use;
-    const char *note; /* of a correction */
+    const char *note; /* set only for a correction */
 };
 
 struct direct_charges {
@@ -31,15 +34,16 @@ struct direct_charges {
 
 extern const struct schema direct_record_schema;
 
-/* The last moment at which it is known to have been there. */
-int64_t direct_reached(const struct direct_run *run);
+/* The last time at which the run is known to have been queued or running. */
+int64_t direct_last_seen(const struct direct_run *run);
 
-/* For a run that has left the queue, and that no record accounts for. */
+/* Returns the run as lost. This is for a run that has left the queue, and is not in accounting. */
 struct direct_run direct_give_up(const struct direct_run *known);
 
-/* Makes RUN what the record says, and returns what is then due: a correction of the time that has
- * been charged, and the rest of a run that has ended, or every few hours of one that goes on. An
- * allocation pays only for the time since it first began, even if that was dated back later. */
+/* Stores RUN in RECORD, and returns the charges that are then due: a correction of the time that
+ * was charged before, and the time since. That new time is charged when the run ends, and every few
+ * hours while it goes on. An allocation pays only for time since its first start, even if an admin
+ * later moved its start back. */
 struct direct_charges direct_settle(struct arena *arena, struct direct_record *record,
                                     struct direct_run run, const char *cluster,
                                     struct allocations allocations, struct rates rates);
@@ -57,8 +61,9 @@ struct direct_job_state {
     int64_t submitted_at, started_at, ended_at;
 };
 
-/* The job begins with the first of its RUNS, and is otherwise as the last. RUNS has at least one,
- * the oldest first. SKEW_MS is how far the cluster's clock is behind the server's. */
+/* The job's submission and start are the earliest of its RUNS, and the rest is from the last run.
+ * RUNS has at least one, the oldest first. SKEW_MS is how far the cluster's clock is behind the
+ * server's. */
 struct direct_job_state direct_job_state(struct direct_records runs, int64_t skew_ms);
 
 #endif

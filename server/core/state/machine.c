@@ -1,3 +1,9 @@
+/* The events of the state machine; machine.h has its invariants.
+ *
+ * machine_step() copies the job set, lets the event's handler edit the copy, and then runs the race
+ * in seating.c. Reports can be late, repeated or lost, so each carries the whole state of an
+ * attempt, and is merged into what the server already knows. An attempt ends only in end_attempt(),
+ * which charges it, releases its hold and empties its seats. */
 #include "berth/base/clock.h"
 #include "berth/model/cause.h"
 #include "core/state/records.h"
@@ -9,10 +15,12 @@ static void end_attempt(struct step *step, struct attempt *attempt, const struct
     struct ending ending = { outcome,        attempt->reason, report->exit_code, step->event->now,
                              attempt->cause, report->detail,  report->summary };
 
-    /* An agent that lost its gate can believe that nothing ran. We know better. */
+    /* An agent whose gate was deleted may report that nothing ran. If an earlier report had a run,
+     * the job is lost, and must not be placed again as if it had never run. */
     if (outcome_never_ran(outcome) && attempt->runs.count > 0)
         ending.outcome = OUTCOME_LOST;
-    /* A rival that someone removed on the cluster is not put back there. */
+    /* A rival ran no job, however it ended. If someone cancelled it on the cluster, the offer
+     * counts as declined, so that Berth does not queue there again. */
     if (!outcome_never_ran(outcome) && attempt->seats.count == 0)
         ending.outcome = outcome == OUTCOME_CANCELLED ? OUTCOME_DECLINED : OUTCOME_RETURNED;
     FOR_EACH (run, attempt->runs) {
@@ -28,7 +36,8 @@ static void end_attempt(struct step *step, struct attempt *attempt, const struct
     bill_time(step, attempt);
     bill_release(step, attempt);
     FOR_EACH (seat, attempt->seats) {
-        /* A pack succeeds without a task that was stopped, which an agent with old orders omits. */
+        /* A pack's success does not cover a task that was being cancelled. An agent whose orders
+         * were out of date reports no outcome for that task's seat. */
         if (seat->stop && step->set->pack > 1 && ending.outcome == OUTCOME_SUCCEEDED)
             leave_seat(step, attempt, seat,
                        (struct ending){ OUTCOME_CANCELLED, .exit_code = NONE, ending.at });
@@ -43,20 +52,21 @@ void withdraw_attempt(struct step *step, struct attempt *attempt, enum want want
     if (attempt->want == WANT_RUN && reason)
         attempt->reason = reason;
     attempt->want = MAX(attempt->want, want);
-    if (attempt->seats.count
-        == 0) /* it will never run, so its credit need not wait for its agent */
+    /* A withdrawn rival will never get a job, so its credit is released without waiting for its
+     * agent. */
+    if (attempt->seats.count == 0)
         bill_release(step, attempt);
     if (!attempt->handed_over)
         end_attempt(step, attempt,
                     &(struct report){ .outcome = OUTCOME_WITHDRAWN, .exit_code = NONE });
 }
 
-static void place(struct step *step, const struct attempt *chosen)
+static void add_attempt(struct step *step, const struct attempt *chosen)
 {
     struct job_set *set = step->set;
 
     if (job_set_attempt(set, chosen->attempt_id)
-        || (chosen->rival ? job_set_demand(set) : job_set_free(set)) == 0)
+        || (chosen->rival ? job_set_demand(set) : job_set_seatable(set)) == 0)
         return;
     LIST_ADD(step->arena, set->attempts, *chosen);
     struct attempt *attempt = LIST_LAST(set->attempts);
@@ -67,7 +77,7 @@ static void place(struct step *step, const struct attempt *chosen)
         seat_jobs(step, attempt);
 }
 
-static void hold_back(struct step *step)
+static void set_wait_reason(struct step *step)
 {
     if (step->set->group_id)
         step->set->reason = step->event->reason;
@@ -76,8 +86,8 @@ static void hold_back(struct step *step)
             job->reason = step->event->reason;
 }
 
-/* Ends the tasks that were not loaded. */
-static void end_rest(struct step *step, enum job_state state)
+/* Ends the free tasks of a group that were not loaded. */
+static void end_unloaded_tasks(struct step *step, enum job_state state)
 {
     if (!step->set->has_more)
         return;
@@ -86,23 +96,24 @@ static void end_rest(struct step *step, enum job_state state)
     step->set->has_more = false;
 }
 
-static void give_up(struct step *step)
+static void fail_free_jobs(struct step *step)
 {
     FOR_EACH (job, step->set->jobs)
         if (job_is_free(step->set, job))
             end_job(step, job, JOB_FAILED, step->event->reason);
-    end_rest(step, JOB_FAILED);
+    end_unloaded_tasks(step, JOB_FAILED);
 }
 
-static void forfeit(struct step *step)
+static void mark_jobs_lost(struct step *step)
 {
     FOR_EACH (job, step->set->jobs)
         if (!job->permit && !job_state_is_final(job->state))
             end_job(step, job, JOB_LOST, step->event->reason);
-    end_rest(step, JOB_LOST);
+    end_unloaded_tasks(step, JOB_LOST);
 }
 
-/* The other tasks of a pack go on; or if it has not started, they go back into line. */
+/* Stops the job in one seat. The other tasks of a running pack go on. A pack that has not started
+ * is withdrawn, and its other tasks return to the pool. */
 static void stop_seat(struct step *step, struct attempt *holder, int64_t job_id)
 {
     bool any_left = false;
@@ -132,7 +143,8 @@ static void cancel(struct step *step, struct job *job)
     if (event->kind != EVENT_ABANDON || holder->online || job_state_is_final(job->state))
         return;
 
-    /* The attempt stays open: should its agent return, it is stopped and its real time charged. */
+    /* The job ends now, but the attempt stays open. If its agent returns, the agent stops the
+     * attempt, and the time that it really ran is charged. */
     if (holder->want == WANT_STOP)
         bill_release(step, holder);
     end_job(step, job, JOB_LOST,
@@ -150,10 +162,11 @@ static void cancel_jobs(struct step *step)
             && !(step->event->spares_started && job->started_at))
             cancel(step, job);
     if (!only)
-        end_rest(step, JOB_CANCELLED);
+        end_unloaded_tasks(step, JOB_CANCELLED);
 }
 
-/* Whether a report knows less than we do, as one that was overtaken does. */
+/* Whether the report says less than the server knows already, because a later report overtook
+ * it. */
 static bool is_outdated(const struct attempt *attempt, const struct report *report)
 {
     size_t known = attempt->runs.count;
@@ -165,8 +178,9 @@ static bool is_outdated(const struct attempt *attempt, const struct report *repo
     return LIST_LAST(attempt->runs)->ended_ms && !LIST_LAST(report->runs)->ended_ms;
 }
 
-/* A run's start is moved to our clock once. Its length is the cluster's own figure, which can
- * grow: the scheduler shows a requeue while the run is still saving its work. */
+/* A run's start is converted to the server's clock once, when the run is first reported. Its length
+ * is by the cluster's clock, and can grow: the scheduler shows a requeue while the run is still
+ * saving its work. */
 static void merge_runs(struct step *step, struct attempt *attempt, struct runs reported)
 {
     for (size_t i = 0; i < reported.count; i++) {
@@ -203,8 +217,9 @@ static void merge_seats(struct step *step, struct attempt *attempt, const struct
     }
 }
 
-/* A job whose own run has failed is still reported as running while it has unfinished children.
- * They are cancelled if another try is to follow, which would do their work again. */
+/* A job whose own run has failed is still reported as running while it has unfinished children. If
+ * the job is to be retried or resumed, stop the attempt, which cancels the children: the next try
+ * would do their work again. */
 static void stop_children_for_next_try(struct step *step, struct attempt *attempt,
                                        const struct report *report)
 {
@@ -221,7 +236,7 @@ static void stop_children_for_next_try(struct step *step, struct attempt *attemp
         withdraw_attempt(step, attempt, WANT_STOP, NULL);
 }
 
-static void observe(struct step *step, const struct report *report)
+static void merge_report(struct step *step, const struct report *report)
 {
     struct attempt *attempt = job_set_attempt(step->set, report->attempt_id);
     bool ended = report->stage == STAGE_ENDED;
@@ -241,7 +256,8 @@ static void observe(struct step *step, const struct report *report)
     }
     if (attempt->rival && !attempt->gate_ms)
         attempt->gate_ms = report->gate_ms;
-    if (attempt->want != WANT_WITHDRAW || report->runs.count > 0) /* else it says why we asked */
+    /* A withdrawn attempt keeps the reason for its withdrawal, unless it started after all. */
+    if (attempt->want != WANT_WITHDRAW || report->runs.count > 0)
         attempt->reason = report->reason;
     if (!ended)
         attempt->stage = report->stage;
@@ -284,13 +300,13 @@ struct changes machine_step(struct arena *arena, const struct job_set *set,
 
     switch (event->kind) {
     case EVENT_PLACE:
-        place(&step, event->attempt);
+        add_attempt(&step, event->attempt);
         break;
     case EVENT_WAIT:
-        hold_back(&step);
+        set_wait_reason(&step);
         break;
     case EVENT_GIVE_UP:
-        give_up(&step);
+        fail_free_jobs(&step);
         break;
     case EVENT_HAND_OVER:
         if (named && named->stage != STAGE_ENDED)
@@ -301,7 +317,7 @@ struct changes machine_step(struct arena *arena, const struct job_set *set,
             withdraw_attempt(&step, named, WANT_WITHDRAW, event->reason);
         break;
     case EVENT_REPORT:
-        observe(&step, event->report);
+        merge_report(&step, event->report);
         break;
     case EVENT_RECORD:
         if (named && named->handed_over && records_add(arena, &named->records, event->record))
@@ -315,8 +331,8 @@ struct changes machine_step(struct arena *arena, const struct job_set *set,
         if (named && named->stage != STAGE_ENDED)
             reclaim(&step, named, event->order);
         break;
-    case EVENT_FORFEIT:
-        forfeit(&step);
+    case EVENT_MARK_LOST:
+        mark_jobs_lost(&step);
         break;
     case EVENT_REVIEW:
         break;

@@ -1,39 +1,42 @@
-/* The state machine: a pure function from a party and an event to its changes.
+/* The state machine: a pure function from a job set and an event to the changes that follow.
+ * jobs/apply.c writes those changes.
  *
  * It keeps these invariants, whatever the order of events and however often one is repeated:
- *  - at most one attempt holds a job's permit, and it loses it only if it never ran, or for a
- * retry;
- *  - a final state never changes;
- *  - every hold is released once, and every stretch of time is charged once: by the scheduler's
- *    record of it, or else by the wrapper's. */
+ *  - at most one attempt has a job's permit, and the permit moves only if that attempt never ran,
+ *    or for a retry or a resumption;
+ *  - a job's final state never changes;
+ *  - every hold of credit is released once;
+ *  - every span of time on nodes is charged once: by the scheduler's record of it, or else by the
+ *    wrapper's clock. */
 #ifndef SERVER_CORE_STATE_MACHINE_H
 #define SERVER_CORE_STATE_MACHINE_H
 
 #include "core/credits/ledger.h"
 #include "core/model/job.h"
 
+/* Each comment starts with the members of struct event that the event uses. */
 enum event_kind {
     EVENT_PLACE,     /* attempt: placement chose an offer */
-    EVENT_WAIT,      /* reason: why its free jobs wait */
-    EVENT_GIVE_UP,   /* reason: every offer that could take them has declined */
-    EVENT_HAND_OVER, /* token: its agent is about to be told */
-    EVENT_WITHDRAW,  /* token, reason: it would start sooner elsewhere */
-    EVENT_REPORT,    /* report, skew_ms */
-    EVENT_RECORD,    /* token, record: the scheduler's, of a run that has ended */
-    EVENT_CANCEL,    /* job_id or 0 for all; user, or a reason if nobody asked */
-    EVENT_ABANDON,   /* the same, but it does not wait for an agent that is silent */
-    EVENT_RECLAIM,   /* token, order: it got its seats after the backup that has been restored */
-    EVENT_FORFEIT,   /* reason: its jobs without a permit may have run, and nobody can say */
-    EVENT_REVIEW,    /* nothing has happened, but agents may have come or gone */
+    EVENT_WAIT,      /* reason: why the set's free jobs wait */
+    EVENT_GIVE_UP,   /* reason: the free jobs fail, since no offer will take them */
+    EVENT_HAND_OVER, /* attempt_id: the agent is about to get the order */
+    EVENT_WITHDRAW,  /* attempt_id, reason: a pending attempt is to leave its queue */
+    EVENT_REPORT,    /* report, skew_ms: what the agent has seen of an attempt */
+    EVENT_RECORD,    /* attempt_id, record: the scheduler's record of a run that has ended */
+    EVENT_CANCEL,    /* job_id, or 0 for all jobs; user, or reason if no user asked */
+    EVENT_ABANDON,   /* as EVENT_CANCEL, but a job whose agent is offline ends at once, as lost */
+    EVENT_RECLAIM,   /* attempt_id, order: a restore made the server forget the attempt's seats */
+    EVENT_MARK_LOST, /* reason: nobody can say whether the jobs without a permit have run */
+    EVENT_REVIEW,    /* no members: looks at the race again, as agents may have come or gone */
 };
 
 struct event {
     enum event_kind kind;
     int64_t now;
-    const struct attempt *attempt; /* with its token, agent, offer, shape and price */
+    const struct attempt *attempt; /* with its id, agent, offer, shape and price */
     const struct report *report;
-    const struct direct_run *record; /* with its start and end by our clock */
-    int64_t skew_ms;                 /* from the report's clock to ours */
+    const struct direct_run *record; /* with its start and end by the server's clock */
+    int64_t skew_ms;                 /* added to the report's times, it gives the server's */
     const char *attempt_id, *reason, *user;
     int64_t job_id;
     const struct order *order;
@@ -41,15 +44,19 @@ struct event {
 };
 
 struct changes {
-    struct job_set set; /* afterwards; jobs and attempts keep their places, and a new one is last */
+    /* The set after the event. Jobs and attempts keep their indices, and a new attempt comes
+     * last. */
+    struct job_set set;
     struct entries entries;
     struct {
         LIST_OF(struct use);
     } uses;
-    struct job rest; /* if its state is final, the free tasks that were not loaded end like it */
+    /* If its state is final, the free tasks that were not loaded end the same way. */
+    struct job rest;
 };
 
-/* An event that does not fit the party's state changes nothing: it is late or repeated. */
+/* SET itself is not changed. An event that does not fit the set's state is late or repeated, and
+ * changes nothing. */
 struct changes machine_step(struct arena *arena, const struct job_set *set,
                             const struct event *event);
 

@@ -1,6 +1,9 @@
-/* After a restore, agents tell of attempts in any order. Of those that had the same try of a job,
- * all but one never ran, and only that one is reclaimed. So the permit belongs to the latest try,
- * and the others keep just their seats, to which their logs and charges go. */
+/* Gives permits back to attempts that a restored database had forgotten.
+ *
+ * Agents replay their journals in any order. Several attempts may have had the permit for the same
+ * try of a job, but only one of them can have run, and only that attempt is reclaimed. So the
+ * permit belongs to the attempt of the latest try. Attempts of earlier tries keep only their seats,
+ * which tie their logs and charges to the job. */
 #include "core/state/step.h"
 
 static int64_t tries_of(const struct job *job)
@@ -8,7 +11,9 @@ static int64_t tries_of(const struct job *job)
     return job->retries + job->resumes;
 }
 
-/* An order has only their sum, but says if it is a resumption; an older one by naming a folder. */
+/* Rebuilds the job's counts of retries and resumptions. An order has only the sum of the two, and
+ * says whether its own try is a resumption: by `resumed`, or in an older order by naming a
+ * folder. */
 static void count_tries(const struct job_set *set, struct job *job, const struct attempt *attempt,
                         const struct order *order)
 {
@@ -25,10 +30,11 @@ static void count_tries(const struct job_set *set, struct job *job, const struct
     }
 }
 
-/* Whether the job's permit can be had. Another attempt of the same try has it if the backup is from
- * before the permit moved, or if an admin did not wait for this agent. */
-static bool make_room(struct step *step, struct job *job, const struct attempt *attempt,
-                      int64_t tries)
+/* Returns whether ATTEMPT may have the job's permit, and withdraws a holder that is in the way.
+ * Another attempt of the same try is the holder if the backup is from before the permit moved, or
+ * if an admin let the job be placed again without waiting for this agent. */
+static bool can_take_permit(struct step *step, struct job *job, const struct attempt *attempt,
+                            int64_t tries)
 {
     struct attempt *holder = job_set_attempt(step->set, job->permit);
 
@@ -52,7 +58,7 @@ void reclaim(struct step *step, struct attempt *attempt, const struct order *ord
 
         seat->stop |= job && job->cancelled_by;
         is_wanted |= !seat->stop;
-        if (!job || !make_room(step, job, attempt, order->tries))
+        if (!job || !can_take_permit(step, job, attempt, order->tries))
             continue;
         count_tries(step->set, job, attempt, order);
         job->permit = attempt->attempt_id;

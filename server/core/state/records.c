@@ -10,18 +10,19 @@ static bool is_conclusive(const struct direct_run *run)
     return run->is_recorded && run->ended_at && run->state != JOB_LOST;
 }
 
-/* Only the queue may know a job's GPUs. */
+/* Takes from OTHER what RUN does not say. At some sites only the queue shows a job's GPUs, and
+ * accounting does not. */
 static void fill_gaps(struct direct_run *run, const struct direct_run *other)
 {
-    struct resources *held = &run->resources;
+    struct resources *given = &run->resources;
 
-    if (!held->gpus && !run->counts_gpus) {
-        held->gpus = other->resources.gpus;
+    if (!given->gpus && !run->counts_gpus) {
+        given->gpus = other->resources.gpus;
         run->counts_gpus = other->counts_gpus;
     }
-    held->nodes = held->nodes ? held->nodes : other->resources.nodes;
-    held->cpus = held->cpus ? held->cpus : other->resources.cpus;
-    held->mem_mib = held->mem_mib ? held->mem_mib : other->resources.mem_mib;
+    given->nodes = given->nodes ? given->nodes : other->resources.nodes;
+    given->cpus = given->cpus ? given->cpus : other->resources.cpus;
+    given->mem_mib = given->mem_mib ? given->mem_mib : other->resources.mem_mib;
     if (!run->has_billing) {
         run->has_billing = other->has_billing;
         run->billing = other->billing;
@@ -32,15 +33,16 @@ static void fill_gaps(struct direct_run *run, const struct direct_run *other)
     }
 }
 
-/* As Slurm requeues a job, it shows a new start. */
+/* Keeps the larger of each number, and the earlier start: while Slurm requeues a job, it already
+ * shows a new start time. */
 static void take_largest(struct direct_run *run, const struct direct_run *other)
 {
-    struct resources *held = &run->resources;
+    struct resources *given = &run->resources;
 
-    held->nodes = MAX(held->nodes, other->resources.nodes);
-    held->cpus = MAX(held->cpus, other->resources.cpus);
-    held->gpus = MAX(held->gpus, other->resources.gpus);
-    held->mem_mib = MAX(held->mem_mib, other->resources.mem_mib);
+    given->nodes = MAX(given->nodes, other->resources.nodes);
+    given->cpus = MAX(given->cpus, other->resources.cpus);
+    given->gpus = MAX(given->gpus, other->resources.gpus);
+    given->mem_mib = MAX(given->mem_mib, other->resources.mem_mib);
     if (other->started_at && (!run->started_at || other->started_at < run->started_at))
         run->started_at = other->started_at;
     run->elapsed_s = MAX(run->elapsed_s, other->elapsed_s);
@@ -48,33 +50,34 @@ static void take_largest(struct direct_run *run, const struct direct_run *other)
 
 struct direct_run records_merge(const struct direct_run *known, const struct direct_run *seen)
 {
-    bool weigh_alike = is_conclusive(known) == is_conclusive(seen);
-    bool known_leads =
-        weigh_alike ? known->ended_at && known->state != JOB_LOST : is_conclusive(known);
-    struct direct_run run = known_leads ? *known : *seen;
-    const struct direct_run *other = known_leads ? seen : known;
+    bool rank_equally = is_conclusive(known) == is_conclusive(seen);
+    bool known_wins =
+        rank_equally ? known->ended_at && known->state != JOB_LOST : is_conclusive(known);
+    struct direct_run run = known_wins ? *known : *seen;
+    const struct direct_run *other = known_wins ? seen : known;
 
     run.restarted |= other->restarted;
     run.interrupted |= other->interrupted;
     run.nodes = text_or(run.nodes, other->nodes);
     run.gpu_model = text_or(known->gpu_model, seen->gpu_model);
 
-    /* A record that is read again comes with the usage factor of today, not that of its run. */
+    /* A record that is read from accounting a second time has today's usage factor, not that of its
+     * run, so it fills no gaps. */
     if (!is_conclusive(other))
         fill_gaps(&run, other);
-    if (weigh_alike)
+    if (rank_equally)
         take_largest(&run, other);
     return run;
 }
 
-/* Without the texts, which a private or purged job must not keep. */
-static struct direct_run figures_of(const struct direct_run *run)
+/* A copy without names and other texts, which a private or purged job must not keep. */
+static struct direct_run without_texts(const struct direct_run *run)
 {
-    struct direct_run figures = *run;
+    struct direct_run numbers = *run;
 
-    figures.attempt_id = figures.name = figures.account = figures.partition = figures.folder = NULL;
-    figures.member = figures.nodes = figures.gpu_model = figures.reason = NULL;
-    return figures;
+    numbers.attempt_id = numbers.name = numbers.account = numbers.partition = numbers.folder = NULL;
+    numbers.member = numbers.nodes = numbers.gpu_model = numbers.reason = NULL;
+    return numbers;
 }
 
 static bool is_same_run(const struct direct_run *a, const struct direct_run *b)
@@ -85,14 +88,14 @@ static bool is_same_run(const struct direct_run *a, const struct direct_run *b)
 
 bool records_add(struct arena *arena, struct direct_runs *records, const struct direct_run *seen)
 {
-    struct direct_run figures = figures_of(seen);
+    struct direct_run numbers = without_texts(seen);
 
     if (!seen->started_at || !seen->ended_at)
         return false;
     FOR_EACH (known, *records) {
         if (!is_same_run(known, seen))
             continue;
-        struct direct_run merged = records_merge(known, &figures);
+        struct direct_run merged = records_merge(known, &numbers);
         bool is_changed = !record_equal(&direct_run_schema, known, &merged);
 
         *known = merged;
@@ -100,7 +103,7 @@ bool records_add(struct arena *arena, struct direct_runs *records, const struct 
     }
     if (records->count == MOST_RECORDS)
         return false;
-    LIST_ADD(arena, *records, figures);
+    LIST_ADD(arena, *records, numbers);
     return true;
 }
 
@@ -113,8 +116,8 @@ struct allotment records_allotment(const struct direct_run *run, struct allotmen
                            .has_billing = expected.has_billing,
                            .billing = expected.billing,
                            .surcharge = expected.surcharge });
-    /* Where the scheduler does not count them, the queue shows only the GPUs that were asked for.
-     */
+    /* Where the scheduler does not count the GPUs that it gave, the queue shows only those that
+     * were asked for. */
     return (struct allotment){ .gpus = run->counts_gpus ? run->resources.gpus
                                                         : MAX(run->resources.gpus, expected.gpus),
                                .cpus = filled.resources.cpus,
@@ -193,7 +196,7 @@ struct consumption records_consumption(const struct attempt *attempt, struct pai
         if (attempt->stage != STAGE_ENDED && !(run && run->ended_ms))
             continue;
         add_record(&total, attempt, &attempt->records.items[i]);
-        if (runs == 0 || run == attempt->runs.items) /* the wait at the gate was part of it */
+        if (runs == 0 || run == attempt->runs.items) /* the record includes the wait at the gate */
             gate_ms = 0;
     }
     for (size_t i = 0; i < runs; i++) {

@@ -1,35 +1,37 @@
-/* A scheduler's records of runs, and what an attempt has used by them. A run is reported from the
- * queue and from accounting, repeatedly, in any order and by several agents. */
+/* A scheduler's records of runs, and what an attempt has used according to them. The same run is
+ * reported from the queue and from accounting: repeatedly, in any order and by several agents. */
 #ifndef SERVER_CORE_STATE_RECORDS_H
 #define SERVER_CORE_STATE_RECORDS_H
 
 #include "core/model/job.h"
 
-/* Two reports of one run as one. Accounting's record of its end outweighs the queue; between two
- * of equal weight, what is known only grows. */
+/* Merges two reports of one run. Accounting's record of an ended run wins over what the queue
+ * showed. Between two reports of equal rank, the larger resources and the longer time win. */
 struct direct_run records_merge(const struct direct_run *known, const struct direct_run *seen);
 
 /* Adds a run that has ended to an attempt's records. Returns whether they have changed. */
 bool records_add(struct arena *arena, struct direct_runs *records, const struct direct_run *seen);
 
-/* What a run was given. EXPECTED stands in for what its record does not say. */
+/* The allotment that a run got. EXPECTED fills in whatever its record does not say. */
 struct allotment records_allotment(const struct direct_run *run, struct allotment expected);
 
-/* By their places in an attempt's lists; NULL for one that has no partner. */
+/* Which of an attempt's records goes with which of its runs. record_of is indexed as attempt->runs,
+ * and run_of as attempt->records. An item without a partner has NULL. */
 struct pairing {
     const struct direct_run **record_of;
     const struct run **run_of;
 };
 
-/* Each record stands for the wrapper's run that started nearest to it. */
+/* Pairs each record with the wrapper's run that started nearest to it in time. */
 struct pairing records_pair(struct arena *arena, const struct attempt *attempt);
 
 struct consumption {
     int64_t gpu_ms, amount;
 };
 
-/* In all, so far. A run that has no record counts by the wrapper's own time. Until the attempt has
- * ended, a record waits for the end of its run, which says how a pack shares it. */
+/* What the attempt has used so far. A run that has no record counts by the wrapper's clock. While
+ * the attempt goes on, a record counts only once the wrapper's run has ended too, since that end
+ * decides how a pack's tasks share the charge. */
 struct consumption records_consumption(const struct attempt *attempt, struct pairing pairing);
 
 #endif

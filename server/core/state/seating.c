@@ -1,3 +1,12 @@
+/* Which attempt has each job's permit.
+ *
+ * A job gets a seat in seat_jobs() and leaves it in leave_seat(). It then ends; or it is free
+ * again, if it never ran or is to be tried again. While it is seated, its state follows its
+ * holder's stage.
+ *
+ * The second half is the race. A permit is never taken from a holder directly, since the holder
+ * could start at any time. The holder is withdrawn, and the rival gets the job only when the agent
+ * reports that the holder's gate is closed. */
 #include "berth/base/limits.h"
 #include "core/state/step.h"
 
@@ -10,7 +19,7 @@ void end_job(struct step *step, struct job *job, enum job_state state, const cha
         job->reason = text_format(step->arena, "cancelled by %s", job->cancelled_by);
 }
 
-/* The job whose state follows this seat's, or NULL. */
+/* The seat's job, if it is unfinished and this attempt still has its permit; else NULL. */
 static struct job *occupant(const struct step *step, const struct attempt *attempt,
                             const struct seat *seat)
 {
@@ -46,7 +55,7 @@ void follow_attempt(struct step *step, const struct attempt *attempt)
 
 void seat_jobs(struct step *step, struct attempt *attempt)
 {
-    int64_t seats = MIN(job_set_free(step->set), MAX(1, step->set->pack));
+    int64_t seats = MIN(job_set_seatable(step->set), MAX(1, step->set->pack));
 
     FOR_EACH (job, step->set->jobs) {
         if ((int64_t)attempt->seats.count < seats && job_is_free(step->set, job)) {
@@ -57,7 +66,7 @@ void seat_jobs(struct step *step, struct attempt *attempt)
     follow_attempt(step, attempt);
 }
 
-static void set_free(struct job *job, const char *reason)
+static void make_job_free(struct job *job, const char *reason)
 {
     job->permit = NULL;
     job->state = JOB_WAITING;
@@ -69,7 +78,8 @@ static void set_free(struct job *job, const char *reason)
     }
 }
 
-/* Returns whether the user asked for another try after such an end. */
+/* Frees the job for a retry or a resumption, if this ending and the job's policy call for one.
+ * Returns whether it did. */
 static bool try_again(struct step *step, struct job *job, const struct attempt *attempt,
                       const struct seat *seat, const struct ending *ending)
 {
@@ -101,14 +111,15 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
     }
     job->blocked |= job->resumes > 0;
     step->set->blocked |= job->blocked && !step->set->group_id;
-    /* A short try can still have rivals, which know nothing of what the next one needs. */
+    /* A try that ended quickly can still have pending rivals. They were placed without regard to
+     * what the next try needs, such as a larger GPU or this try's files. */
     FOR_EACH (rival, step->set->attempts)
         if (!step->set->group_id && attempt_is_pending(rival))
             withdraw_attempt(step, rival, WANT_WITHDRAW,
                              text_format(step->arena, "the job started on %s", attempt->cluster));
     job->pooled = false;
-    set_free(job, text_format(step->arena, "to be %s: %s", resumes ? "resumed" : "tried again",
-                              text_or(ending->reason, outcome_names[ending->outcome])));
+    make_job_free(job, text_format(step->arena, "to be %s: %s", resumes ? "resumed" : "tried again",
+                                   text_or(ending->reason, outcome_names[ending->outcome])));
     return true;
 }
 
@@ -143,7 +154,7 @@ void leave_seat(struct step *step, const struct attempt *attempt, struct seat *s
     } else if (step->set->policy.interactive && job->state == JOB_QUEUED) {
         end_job(step, job, JOB_CANCELLED, "no shell was opened");
     } else {
-        set_free(job, job->pooled ? NULL : ending.reason);
+        make_job_free(job, job->pooled ? NULL : ending.reason);
     }
 }
 
@@ -154,31 +165,32 @@ static bool is_rival(const struct attempt *attempt)
     return attempt_is_pending(attempt) && attempt->seats.count == 0;
 }
 
-/* The holder that is furthest back in its queue. One that is at the gate is about to start. */
-static struct attempt *last_to_yield(const struct job_set *set)
+/* The holder that should give its jobs to a rival, or NULL. The newest is likely to be furthest
+ * back in its queue. A holder that has reached its gate is about to start, and is left alone. */
+static struct attempt *holder_to_withdraw(const struct job_set *set)
 {
     struct attempt *last = NULL;
 
     FOR_EACH (attempt, set->attempts)
-        if (attempt_can_yield(attempt) && attempt->want == WANT_RUN && !attempt->arrived)
+        if (attempt_can_lose_permits(attempt) && attempt->want == WANT_RUN && !attempt->arrived)
             last = attempt;
     return last;
 }
 
-/* A rival at the gate holds its nodes. It gets free jobs, or waits while a holder is closed for it,
- * or is sent away. CLOSING counts the holders that are being closed, and that no rival waits for.
- */
-static void serve(struct step *step, struct attempt *rival, int64_t *closing)
+/* A rival at its gate occupies nodes, so it must not wait long. It gets free jobs; or waits while a
+ * holder is withdrawn for it; or is withdrawn itself. CLOSING counts the holders that are being
+ * withdrawn, and whose jobs no other rival waits for. */
+static void find_jobs_for(struct step *step, struct attempt *rival, int64_t *closing)
 {
     struct job_set *set = step->set;
-    struct attempt *holder = last_to_yield(set);
+    struct attempt *holder = holder_to_withdraw(set);
 
-    if (job_set_free(set) == 0 && *closing == 0 && holder) {
+    if (job_set_seatable(set) == 0 && *closing == 0 && holder) {
         withdraw_attempt(step, holder, WANT_WITHDRAW,
                          text_format(step->arena, "its turn came first on %s", rival->cluster));
         *closing += holder->stage != STAGE_ENDED;
     }
-    if (job_set_free(set) > 0)
+    if (job_set_seatable(set) > 0)
         seat_jobs(step, rival);
     else if (*closing > 0)
         --*closing;
@@ -187,8 +199,8 @@ static void serve(struct step *step, struct attempt *rival, int64_t *closing)
                          "its turn came, but there was nothing left to run");
 }
 
-/* How many attempts stand before this one in its queue. */
-static int64_t ahead_of(const struct job_set *set, const struct attempt *rival)
+/* How many older pending attempts the set has on the same offer, not counting exclusive ones. */
+static int64_t attempts_ahead_of(const struct job_set *set, const struct attempt *rival)
 {
     int64_t count = 0;
 
@@ -199,7 +211,7 @@ static int64_t ahead_of(const struct job_set *set, const struct attempt *rival)
     return count;
 }
 
-static const char *why_useless(struct step *step)
+static const char *why_not_needed(struct step *step)
 {
     FOR_EACH (attempt, step->set->attempts) {
         if (step->set->group_id || attempt->seats.count == 0 || attempt->stage == STAGE_ENDED)
@@ -219,14 +231,14 @@ void run_race(struct step *step)
     int64_t closing = 0;
 
     FOR_EACH (attempt, set->attempts)
-        closing += attempt_can_yield(attempt) && attempt->want == WANT_WITHDRAW;
+        closing += attempt_can_lose_permits(attempt) && attempt->want == WANT_WITHDRAW;
     FOR_EACH (attempt, set->attempts)
-        if (is_rival(attempt) && attempt->arrived && !job_set_is_short(set))
-            serve(step, attempt, &closing);
+        if (is_rival(attempt) && attempt->arrived && !job_set_needs_reload(set))
+            find_jobs_for(step, attempt, &closing);
 
-    /* A single job's permit always lies with some attempt, which can then start on its own. */
+    /* A free single job goes to a rival at once, so that it can start without the server's help. */
     FOR_EACH (attempt, set->attempts)
-        if (!set->group_id && is_rival(attempt) && attempt->online && job_set_free(set) > 0)
+        if (!set->group_id && is_rival(attempt) && attempt->online && job_set_seatable(set) > 0)
             seat_jobs(step, attempt);
 
     int64_t demand = job_set_demand(set);
@@ -234,7 +246,7 @@ void run_race(struct step *step)
     if (set->has_more && !set->at_once)
         return;
     FOR_EACH (attempt, set->attempts)
-        if (is_rival(attempt) && !attempt->arrived && !job_set_is_short(set)
-            && ahead_of(set, attempt) >= demand)
-            withdraw_attempt(step, attempt, WANT_WITHDRAW, why_useless(step));
+        if (is_rival(attempt) && !attempt->arrived && !job_set_needs_reload(set)
+            && attempts_ahead_of(set, attempt) >= demand)
+            withdraw_attempt(step, attempt, WANT_WITHDRAW, why_not_needed(step));
 }

@@ -13,36 +13,38 @@ struct failure {
     const struct lab *lab;
     const struct attempt *attempt;
     int64_t job_id;
-    struct job_set again; /* as `berth rerun` would submit it */
-    const char *rerun;    /* that command */
-    const char *go_on;    /* the one that gives it its files too */
+    struct job_set again;         /* the job as `berth rerun` would submit it */
+    const char *rerun;            /* "berth rerun ID" */
+    const char *continue_command; /* "berth continue ID", which also passes on its files */
 };
 
-static struct choices open_to(const struct failure *failure, const struct job_set *set)
+static struct choices usable_choices(const struct failure *failure, const struct job_set *set)
 {
-    struct choices all = placement_rank(failure->arena, failure->lab, set), open = { 0 };
+    struct choices all = placement_rank(failure->arena, failure->lab, set), usable = { 0 };
 
     FOR_EACH (choice, all)
         if (choice->view.availability != AVAILABILITY_NEVER)
-            LIST_ADD(failure->arena, open, *choice);
-    return open;
+            LIST_ADD(failure->arena, usable, *choice);
+    return usable;
 }
 
-/* The most UNITs, above HAD and up to twice that, that some offer takes as the FIGURE of PARTY's
- * resources; or 0. */
-static int64_t most_on_offer(const struct failure *failure, const struct job_set *set,
-                             int64_t *figure, int64_t unit, int64_t had)
+/* Searches for the most UNITs, above HAD and up to twice HAD, that some offer accepts as *VALUE.
+ * VALUE points into SET's resources, and is overwritten. Returns 0 if no offer accepts more than
+ * HAD. */
+static int64_t most_accepted(const struct failure *failure, const struct job_set *set,
+                             int64_t *value, int64_t unit, int64_t had)
 {
     int64_t taken = had, refused = 2 * had + 1;
 
     for (int64_t next = 2 * had; next > taken; next = (taken + refused) / 2) {
-        *figure = next * unit;
-        *(open_to(failure, set).count > 0 ? &taken : &refused) = next;
+        *value = next * unit;
+        *(usable_choices(failure, set).count > 0 ? &taken : &refused) = next;
     }
     return taken > had ? taken : 0;
 }
 
-/* As options: the next size of GPU, or the largest if the size that it had is unknown; or NULL. */
+/* The options that ask for the next size of GPU, or for the largest if the size that the job had is
+ * unknown. NULL if there is no larger GPU. */
 static const char *larger_gpu(const struct failure *failure)
 {
     struct job_set set = failure->again;
@@ -50,12 +52,12 @@ static const char *larger_gpu(const struct failure *failure)
     const struct offer *best = NULL;
 
     set.resources.gpu_mem_gb = had_gb + 1;
-    struct choices choices = open_to(failure, &set);
+    struct choices choices = usable_choices(failure, &set);
     bool needs_other_model = choices.count == 0;
 
     set.resources.gpu_models = (struct texts){ 0 };
     if (needs_other_model)
-        choices = open_to(failure, &set);
+        choices = usable_choices(failure, &set);
     FOR_EACH (choice, choices)
         if (!best || (choice->view.offer.gpu_mem_gb < best->gpu_mem_gb) == (had_gb > 0))
             best = &choice->view.offer;
@@ -92,7 +94,7 @@ static const char *for_host_oom(const struct failure *failure)
     int64_t had_mib =
         MAX(set.resources.mem_mib, shape_cpus(&attempt->shape) * attempt->offer.mem_per_cpu_mib);
     int64_t had_gb = had_mib ? DIVIDE_UP(had_mib, KIB) : USUAL_MEM_GB;
-    int64_t gb = most_on_offer(failure, &set, &set.resources.mem_mib, KIB, had_gb);
+    int64_t gb = most_accepted(failure, &set, &set.resources.mem_mib, KIB, had_gb);
 
     if (!gb)
         return "No node with much more memory can take this job. Load less at once, or use fewer "
@@ -106,30 +108,30 @@ static const char *for_time_limit(const struct failure *failure)
     struct job_set set = failure->again;
     int64_t had_s = attempt_time_s(failure->attempt);
 
-    /* To ask for more again would not help. */
+    /* The site gave less time than the job asked for, so asking for more would not help. */
     if (had_s < failure->attempt->shape.time_s)
         return text_format(failure->arena,
                            "The site cut its time limit to %s. If it can go on from a checkpoint: "
                            "%s --resume %" PRId64,
-                           format_duration(failure->arena, had_s), failure->go_on,
+                           format_duration(failure->arena, had_s), failure->continue_command,
                            set.policy.resume + 3);
-    int64_t minutes = most_on_offer(failure, &set, &set.resources.time_s, 60, DIVIDE_UP(had_s, 60));
+    int64_t minutes = most_accepted(failure, &set, &set.resources.time_s, 60, DIVIDE_UP(had_s, 60));
 
     if (!minutes)
         return text_format(
             failure->arena,
             "No offer gives it more time. If it can go on from a checkpoint: %s --resume %" PRId64,
-            failure->go_on, set.policy.resume + 3);
+            failure->continue_command, set.policy.resume + 3);
     return text_format(failure->arena,
                        "Go on from the files that it wrote, with more time: %s --time %s",
-                       failure->go_on, format_duration(failure->arena, minutes * 60));
+                       failure->continue_command, format_duration(failure->arena, minutes * 60));
 }
 
 static const char *for_cpu_limit(const struct failure *failure)
 {
     struct job_set set = failure->again;
     int64_t had = shape_cpus(&failure->attempt->shape);
-    int64_t cpus = most_on_offer(failure, &set, &set.resources.cpus, 1, had);
+    int64_t cpus = most_accepted(failure, &set, &set.resources.cpus, 1, had);
 
     if (!cpus)
         return text_format(failure->arena, "Use fewer threads: %s --set OMP_NUM_THREADS=1",
@@ -144,7 +146,7 @@ static const char *for_unsupported_gpu(const struct failure *failure)
     struct texts models = { 0 };
 
     set.resources.gpu_models = models;
-    struct choices choices = open_to(failure, &set);
+    struct choices choices = usable_choices(failure, &set);
 
     FOR_EACH (choice, choices)
         if (choice->view.offer.gpu
@@ -169,13 +171,13 @@ static const char *for_no_network(const struct failure *failure)
                        failure->attempt->cluster);
 }
 
-/* In a sentence, @ stands for the cluster, # for the command that runs the job again, and % for the
- * one that goes on from its files. */
+/* Each cause has a function or a sentence. In a sentence, @ stands for the cluster, # for "berth
+ * rerun ID", and % for "berth continue ID". */
 static const struct {
     const char *cause;
     const char *(*work_out)(const struct failure *failure);
     const char *sentence;
-} advisers[] = {
+} advice_by_cause[] = {
     { CAUSE_GPU_OOM, for_gpu_oom },
     { CAUSE_HOST_OOM, for_host_oom },
     { CAUSE_TIME_LIMIT, for_time_limit },
@@ -207,7 +209,7 @@ static const char *fill_in(const struct failure *failure, const char *sentence)
     struct arena *arena = failure->arena;
 
     sentence = texts_join(arena, text_split(arena, sentence, '@'), failure->attempt->cluster);
-    sentence = texts_join(arena, text_split(arena, sentence, '%'), failure->go_on);
+    sentence = texts_join(arena, text_split(arena, sentence, '%'), failure->continue_command);
     return texts_join(arena, text_split(arena, sentence, '#'), failure->rerun);
 }
 
@@ -228,9 +230,9 @@ const char *advice_for(struct arena *arena, const struct lab *lab, const struct 
         failure.again.home_cluster = NULL;
     failure.again.attempts.count = 0;
     failure.again.outgrown_gb = 0;
-    for (size_t i = 0; i < COUNT(advisers); i++)
-        if (text_equal(advisers[i].cause, job->reason))
-            return advisers[i].work_out ? advisers[i].work_out(&failure)
-                                        : fill_in(&failure, advisers[i].sentence);
+    for (size_t i = 0; i < COUNT(advice_by_cause); i++)
+        if (text_equal(advice_by_cause[i].cause, job->reason))
+            return advice_by_cause[i].work_out ? advice_by_cause[i].work_out(&failure)
+                                               : fill_in(&failure, advice_by_cause[i].sentence);
     return NULL;
 }

@@ -21,7 +21,7 @@ static void add_fact(struct buf *body, const char *label, const char *value)
                    utf8_cut(body->arena, utf8_printable(body->arena, value), LONGEST_FACT));
 }
 
-/* As exact as a reader cares for: "45s", "2h5m", "3d4h". */
+/* The time from FROM to TO, rounded down to what a reader cares about: "45s", "2h5m", "3d4h". */
 static const char *span(struct arena *arena, int64_t from, int64_t to)
 {
     int64_t seconds = MAX(0, to - from) / SECOND_MS;
@@ -33,9 +33,9 @@ static const char *span(struct arena *arena, int64_t from, int64_t to)
                                                                 : 1));
 }
 
-static const char *date_of(struct arena *arena, int64_t kind)
+static const char *date_of(struct arena *arena, int64_t time_ms)
 {
-    return text_until(arena, clock_format(arena, kind), "T");
+    return text_until(arena, clock_format(arena, time_ms), "T");
 }
 
 /* Jobs and groups. */
@@ -182,11 +182,11 @@ struct alert notify_text_silent_agent(struct arena *arena, const struct silent_a
                            { "An agent is silent", agent->cluster, buf_text(&body) } };
 }
 
-/* Credits. What is on hold counts as left: it comes and goes with every job. */
+/* Credits. Credit on hold counts as left, since holds come and go with every job. */
 
-static bool is_within(int64_t kind, int days, int64_t now)
+static bool is_within(int64_t time_ms, int days, int64_t now)
 {
-    return kind && kind <= now + days * DAY_MS;
+    return time_ms && time_ms <= now + days * DAY_MS;
 }
 
 static const char *describe_credits(struct arena *arena, const struct allocation *allocation,
@@ -221,9 +221,9 @@ bool notify_text_credits(struct arena *arena, const struct allocation *allocatio
     const char *period = format_integer(arena, expires);
     const char *grant = text_format(arena, "%s/%" PRId64, period, allocation->granted);
 
-    /* The first that holds is told. */
+    /* Only the first case that applies is sent. */
     const struct {
-        bool holds;
+        bool applies;
         const char *kind, *episode, *headline;
     } cases[] = {
         { left <= 0, "spent", grant, "Credits have run out" },
@@ -234,7 +234,7 @@ bool notify_text_credits(struct arena *arena, const struct allocation *allocatio
     };
     size_t first = 0;
 
-    while (first < COUNT(cases) && !cases[first].holds)
+    while (first < COUNT(cases) && !cases[first].applies)
         first++;
     if (first == COUNT(cases) || allocation->granted <= 0 || now < allocation->starts
         || allocation_has_expired(allocation, now))

@@ -1,4 +1,4 @@
-/* What is worth telling, and in which words. No I/O. */
+/* Which job events and alerts lead to a notification, and the text of each. notify/ sends them. */
 #ifndef SERVER_CORE_TEXT_NOTIFY_TEXT_H
 #define SERVER_CORE_TEXT_NOTIFY_TEXT_H
 
@@ -11,7 +11,7 @@ enum job_event_kind {
     JOB_EVENT_END
 };
 
-/* The tasks of a group that are in one state. A job on its own is the only one. */
+/* How many tasks of a group are in one state. A single job has one such count, of 1. */
 struct state_count {
     enum job_state state;
     int64_t count;
@@ -21,13 +21,14 @@ struct state_count {
 struct job_event {
     int64_t job_id, user_id, group_id;
     enum job_event_kind kind;
-    struct texts wanted; /* the moments that its spec asks for */
+    struct texts wanted; /* the events that the spec asks to be notified of */
     bool private;
     int64_t idle_since;
-    const char *server; /* its address, for a link to the dashboard */
+    const char *server; /* the server's address, for a link to the dashboard */
 
-    /* Of a group: the task that it happened to, or at the end the first that did not succeed.
-     * It has the group's name, and the GPU-hours of all. */
+    /* For a group, this is the task that the event happened to; or at the group's end, the first
+     * task that did not succeed. It then has the group's name, and the GPU-hours of all its
+     * tasks. */
     struct job_view job;
     const char *task;
     struct {
@@ -37,14 +38,14 @@ struct job_event {
 
 bool job_event_is_wanted(const struct job_event *event);
 
-/* Of a private job it gives no name, and nothing that came from its script or log. */
+/* The message for a private job has no name, and nothing that came from the job's script or log. */
 struct message notify_text_job_event(struct arena *arena, const struct job_event *event,
                                      int64_t now);
 
-/* A state of affairs that lasts. It is told once for each episode. */
+/* A problem that lasts, such as low credit. It is sent once for each episode. */
 struct alert {
     const char *key;     /* "agent/3/silent" */
-    const char *episode; /* changes when it has been over, and begins again */
+    const char *episode; /* changes when the problem has ended and comes back */
     struct message message;
 };
 

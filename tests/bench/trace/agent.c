@@ -1,126 +1,129 @@
+/* The simulated agents and wrappers: they carry out orders on a simulated cluster, and report
+ * back. */
 #include "berth/base/units.h"
 #include "simulation.h"
 
 struct message {
-    struct place *place;
+    struct queue_entry *entry;
     enum want want;
     bool permit;
 };
 
-static void report(struct place *place, enum stage stage)
+static void report(struct queue_entry *entry, enum stage stage)
 {
-    place->report.stage = stage;
-    server_hear(place->errand, &place->report);
+    entry->report.stage = stage;
+    server_take_report(entry->lab_job, &entry->report);
 }
 
-static void end(struct place *place, enum outcome outcome)
+static void end(struct queue_entry *entry, enum outcome outcome)
 {
-    cluster_end(&place->job);
-    place->report.outcome = outcome;
-    place->report.exit_code = outcome == OUTCOME_SUCCEEDED ? 0 : NONE;
-    report(place, STAGE_ENDED);
+    cluster_end(&entry->job);
+    entry->report.outcome = outcome;
+    entry->report.exit_code = outcome == OUTCOME_SUCCEEDED ? 0 : NONE;
+    report(entry, STAGE_ENDED);
 }
 
-static bool is_at_gate(const struct place *place)
+static bool is_at_gate(const struct queue_entry *entry)
 {
-    return place->report.arrived && place->report.stage == STAGE_QUEUED;
+    return entry->report.arrived && entry->report.stage == STAGE_QUEUED;
 }
 
-static void leave_gate(struct place *place)
+static void leave_gate(struct queue_entry *entry)
 {
-    int64_t stood = is_at_gate(place) ? place->errand->world->now - place->arrived : 0;
+    int64_t waited = is_at_gate(entry) ? entry->lab_job->world->now - entry->arrived : 0;
 
-    place->report.gate_ms = stood * SECOND_MS;
-    place->errand->tally.gate_gpu_seconds += stood * place->job.work->gpus;
+    entry->report.gate_ms = waited * SECOND_MS;
+    entry->lab_job->totals.gate_gpu_seconds += waited * entry->job.work->gpus;
 }
 
 static void finish(void *object)
 {
-    struct place *place = object;
+    struct queue_entry *entry = object;
 
-    LIST_LAST(place->report.runs)->ended_ms = MOMENT(place->errand->world->now);
-    end(place, OUTCOME_SUCCEEDED);
+    LIST_LAST(entry->report.runs)->ended_ms = SERVER_TIME(entry->lab_job->world->now);
+    end(entry, OUTCOME_SUCCEEDED);
 }
 
-static void pass_gate(struct place *place)
+static void pass_gate(struct queue_entry *entry)
 {
-    struct world *world = place->errand->world;
+    struct world *world = entry->lab_job->world;
 
-    leave_gate(place);
-    errand_start_task(place->errand);
-    world_at(world, world->now + place->job.work->run, finish, place);
-    LIST_ADD(world->arena, place->report.runs, { .started_ms = MOMENT(world->now) });
-    report(place, STAGE_RUNNING);
+    leave_gate(entry);
+    lab_job_start_task(entry->lab_job);
+    world_at(world, world->now + entry->job.work->run, finish, entry);
+    LIST_ADD(world->arena, entry->report.runs, { .started_ms = SERVER_TIME(world->now) });
+    report(entry, STAGE_RUNNING);
 }
 
-static void tire_of_gate(void *place)
+static void time_out_at_gate(void *entry)
 {
-    if (!is_at_gate(place))
+    if (!is_at_gate(entry))
         return;
-    leave_gate(place);
-    end(place, OUTCOME_RETURNED);
+    leave_gate(entry);
+    end(entry, OUTCOME_RETURNED);
 }
 
 static void arrive(struct batch_job *job)
 {
-    struct place *place = job->owner;
-    struct world *world = place->errand->world;
+    struct queue_entry *entry = job->owner;
+    struct world *world = entry->lab_job->world;
 
-    place->arrived = world->now;
-    place->report.arrived = true;
-    place->report.reason = NULL;
-    if (place->permit) {
-        pass_gate(place);
+    entry->arrived = world->now;
+    entry->report.arrived = true;
+    entry->report.reason = NULL;
+    if (entry->permit) {
+        pass_gate(entry);
     } else {
-        world_at(world, world->now + GATE_WAIT_S, tire_of_gate, place);
-        report(place, STAGE_QUEUED);
+        world_at(world, world->now + GATE_WAIT_S, time_out_at_gate, entry);
+        report(entry, STAGE_QUEUED);
     }
 }
 
 /* The scheduler's reason comes with the first survey that has seen the job wait. */
 static void see_waiting(void *object)
 {
-    struct place *place = object;
+    struct queue_entry *entry = object;
 
-    if (place->job.state != BATCH_QUEUED)
+    if (entry->job.state != BATCH_QUEUED)
         return;
-    place->report.reason = "Priority";
-    report(place, STAGE_QUEUED);
+    entry->report.reason = "Priority";
+    report(entry, STAGE_QUEUED);
 }
 
-static void submit(struct place *place)
+static void submit(struct queue_entry *entry)
 {
-    struct world *world = place->errand->world;
+    struct world *world = entry->lab_job->world;
 
-    place->job = (struct batch_job){ place->errand->work, arrive, place };
-    place->errand->tally.submissions++;
-    cluster_submit(place->cluster, &place->job);
-    world_at(world, world->now + SURVEY_AGE, see_waiting, place);
-    report(place, STAGE_QUEUED);
+    entry->job = (struct batch_job){ entry->lab_job->work, arrive, entry };
+    entry->lab_job->totals.submissions++;
+    cluster_submit(entry->cluster, &entry->job);
+    world_at(world, world->now + SURVEY_AGE, see_waiting, entry);
+    report(entry, STAGE_QUEUED);
 }
 
-static void obey(void *object)
+static void carry_out(void *object)
 {
     const struct message *order = object;
-    struct place *place = order->place;
+    struct queue_entry *entry = order->entry;
 
-    if (place->report.stage > STAGE_QUEUED)
+    if (entry->report.stage > STAGE_QUEUED)
         return;
-    place->permit = order->permit;
+    entry->permit = order->permit;
     if (order->want != WANT_RUN) {
-        leave_gate(place);
-        end(place, OUTCOME_WITHDRAWN);
-    } else if (place->report.stage == STAGE_ASSIGNED) {
-        submit(place);
-    } else if (place->permit && is_at_gate(place)) {
-        pass_gate(place);
+        leave_gate(entry);
+        end(entry, OUTCOME_WITHDRAWN);
+    } else if (entry->report.stage == STAGE_ASSIGNED) {
+        submit(entry);
+    } else if (entry->permit && is_at_gate(entry)) {
+        pass_gate(entry);
     }
 }
 
-void agent_order(struct place *place, enum want want, bool permit)
+void agent_order(struct queue_entry *entry, enum want want, bool permit)
 {
-    struct world *world = place->errand->world;
-    struct message order = { place, want, permit };
+    struct world *world = entry->lab_job->world;
+    struct message order = { entry, want, permit };
 
-    world_at(world, world->now + HAND_OVER, obey, arena_copy(world->arena, &order, sizeof order));
+    world_at(world, world->now + HAND_OVER, carry_out,
+             arena_copy(world->arena, &order, sizeof order));
 }

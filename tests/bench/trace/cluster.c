@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-/* The promise to the first job in the queue, which no later one may break. */
+/* The backfill reservation of the first job in the queue, which no later job may delay. */
 struct reservation {
     const struct batch_job *job;
     int64_t at;
-    int64_t spare; /* nodes that would then suit it, beyond those that it needs */
+    int64_t spare; /* nodes that would suit the job at that time, beyond those that it needs */
 };
 
 void cluster_init(struct arena *arena, struct cluster *cluster, int64_t nodes, int64_t node_gpus)
@@ -73,36 +73,39 @@ static int64_t nodes_that_suit(const struct cluster *cluster, const struct batch
 /* The scheduler knows only time limits, not when jobs will really end. */
 static struct reservation reserve(struct cluster *cluster, const struct batch_job *first)
 {
-    struct reservation held = { first,
-                                .spare = nodes_that_suit(cluster, first) - first->node_count };
+    struct reservation reserved = { first,
+                                    .spare = nodes_that_suit(cluster, first) - first->node_count };
 
     memcpy(cluster->free_later, cluster->free, cluster->nodes * sizeof *cluster->free);
     FOR_EACH (running, cluster->running) {
         const struct batch_job *job = *running;
 
-        if (held.spare >= 0 && job->deadline > held.at)
+        if (reserved.spare >= 0 && job->deadline > reserved.at)
             break;
-        held.at = job->deadline;
+        reserved.at = job->deadline;
         for (int64_t i = 0; i < job->node_count; i++) {
             int64_t *free = &cluster->free_later[job->nodes[i]];
 
-            held.spare += *free < first->node_gpus && *free + job->node_gpus >= first->node_gpus;
+            reserved.spare +=
+                *free < first->node_gpus && *free + job->node_gpus >= first->node_gpus;
             *free += job->node_gpus;
         }
     }
-    return held;
+    return reserved;
 }
 
-/* Chooses the fullest nodes that will do. HELD is a reservation that the job outlasts, or NULL. */
-static bool choose_nodes(struct cluster *cluster, struct batch_job *job, struct reservation *held)
+/* Chooses the fullest nodes that will do. RESERVED is a reservation that begins before the job's
+ * time limit ends, or NULL. */
+static bool choose_nodes(struct cluster *cluster, struct batch_job *job,
+                         struct reservation *reserved)
 {
-    int64_t chosen = 0, spare = held ? held->spare : 0;
+    int64_t chosen = 0, spare = reserved ? reserved->spare : 0;
 
     for (int64_t free = job->node_gpus; free <= cluster->node_gpus; free++) {
         for (int64_t node = 0; node < cluster->nodes && chosen < job->node_count; node++) {
             int64_t later = cluster->free_later[node];
-            bool spoils = held && later >= held->job->node_gpus
-                          && later - job->node_gpus < held->job->node_gpus;
+            bool spoils = reserved && later >= reserved->job->node_gpus
+                          && later - job->node_gpus < reserved->job->node_gpus;
 
             if (cluster->free[node] == free && spare >= spoils) {
                 spare -= spoils;
@@ -110,8 +113,8 @@ static bool choose_nodes(struct cluster *cluster, struct batch_job *job, struct 
             }
         }
     }
-    if (chosen == job->node_count && held) {
-        held->spare = spare;
+    if (chosen == job->node_count && reserved) {
+        reserved->spare = spare;
         for (int64_t i = 0; i < chosen; i++)
             cluster->free_later[job->nodes[i]] -= job->node_gpus;
     }
@@ -135,26 +138,26 @@ static void start(struct cluster *cluster, struct batch_job *job, int64_t now)
 
 void cluster_schedule(struct cluster *cluster, int64_t now)
 {
-    struct reservation held = { 0 };
-    uint64_t barred = 0; /* sizes that have no room but the reservation's, as bits */
+    struct reservation reserved = { 0 };
+    uint64_t barred = 0; /* as bits: GPU counts that could start only on reserved nodes */
     size_t kept = 0;
 
     cluster->changed = false;
     FOR_EACH (queued, cluster->queue) {
         struct batch_job *job = *queued;
-        bool outlasts = held.job && now + job->work->limit > held.at;
+        bool outlasts = reserved.job && now + job->work->limit > reserved.at;
         uint64_t size = outlasts ? UINT64_C(1) << job->work->gpus : 0;
 
         if (job->state != BATCH_QUEUED)
             continue;
         if (!(barred & size) && nodes_that_suit(cluster, job) >= job->node_count
-            && choose_nodes(cluster, job, outlasts ? &held : NULL)) {
+            && choose_nodes(cluster, job, outlasts ? &reserved : NULL)) {
             start(cluster, job, now);
             continue;
         }
         barred |= size;
-        if (!held.job)
-            held = reserve(cluster, job);
+        if (!reserved.job)
+            reserved = reserve(cluster, job);
         cluster->queue.items[kept++] = job;
     }
     cluster->queue.count = kept;
@@ -162,11 +165,11 @@ void cluster_schedule(struct cluster *cluster, int64_t now)
     LIST_ADD(cluster->arena, cluster->past, cluster->present);
 }
 
-const struct picture *cluster_picture(const struct cluster *cluster, int64_t at)
+const struct snapshot *cluster_snapshot(const struct cluster *cluster, int64_t at)
 {
-    const struct picture *picture = LIST_LAST(cluster->past);
+    const struct snapshot *snapshot = LIST_LAST(cluster->past);
 
-    while (picture > cluster->past.items && picture->at > at)
-        picture--;
-    return picture;
+    while (snapshot > cluster->past.items && snapshot->at > at)
+        snapshot--;
+    return snapshot;
 }

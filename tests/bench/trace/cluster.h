@@ -9,7 +9,7 @@
 /* One job in a scheduler. */
 struct batch_job {
     const struct work *work;
-    void (*on_start)(struct batch_job *job); /* it has its nodes; may end any job */
+    void (*on_start)(struct batch_job *job); /* called once the job has nodes; may end any job */
     void *owner;
 
     struct cluster *cluster;
@@ -20,7 +20,7 @@ struct batch_job {
         BATCH_ENDED
     } state;
     int64_t node_count, node_gpus, nodes[MOST_JOB_NODES];
-    int64_t deadline; /* of its time limit */
+    int64_t deadline; /* when its time limit ends */
 };
 
 struct batch_jobs {
@@ -28,21 +28,22 @@ struct batch_jobs {
 };
 
 /* What a survey would show from AT on. */
-struct picture {
+struct snapshot {
     int64_t at, queued;
-    int64_t nodes_with[MOST_NODE_GPUS + 1]; /* so many GPUs free */
+    int64_t nodes_with[MOST_NODE_GPUS + 1]; /* by index: how many nodes have that many GPUs free */
 };
 
 struct cluster {
     struct arena *arena;
     int64_t nodes, node_gpus;
-    int64_t *free, *free_later; /* GPUs of each node: now, and at the first job's reservation */
-    struct batch_jobs queue;    /* ended ones are dropped at the next pass */
-    struct batch_jobs running;  /* by deadline */
+    /* The free GPUs of each node: now, and when the first job's reservation begins. */
+    int64_t *free, *free_later;
+    struct batch_jobs queue;   /* ended jobs are dropped at the next pass */
+    struct batch_jobs running; /* by deadline */
     bool changed;
-    struct picture present;
+    struct snapshot present;
     struct {
-        LIST_OF(struct picture);
+        LIST_OF(struct snapshot);
     } past;
 };
 
@@ -52,9 +53,9 @@ void cluster_submit(struct cluster *cluster, struct batch_job *job);
 /* Takes a job out of the queue, or off its nodes. */
 void cluster_end(struct batch_job *job);
 
-/* Starts what can start, and records the picture. */
+/* Starts the jobs that can start, and records a snapshot. */
 void cluster_schedule(struct cluster *cluster, int64_t now);
 
-const struct picture *cluster_picture(const struct cluster *cluster, int64_t at);
+const struct snapshot *cluster_snapshot(const struct cluster *cluster, int64_t at);
 
 #endif

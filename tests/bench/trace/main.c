@@ -14,7 +14,7 @@ struct settings {
 };
 
 struct comparison {
-    struct tally single, bound, berth;
+    struct totals single, bound, berth;
 };
 
 static double ratio(int64_t part, int64_t whole)
@@ -24,7 +24,7 @@ static double ratio(int64_t part, int64_t whole)
 
 static void print_row(const char *title, const struct comparison *row)
 {
-    const struct tally *single = &row->single, *bound = &row->bound, *berth = &row->berth;
+    const struct totals *single = &row->single, *bound = &row->bound, *berth = &row->berth;
 
     printf("%-14s %8.1f %8.1f %8.1f %7.2f %7.2f %7.2f %7.2f %6.2f%%", title,
            ratio(single->total, single->count * 60), ratio(bound->total, bound->count * 60),
@@ -34,8 +34,8 @@ static void print_row(const char *title, const struct comparison *row)
            100 * ratio(berth->gate_gpu_seconds, berth->gpu_seconds));
 }
 
-static void compare(const struct settings *settings, const struct journal_entry *trace,
-                    int64_t percent, bool sweeps)
+static void compare(const struct settings *settings, const struct trace *trace, int64_t percent,
+                    bool sweeps)
 {
     struct comparison pooled = { 0 };
     struct arena arena = { 0 };
@@ -46,9 +46,9 @@ static void compare(const struct settings *settings, const struct journal_entry 
         struct comparison own = { run_best_single(&load), run_bound(&load),
                                   run_berth(&load, &settings->setup) };
 
-        tally_add(&pooled.single, own.single);
-        tally_add(&pooled.bound, own.bound);
-        tally_add(&pooled.berth, own.berth);
+        totals_add(&pooled.single, own.single);
+        totals_add(&pooled.bound, own.bound);
+        totals_add(&pooled.berth, own.berth);
         if (settings->each) {
             print_row(text_format(&arena, "  seed %" PRId64, seed), &own);
             putchar('\n');
@@ -66,7 +66,7 @@ static int run(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     const int64_t percents[] = { settings->percent ? settings->percent : 85, 95 };
-    struct journal_entry trace;
+    struct trace trace;
 
     if (trace_read(call->arena, call->args.items[0], &trace, err) < 0)
         return -1;

@@ -1,8 +1,8 @@
-/* What Berth is measured against. Neither pays for a hand-over. */
+/* The two policies that Berth is measured against. Neither has the delay of HAND_OVER. */
 #include "policies.h"
 
 struct direct {
-    struct errand errand;
+    struct lab_job lab_job;
     int only; /* the cluster, or EVERY_CLUSTER */
     struct batch_jobs jobs;
 };
@@ -15,20 +15,20 @@ static void end_task(void *job)
 static void start_task(struct batch_job *job)
 {
     struct direct *direct = job->owner;
-    struct errand *errand = &direct->errand;
+    struct lab_job *lab_job = &direct->lab_job;
 
-    errand_start_task(errand);
-    world_at(errand->world, errand->world->now + job->work->run, end_task, job);
+    lab_job_start_task(lab_job);
+    world_at(lab_job->world, lab_job->world->now + job->work->run, end_task, job);
     FOR_EACH (other, direct->jobs)
-        if (errand->started == job->work->tasks && (*other)->state == BATCH_QUEUED)
+        if (lab_job->started == job->work->tasks && (*other)->state == BATCH_QUEUED)
             cluster_end(*other);
 }
 
 static void submit(void *object)
 {
     struct direct *direct = object;
-    struct world *world = direct->errand.world;
-    const struct batch_job job = { direct->errand.work, start_task, direct };
+    struct world *world = direct->lab_job.world;
+    const struct batch_job job = { direct->lab_job.work, start_task, direct };
 
     for (int i = 0; i < CLUSTERS; i++) {
         if (direct->only != EVERY_CLUSTER && direct->only != i)
@@ -36,12 +36,12 @@ static void submit(void *object)
         for (int64_t task = 0; task < job.work->tasks; task++) {
             LIST_ADD(world->arena, direct->jobs, arena_copy(world->arena, &job, sizeof job));
             cluster_submit(&world->clusters[i], *LIST_LAST(direct->jobs));
-            direct->errand.tally.submissions++;
+            direct->lab_job.totals.submissions++;
         }
     }
 }
 
-static struct tally run_direct(const struct workload *load, int only)
+static struct totals run_direct(const struct workload *load, int only)
 {
     struct arena arena = { 0 };
     struct world *world = world_make(&arena, load, only);
@@ -53,26 +53,26 @@ static struct tally run_direct(const struct workload *load, int only)
     }
     world_run(world);
     for (size_t i = 0; i < load->lab.count; i++)
-        errand_close(&all[i].errand);
-    struct tally tally = world->tally;
+        lab_job_close(&all[i].lab_job);
+    struct totals totals = world->totals;
 
     arena_free(&arena);
-    return tally;
+    return totals;
 }
 
-struct tally run_best_single(const struct workload *load)
+struct totals run_best_single(const struct workload *load)
 {
-    struct tally best = run_direct(load, 0);
+    struct totals best = run_direct(load, 0);
 
     for (int i = 1; i < CLUSTERS; i++) {
-        struct tally tally = run_direct(load, i);
+        struct totals totals = run_direct(load, i);
 
-        best = tally.total < best.total ? tally : best;
+        best = totals.total < best.total ? totals : best;
     }
     return best;
 }
 
-struct tally run_bound(const struct workload *load)
+struct totals run_bound(const struct workload *load)
 {
     return run_direct(load, EVERY_CLUSTER);
 }

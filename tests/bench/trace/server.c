@@ -1,34 +1,38 @@
-/* In place of the store, the placer and the exchange. Every decision is the core's. */
+/* Stands in for the store, the placement loop and the agents' API. The real core makes every
+ * decision. */
 #include <string.h>
 
 #include "berth/base/units.h"
+#include "core/placement/racing.h"
 #include "core/placement/rank.h"
 #include "core/placement/unseen.h"
 #include "simulation.h"
 
-#define TICK 2 /* the placer's, when there is no news */
+#define TICK 2 /* the placement loop's period, when nothing wakes it */
 #define CPUS_PER_GPU 8
 #define USER "lab"
 
 static const char *names[CLUSTERS] = { "a", "b", "c", "d" };
 static const char *offer_names[] = { "gpu" }, *served[] = { USER };
 
-/* An attempt's place, with its last order. */
+/* An attempt's queue entry, with the last order that was sent for it. */
 struct link {
-    struct place *place;
+    struct queue_entry *entry;
     enum want want;
     bool permit;
 };
 
+/* A job set, as the simulated server keeps it. */
 struct record {
-    struct errand errand; /* first, so that a report finds its record */
+    struct lab_job lab_job; /* first, so that a report finds its record */
     struct server *server;
-    struct arena arena; /* of the party; freed when it is over */
+    struct arena arena; /* of the job set; freed when that has ended */
     struct job_set set;
     struct {
         LIST_OF(struct link);
-    } links;         /* one for each of its attempts */
-    int64_t settled; /* the outlook with which placement last left it alone; 0 after a change */
+    } links; /* one for each of its attempts */
+    /* The availabilities at which placement last changed nothing; 0 after any change to the set. */
+    int64_t settled;
 };
 
 struct server {
@@ -38,14 +42,14 @@ struct server {
     struct {
         LIST_OF(struct record *);
     } live;                /* the oldest first */
-    bool due, tick_is_set; /* a round of the placer, now and after TICK */
+    bool due, tick_is_set; /* a round of placement is set: for now, and for after TICK */
 };
 
 static void wake(void *object);
 
 static void step(struct record *record, struct event event)
 {
-    event.now = MOMENT(record->server->world->now);
+    event.now = SERVER_TIME(record->server->world->now);
     record->settled = 0;
     event.reason = text_copy(&record->arena, event.reason);
     record->set = machine_step(&record->arena, &record->set, &event).set;
@@ -62,19 +66,19 @@ static void send_orders(struct record *record)
         bool is_new = i == record->links.count;
 
         if (is_new) {
-            struct place place = { &record->errand, &world->clusters[attempt.agent_id - 1],
-                                   .report.attempt_id = attempt.attempt_id };
+            struct queue_entry entry = { &record->lab_job, &world->clusters[attempt.agent_id - 1],
+                                         .report.attempt_id = attempt.attempt_id };
 
             LIST_ADD(&record->arena, record->links,
-                     { arena_copy(world->arena, &place, sizeof place) });
+                     { arena_copy(world->arena, &entry, sizeof entry) });
             step(record, (struct event){ EVENT_HAND_OVER, .attempt_id = attempt.attempt_id });
         }
         struct link *link = &record->links.items[i];
 
-        order.place = link->place;
+        order.entry = link->entry;
         if (attempt.stage != STAGE_ENDED
             && (is_new || link->want != order.want || link->permit != order.permit))
-            agent_order(order.place, order.want, order.permit);
+            agent_order(order.entry, order.want, order.permit);
         *link = order;
     }
 }
@@ -82,7 +86,7 @@ static void send_orders(struct record *record)
 static struct site site_of(struct arena *arena, const struct server *server, int index)
 {
     const struct cluster *cluster = &server->world->clusters[index];
-    const struct picture *picture = cluster_picture(cluster, server->world->now - SURVEY_AGE);
+    const struct snapshot *snapshot = cluster_snapshot(cluster, server->world->now - SURVEY_AGE);
     int64_t gpus = cluster->node_gpus;
     struct site site = {
         .agent_id = index + 1,
@@ -94,16 +98,16 @@ static struct site site_of(struct arena *arena, const struct server *server, int
                     .poll_s = SURVEY_AGE,
                     .max_queued = server->setup->max_queued,
                     .races = true },
-        .surveyed_at = MOMENT(server->world->now - SURVEY_AGE),
+        .surveyed_at = SERVER_TIME(server->world->now - SURVEY_AGE),
     };
 
     LIST_ADD(arena, site.survey.offers,
-             { .name = offer_names[0], .gpu = "v100", .queued = picture->queued });
+             { .name = offer_names[0], .gpu = "v100", .queued = snapshot->queued });
     for (int64_t free = 0; free <= gpus; free++)
-        if (picture->nodes_with[free] > 0)
+        if (snapshot->nodes_with[free] > 0)
             LIST_ADD(arena, site.survey.nodes,
                      { { offer_names, COUNT(offer_names) },
-                       picture->nodes_with[free],
+                       snapshot->nodes_with[free],
                        .gpus = gpus,
                        .cpus = gpus * CPUS_PER_GPU,
                        .mem_mib = 1,
@@ -113,10 +117,10 @@ static struct site site_of(struct arena *arena, const struct server *server, int
     return site;
 }
 
-/* As store_lab_load(). */
+/* As lab_load(). */
 static struct lab load_lab(struct arena *arena, const struct server *server)
 {
-    struct lab lab = { MOMENT(server->world->now), { names, CLUSTERS } };
+    struct lab lab = { SERVER_TIME(server->world->now), { names, CLUSTERS } };
 
     for (int i = 0; i < CLUSTERS; i++)
         LIST_ADD(arena, lab.sites, site_of(arena, server, i));
@@ -134,14 +138,14 @@ static struct lab load_lab(struct arena *arena, const struct server *server)
 }
 
 /* Returns whether anything was decided. */
-static bool place(struct arena *arena, struct lab *lab, struct record *record)
+static bool place_set(struct arena *arena, struct lab *lab, struct record *record)
 {
     bool decided = false;
     struct event event;
 
     while (placement_decide(arena, lab, &record->set,
                             format_integer(arena, (int64_t)record->set.attempts.count), &event)) {
-        if (event.kind == EVENT_PLACE) { /* its token must outlive ARENA */
+        if (event.kind == EVENT_PLACE) { /* its id must outlive ARENA */
             struct attempt *attempt = arena_copy(arena, event.attempt, sizeof *attempt);
 
             attempt->attempt_id = text_copy(&record->arena, attempt->attempt_id);
@@ -170,7 +174,8 @@ static bool is_over(const struct job_set *set)
     return !has_unstarted(set);
 }
 
-/* Only then can the passing of time alone change a decision, so other ticks are left out. */
+/* Whether an attempt is expected to start at once. Only then can the passing of time alone change a
+ * decision, so the simulation skips all other ticks. */
 static bool expects_a_start(const struct job_set *set)
 {
     FOR_EACH (attempt, set->attempts)
@@ -181,39 +186,39 @@ static bool expects_a_start(const struct job_set *set)
 
 struct round {
     struct arena arena;
-    struct lab lab;                  /* loaded when it is first needed */
-    int64_t outlooks[MOST_GPUS + 1]; /* by a job's GPUs; 0 until needed */
+    struct lab lab;                                /* loaded when it is first needed */
+    int64_t availabilities_by_gpus[MOST_GPUS + 1]; /* by a job's GPUs; 0 until needed */
 };
 
-/* Each cluster's standing for a job of this size, as one number. */
-static int64_t outlook_for(struct round *round, const struct job_set *set)
+/* Each cluster's availability for a job of this size, packed into one number. */
+static int64_t availabilities_for(struct round *round, const struct job_set *set)
 {
-    int64_t *outlook = &round->outlooks[set->resources.gpus];
+    int64_t *availabilities = &round->availabilities_by_gpus[set->resources.gpus];
 
-    if (!*outlook) {
+    if (!*availabilities) {
         struct choices choices = placement_rank(&round->arena, &round->lab, set);
 
-        *outlook = 1;
+        *availabilities = 1;
         FOR_EACH (choice, choices)
-            *outlook |= (int64_t)choice->view.availability << (4 * choice->site->agent_id);
+            *availabilities |= (int64_t)choice->view.availability << (4 * choice->site->agent_id);
     }
-    return *outlook;
+    return *availabilities;
 }
 
-/* Hundreds of jobs wait for days. To save time, one is asked about again only once it or its
- * outlook has changed. The tests check that this changes no result. */
+/* Hundreds of jobs wait for days. To save time, a job is placed again only once the job or the
+ * clusters' availabilities for it have changed. The tests check that this changes no result. */
 static void review(struct round *round, struct record *record)
 {
     const struct job_set *set = &record->set;
     bool may_skip = !record->server->setup->asks_always && !set->group_id;
-    int64_t outlook = may_skip && !expects_a_start(set) ? outlook_for(round, set) : 0;
+    int64_t availabilities = may_skip && !expects_a_start(set) ? availabilities_for(round, set) : 0;
 
-    if (outlook && outlook == record->settled)
+    if (availabilities && availabilities == record->settled)
         return;
-    if (place(&round->arena, &round->lab, record))
-        memset(round->outlooks, 0, sizeof round->outlooks);
+    if (place_set(&round->arena, &round->lab, record))
+        memset(round->availabilities_by_gpus, 0, sizeof round->availabilities_by_gpus);
     else
-        record->settled = outlook;
+        record->settled = availabilities;
 }
 
 static void tick(void *object)
@@ -269,9 +274,9 @@ static void await_survey(void *object)
     world_at(server->world, server->world->now + SURVEY_AGE, wake, server);
 }
 
-void server_hear(struct errand *errand, const struct report *report)
+void server_take_report(struct lab_job *lab_job, const struct report *report)
 {
-    struct record *record = (struct record *)errand;
+    struct record *record = (struct record *)lab_job;
 
     step(record, (struct event){ EVENT_REPORT, .report = report });
     send_orders(record);
@@ -283,7 +288,7 @@ static void submit(void *object)
 {
     struct record *record = object;
     struct server *server = record->server;
-    const struct work *work = record->errand.work;
+    const struct work *work = record->lab_job.work;
     bool is_group = work->tasks > 1;
     struct arena arena = { 0 };
 
@@ -304,12 +309,12 @@ static void submit(void *object)
     LIST_ADD(server->world->arena, server->live, record);
     struct lab lab = load_lab(&arena, server);
 
-    place(&arena, &lab, record);
+    place_set(&arena, &lab, record);
     arena_free(&arena);
     wake(server);
 }
 
-struct tally run_berth(const struct workload *load, const struct setup *setup)
+struct totals run_berth(const struct workload *load, const struct setup *setup)
 {
     struct arena arena = { 0 };
     struct world *world = world_make(&arena, load, EVERY_CLUSTER);
@@ -324,9 +329,9 @@ struct tally run_berth(const struct workload *load, const struct setup *setup)
     }
     world_run(world);
     for (size_t i = 0; i < load->lab.count; i++)
-        errand_close(&records[i].errand);
-    struct tally tally = world->tally;
+        lab_job_close(&records[i].lab_job);
+    struct totals totals = world->totals;
 
     arena_free(&arena);
-    return tally;
+    return totals;
 }

@@ -7,23 +7,23 @@
 #include "berth/wire/protocol.h"
 #include "policies.h"
 
-/* By the server's clock, where 0 would mean "never". */
-#define MOMENT(seconds) (DAY_MS + (seconds)*SECOND_MS)
+/* A simulated time by the server's clock. It starts a day in, since 0 would mean "never". */
+#define SERVER_TIME(seconds) (DAY_MS + (seconds)*SECOND_MS)
 
 /* An attempt, as its agent knows it. */
-struct place {
-    struct errand *errand;
+struct queue_entry {
+    struct lab_job *lab_job;
     struct cluster *cluster;
     struct batch_job job;
     struct report report;
     bool permit;
-    int64_t arrived; /* at the gate */
+    int64_t arrived; /* when it reached the gate */
 };
 
-/* It takes effect after HAND_OVER. */
-void agent_order(struct place *place, enum want want, bool permit);
+/* The order takes effect after HAND_OVER. */
+void agent_order(struct queue_entry *entry, enum want want, bool permit);
 
-/* The errand is that of a party. */
-void server_hear(struct errand *errand, const struct report *report);
+/* LAB_JOB must be the first member of server.c's record of a job set. */
+void server_take_report(struct lab_job *lab_job, const struct report *report);
 
 #endif

@@ -25,15 +25,16 @@ static void occupy(struct workload *load, size_t site, int64_t until)
     add(&load->sites[site].others, -100, 4, until + 100, 48 * HOUR);
 }
 
-static void test_a_job_passes_the_first_in_line_only_if_that_is_not_delayed(void **state)
+static void test_a_job_is_backfilled_only_if_the_first_in_the_queue_is_not_delayed(void **state)
 {
-    /* Three GPUs are taken until 1000 s, with a limit of 2000 s. Then comes the first in line. */
+    /* Three GPUs are taken until 1000 s, with a limit of 2000 s. Another job is first in the
+     * queue. */
     const struct {
         int64_t first_gpus, limit, wait;
     } cases[] = {
         { 4, 1900, 0 },    /* it ends by the reservation */
-        { 4, 1901, 1400 }, /* it might not, so it waits until the first has run */
-        { 3, 9000, 0 },    /* the first does not need its GPU */
+        { 4, 1901, 1400 }, /* it might not, so it waits until the first job has run */
+        { 3, 9000, 0 },    /* the first job does not need its GPU */
     };
 
     for (EACH_CASE(c, cases)) {
@@ -67,7 +68,7 @@ static void test_on_idle_clusters_berth_costs_one_hand_over(void **state)
 
     add(&load.lab, -1, 1, 10, HOUR); /* in the warm-up */
     add(&load.lab, 100, 4, 10, HOUR);
-    struct tally berth = run_berth(&load, &usual);
+    struct totals berth = run_berth(&load, &usual);
 
     assert_int_equal(berth.count, 1);
     assert_int_equal(berth.total, HAND_OVER);
@@ -75,14 +76,14 @@ static void test_on_idle_clusters_berth_costs_one_hand_over(void **state)
     assert_int_equal(run_bound(&load).total, 0);
 }
 
-static void test_a_rival_wins_once_the_holder_is_closed_and_the_permit_has_come(void **state)
+static void test_a_rival_wins_once_the_holders_gate_is_closed_and_the_permit_has_come(void **state)
 {
     struct workload load = small_lab();
 
     for (size_t i = 0; i < CLUSTERS; i++)
         occupy(&load, i, i == 1 ? 1000 : 5000);
     add(&load.lab, 0, 2, 10, HOUR);
-    struct tally berth = run_berth(&load, &usual);
+    struct totals berth = run_berth(&load, &usual);
 
     assert_int_equal(berth.total, 1000 + 2 * HAND_OVER);
     assert_int_equal(berth.submissions, 3);
@@ -118,8 +119,8 @@ static void test_the_short_cut_changes_no_result(void **state)
     for (int64_t i = 0; i < 200; i++)
         add(i % 2 ? &load.lab : &load.sites[i / 2 % CLUSTERS].others, i / 50 * 9000 + i * 7,
             1 + i * i % 7 % 4, 600 + i * 37 % 900, HOUR << i % 3);
-    struct tally quick = run_berth(&load, &(struct setup){ .max_queued = 6 });
-    struct tally slow = run_berth(&load, &(struct setup){ .max_queued = 6, .asks_always = true });
+    struct totals quick = run_berth(&load, &(struct setup){ .max_queued = 6 });
+    struct totals slow = run_berth(&load, &(struct setup){ .max_queued = 6, .asks_always = true });
 
     assert_true(quick.submissions > quick.tasks);
     assert_memory_equal(&quick, &slow, sizeof quick);
@@ -128,10 +129,10 @@ static void test_the_short_cut_changes_no_result(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(test_a_job_passes_the_first_in_line_only_if_that_is_not_delayed),
+        TEST(test_a_job_is_backfilled_only_if_the_first_in_the_queue_is_not_delayed),
         TEST(test_free_gpus_on_two_nodes_do_not_make_room_for_one_job),
         TEST(test_on_idle_clusters_berth_costs_one_hand_over),
-        TEST(test_a_rival_wins_once_the_holder_is_closed_and_the_permit_has_come),
+        TEST(test_a_rival_wins_once_the_holders_gate_is_closed_and_the_permit_has_come),
         TEST(test_berth_sees_room_only_once_the_survey_shows_it),
         TEST(test_a_sweep_takes_until_its_last_task_has_ended),
         TEST(test_the_short_cut_changes_no_result),

@@ -30,12 +30,11 @@ static bool read_row(const char *line, int64_t *number, struct work *job)
     return valid;
 }
 
-int trace_read(struct arena *arena, const char *path, struct journal_entry *trace,
-               struct error *err)
+int trace_read(struct arena *arena, const char *path, struct trace *trace, struct error *err)
 {
     const char *text;
 
-    *trace = (struct journal_entry){ 0 };
+    *trace = (struct trace){ 0 };
     if (file_read_text(arena, path, LIMIT_TRACE, &text, err) < 0)
         return -1;
     struct texts lines = text_split(arena, text, '\n');
@@ -78,7 +77,8 @@ static int64_t limit_for(int64_t run, uint64_t *random)
     return LONGEST;
 }
 
-/* Whole weeks keep the rhythm of days; what passes the end comes round to the start. */
+/* Shifts the jobs by whole weeks, which keeps the rhythm of days. Jobs that pass the end of SPAN
+ * wrap round to its start. */
 static void add_shifted(struct arena *arena, struct works *works, struct works jobs,
                         uint64_t *random)
 {
@@ -99,8 +99,8 @@ static int64_t nodes_for(struct works jobs, int64_t node_gpus, int64_t percent)
     return MAX((used + per_node / 2) / per_node, MOST_GPUS / node_gpus);
 }
 
-struct workload workload_make(struct arena *arena, const struct journal_entry *trace,
-                              int64_t percent, bool sweeps, uint64_t seed)
+struct workload workload_make(struct arena *arena, const struct trace *trace, int64_t percent,
+                              bool sweeps, uint64_t seed)
 {
     struct workload load = { 0 };
 

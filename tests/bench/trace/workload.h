@@ -11,7 +11,7 @@
 #define WEEK (7 * 24 * HOUR)
 #define WARM_UP WEEK /* what is submitted earlier runs, but is not measured */
 
-/* A job, or a sweep of TASKS like ones. */
+/* A job, or a sweep of TASKS identical jobs. */
 struct work {
     int64_t submitted, gpus, run, limit;
     int64_t tasks;
@@ -22,7 +22,7 @@ struct works {
 };
 
 /* The jobs of each of the trace's clusters, by its number. */
-struct journal_entry {
+struct trace {
     struct works jobs[11];
 };
 
@@ -34,13 +34,12 @@ struct workload {
     struct works lab;
 };
 
-/* Lines of "cluster,submit_s,gpus,run_s", after one that says so. */
-int trace_read(struct arena *arena, const char *path, struct journal_entry *trace,
-               struct error *err);
+/* Reads lines of "cluster,submit_s,gpus,run_s", after one header line. */
+int trace_read(struct arena *arena, const char *path, struct trace *trace, struct error *err);
 
-/* The clusters get as many nodes as others' jobs fill to PERCENT. The lab's work is its jobs of the
- * trace, or with SWEEPS one sweep a day. */
-struct workload workload_make(struct arena *arena, const struct journal_entry *trace,
-                              int64_t percent, bool sweeps, uint64_t seed);
+/* Each cluster is sized so that other people's jobs fill it to PERCENT. The lab's work is its jobs
+ * of the trace, or with SWEEPS one sweep a day. */
+struct workload workload_make(struct arena *arena, const struct trace *trace, int64_t percent,
+                              bool sweeps, uint64_t seed);
 
 #endif

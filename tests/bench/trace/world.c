@@ -100,32 +100,33 @@ struct world *world_make(struct arena *arena, const struct workload *load, int o
     return world;
 }
 
-void errand_start_task(struct errand *errand)
+void lab_job_start_task(struct lab_job *lab_job)
 {
-    const struct work *work = errand->work;
+    const struct work *work = lab_job->work;
 
-    errand->started++;
-    errand->tally.total = errand->world->now - work->submitted + (work->tasks > 1 ? work->run : 0);
+    lab_job->started++;
+    lab_job->totals.total =
+        lab_job->world->now - work->submitted + (work->tasks > 1 ? work->run : 0);
 }
 
-void errand_close(const struct errand *errand)
+void lab_job_close(const struct lab_job *lab_job)
 {
-    const struct work *work = errand->work;
-    struct tally tally = errand->tally;
+    const struct work *work = lab_job->work;
+    struct totals totals = lab_job->totals;
 
-    if (errand->started != work->tasks) {
+    if (lab_job->started != work->tasks) {
         log_line("%" PRId64 " tasks were submitted at %" PRId64 " s, but %" PRId64 " started",
-                 work->tasks, work->submitted, errand->started);
+                 work->tasks, work->submitted, lab_job->started);
         abort();
     }
-    tally.count = 1;
-    tally.tasks = work->tasks;
-    tally.gpu_seconds = work->tasks * work->gpus * work->run;
+    totals.count = 1;
+    totals.tasks = work->tasks;
+    totals.gpu_seconds = work->tasks * work->gpus * work->run;
     if (work->submitted >= WARM_UP)
-        tally_add(&errand->world->tally, tally);
+        totals_add(&lab_job->world->totals, totals);
 }
 
-void tally_add(struct tally *sum, struct tally more)
+void totals_add(struct totals *sum, struct totals more)
 {
     sum->count += more.count;
     sum->total += more.total;

@@ -1,4 +1,4 @@
-/* The simulated clusters under other people's load, a clock, and what the lab's work came to. */
+/* The simulated clusters under other people's load, a clock, and the totals of the lab's work. */
 #ifndef BENCH_WORLD_H
 #define BENCH_WORLD_H
 
@@ -14,7 +14,7 @@ struct timer {
     void *object;
 };
 
-struct tally {
+struct totals {
     int64_t count; /* of the jobs or sweeps that were measured */
     int64_t total; /* seconds until a job started, or until a sweep's last task ended */
     int64_t tasks, submissions;
@@ -27,7 +27,7 @@ struct world {
     struct cluster clusters[CLUSTERS];
     action_fn *on_change; /* gets OBSERVER whenever a cluster has changed; or NULL */
     void *observer;
-    struct tally tally;
+    struct totals totals;
 
     struct {
         LIST_OF(struct timer);
@@ -36,11 +36,11 @@ struct world {
 };
 
 /* A job or sweep of the lab's. */
-struct errand {
+struct lab_job {
     struct world *world;
     const struct work *work;
     int64_t started; /* tasks */
-    struct tally tally;
+    struct totals totals;
 };
 
 /* Others' jobs come only to the cluster ONLY, unless that is EVERY_CLUSTER. */
@@ -49,15 +49,16 @@ struct world *world_make(struct arena *arena, const struct workload *load, int o
 /* Of two actions at one time, the one that was set first comes first. */
 void world_at(struct world *world, int64_t time, action_fn *action, void *object);
 
-/* Until nothing is left to happen. */
+/* Runs until no timer is left. */
 void world_run(struct world *world);
 
 /* Counts a task as started now. */
-void errand_start_task(struct errand *errand);
+void lab_job_start_task(struct lab_job *lab_job);
 
-/* Adds it to the world's tally after the run. Aborts unless each task started exactly once. */
-void errand_close(const struct errand *errand);
+/* After the run, adds the job to the world's totals. Aborts unless each task started exactly
+ * once. */
+void lab_job_close(const struct lab_job *lab_job);
 
-void tally_add(struct tally *sum, struct tally more);
+void totals_add(struct totals *sum, struct totals more);
 
 #endif

@@ -1,6 +1,7 @@
 #include "core/text/advice.h"
 
 #include "core/placement/rank.h"
+#include "core/state/machine.h"
 #include "sites.h"
 
 static struct lab lab;
@@ -42,7 +43,7 @@ static const char *going_on(const char *cause)
     return past(advice(cause), "berth continue 12");
 }
 
-static void test_it_names_the_next_larger_gpu_that_the_job_may_use(void **state)
+static void test_advice_names_the_next_larger_gpu_that_the_job_may_use(void **state)
 {
     begin();
     assert_contains(advice("gpu_oom"), "No larger GPU");
@@ -72,7 +73,7 @@ static void test_it_names_the_next_larger_gpu_that_the_job_may_use(void **state)
     assert_text(command("gpu_oom"), " --gpus 1");
 }
 
-static void test_it_asks_for_twice_as_much_or_the_most_on_offer(void **state)
+static void test_advice_asks_for_twice_as_much_or_the_most_that_an_offer_allows(void **state)
 {
     struct offer *offer = begin();
 
@@ -122,7 +123,7 @@ static void test_a_retry_is_kept_to_larger_gpus_only_if_one_could_take_it(void *
     assert_text(placement_rank(arena, &lab, &set).items->view.cluster, "yen");
 }
 
-static void test_a_job_that_fails_at_once_is_not_given_to_a_rival_as_small(void **state)
+static void test_a_retry_after_gpu_oom_does_not_go_to_a_rival_on_the_same_gpu(void **state)
 {
     struct report report = { "a", STAGE_ENDED, OUTCOME_FAILED, .exit_code = 1, .cause = "gpu_oom" };
 
@@ -146,11 +147,11 @@ static void test_a_job_that_fails_at_once_is_not_given_to_a_rival_as_small(void 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(test_it_names_the_next_larger_gpu_that_the_job_may_use),
-        TEST(test_it_asks_for_twice_as_much_or_the_most_on_offer),
+        TEST(test_advice_names_the_next_larger_gpu_that_the_job_may_use),
+        TEST(test_advice_asks_for_twice_as_much_or_the_most_that_an_offer_allows),
         TEST(test_other_causes_name_the_job_or_its_cluster),
         TEST(test_a_retry_is_kept_to_larger_gpus_only_if_one_could_take_it),
-        TEST(test_a_job_that_fails_at_once_is_not_given_to_a_rival_as_small),
+        TEST(test_a_retry_after_gpu_oom_does_not_go_to_a_rival_on_the_same_gpu),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* What an allocation can pay for, the site's figure beside it, and its forecast. */
+/* What an allocation can pay for, the site balance beside it, and its forecast. */
 #include "core/credits/forecast.h"
 #include "core/credits/site_balance.h"
 
@@ -71,7 +71,7 @@ static void test_the_lower_of_the_two_balances_decides(void **state)
     assert_int_equal(allocation_difference(&allocation), CREDITS(-35));
 }
 
-static void test_the_sites_holds_and_credit_limit_are_no_difference(void **state)
+static void test_a_sites_reservations_and_credit_limit_are_not_shown_as_a_difference(void **state)
 {
     struct allocation allocation = granted(100, 40);
 
@@ -84,8 +84,8 @@ static void test_the_sites_holds_and_credit_limit_are_no_difference(void **state
     assert_obstacle(&allocation, 51, AVAILABILITY_WAIT, "other jobs hold");
 }
 
-static void add_reading(struct agent_balances_list *reports, int64_t hours_ago, const char *account,
-                        const char *unit, int64_t available)
+static void add_report(struct agent_balances_list *reports, int64_t hours_ago, const char *account,
+                       const char *unit, int64_t available)
 {
     LIST_ADD(arena, *reports, { "yen", "ada", .read_at = NOW - hours_ago * HOUR_MS });
     LIST_ADD(arena, LIST_LAST(*reports)->balances,
@@ -110,44 +110,44 @@ static const char *warnings_of(struct balance balance)
     return texts_join(arena, balance.warnings, "; ");
 }
 
-static void test_of_several_members_reports_the_latest_holds(void **state)
+static void test_the_latest_of_several_members_balance_reports_counts(void **state)
 {
     struct agent_balances_list reports = { 0 };
 
-    add_reading(&reports, 3, "lab", NULL, 90);
-    add_reading(&reports, 1, "LAB", NULL, 80);
-    add_reading(&reports, 2, "lab", NULL, 85);
+    add_report(&reports, 3, "lab", NULL, 90);
+    add_report(&reports, 1, "LAB", NULL, 80);
+    add_report(&reports, 2, "lab", NULL, 85);
     assert_int_equal(balance_with(reports, "lab", "EUR").site_balance, CREDITS(80));
     assert_int_equal(balance_with(reports, NULL, "EUR").site_balance, CREDITS(80));
     assert_true(balance_with(reports, "other", "EUR").site_balance == NONE);
 
-    add_reading(&reports, 0, "other", NULL, 7);
+    add_report(&reports, 0, "other", NULL, 7);
     assert_true(balance_with(reports, NULL, "EUR").site_balance == NONE);
     assert_contains(warnings_of(balance_with(reports, NULL, "EUR")), "each of lab, other");
 }
 
-static void test_a_figure_is_compared_only_in_its_own_unit(void **state)
+static void test_a_site_balance_is_compared_only_in_its_own_unit(void **state)
 {
     struct agent_balances_list reports = { 0 };
 
-    add_reading(&reports, 1, "lab", "gpu-hours", 50);
+    add_report(&reports, 1, "lab", "gpu-hours", 50);
     assert_true(balance_with(reports, "lab", "EUR").site_balance == NONE);
     assert_contains(warnings_of(balance_with(reports, "lab", "EUR")), "in gpu-hours, not in EUR");
 
-    add_reading(&reports, 1, "lab", NULL, 900);
+    add_report(&reports, 1, "lab", NULL, 900);
     assert_int_equal(balance_with(reports, "lab", "V100-hours").site_balance, CREDITS(50));
     assert_int_equal(balance_with(reports, "lab", "SU").site_balance, CREDITS(900));
 }
 
-static void test_an_old_figure_is_not_acted_on(void **state)
+static void test_an_old_site_balance_is_shown_but_not_used(void **state)
 {
     struct agent_balances_list old = { 0 }, of_last_period = { 0 };
 
-    add_reading(&old, 8 * 24, NULL, NULL, 1);
+    add_report(&old, 8 * 24, NULL, NULL, 1);
     assert_int_equal(balance_with(old, NULL, "EUR").site_balance, CREDITS(1));
     assert_true(balance_with(old, NULL, "EUR").difference == NONE);
     assert_contains(warnings_of(balance_with(old, NULL, "EUR")), "over 7 days old");
-    add_reading(&of_last_period, 11 * 24, NULL, NULL, 1);
+    add_report(&of_last_period, 11 * 24, NULL, NULL, 1);
     assert_true(balance_with(of_last_period, NULL, "EUR").site_balance == NONE);
 }
 
@@ -157,13 +157,13 @@ static void test_a_grant_that_has_not_started_is_not_compared_with_the_site(void
     struct agent_balances_list reports = { 0 };
 
     next.starts = NOW + DAY_MS;
-    add_reading(&reports, 1, NULL, NULL, 0);
+    add_report(&reports, 1, NULL, NULL, 0);
     site_balances_apply(arena, reports, (struct allocations){ .items = &next, .count = 1 }, NOW);
     assert_obstacle(&next, 1, AVAILABILITY_WAIT, "starts at");
     assert_true(allocation_difference(&next) == NONE);
 }
 
-/* 600 are left. */
+/* An allocation with 600 credits left. */
 static struct allocation burning(int64_t per_day, int64_t days_left)
 {
     struct allocation allocation = granted(1000, 400);
@@ -174,7 +174,7 @@ static struct allocation burning(int64_t per_day, int64_t days_left)
     return allocation;
 }
 
-static void test_it_either_runs_out_or_expires_unused(void **state)
+static void test_an_allocation_either_runs_out_or_expires_unused(void **state)
 {
     const struct {
         int64_t per_day, days_left, runs_out, unused;
@@ -213,12 +213,12 @@ int main(void)
         TEST(test_an_accounts_own_allocation_pays_before_the_general_one),
         TEST(test_an_overdraft_can_be_spent_and_a_later_start_is_waited_for),
         TEST(test_the_lower_of_the_two_balances_decides),
-        TEST(test_the_sites_holds_and_credit_limit_are_no_difference),
-        TEST(test_of_several_members_reports_the_latest_holds),
-        TEST(test_a_figure_is_compared_only_in_its_own_unit),
-        TEST(test_an_old_figure_is_not_acted_on),
+        TEST(test_a_sites_reservations_and_credit_limit_are_not_shown_as_a_difference),
+        TEST(test_the_latest_of_several_members_balance_reports_counts),
+        TEST(test_a_site_balance_is_compared_only_in_its_own_unit),
+        TEST(test_an_old_site_balance_is_shown_but_not_used),
         TEST(test_a_grant_that_has_not_started_is_not_compared_with_the_site),
-        TEST(test_it_either_runs_out_or_expires_unused),
+        TEST(test_an_allocation_either_runs_out_or_expires_unused),
         TEST(test_credit_that_would_expire_soonest_is_wanted_most),
     };
 

@@ -2,14 +2,15 @@
 
 #include "support.h"
 
-static struct budget set[2];
-static const struct budgets budgets = { .items = set, .count = COUNT(set) };
+static struct budget limits[2];
+static const struct budgets budgets = { .items = limits, .count = COUNT(limits) };
 
-/* Ada has 40 left, of which others of her jobs hold 30. */
+/* Ada has 40 GPU-hours left, of which her other jobs hold 30. */
 static void begin(void)
 {
-    set[0] = (struct budget){ "ada", NULL, PER_MONTH, 100 * MILLION, 60 * MILLION, 30 * MILLION };
-    set[1] = (struct budget){ NULL, "Speech", PER_TOTAL, 20 * MILLION };
+    limits[0] =
+        (struct budget){ "ada", NULL, PER_MONTH, 100 * MILLION, 60 * MILLION, 30 * MILLION };
+    limits[1] = (struct budget){ NULL, "Speech", PER_TOTAL, 20 * MILLION };
 }
 
 static struct shape *shape_of(int64_t gpu_hours)
@@ -48,7 +49,7 @@ static void test_a_job_is_refused_or_waits_and_is_told_by_which_budget(void **st
 static void test_a_job_without_gpus_is_never_over_budget(void **state)
 {
     begin();
-    set[0].used = 500 * MILLION;
+    limits[0].used = 500 * MILLION;
     assert_null(
         budget_obstacle(arena, budgets, &(struct job_set){ .user = "ada" }, shape_of(0)).reason);
 }
@@ -69,22 +70,22 @@ static void test_a_race_counts_once_as_its_largest_attempt(void **state)
     queue(&jobs, 10);
     assert_null(budget_obstacle(arena, budgets, &jobs, shape_of(10)).reason);
     queue(&jobs, 10);
-    assert_int_equal(set[0].held, 40 * MILLION);
-    assert_int_equal(set[1].held, 10 * MILLION);
+    assert_int_equal(limits[0].held, 40 * MILLION);
+    assert_int_equal(limits[1].held, 10 * MILLION);
     assert_int_equal(budget_obstacle(arena, budgets, &jobs, shape_of(11)).availability,
                      AVAILABILITY_WAIT);
 }
 
-static void test_a_group_holds_for_no_more_places_than_its_tasks_fill(void **state)
+static void test_a_group_holds_for_no_more_attempts_than_its_tasks_fill(void **state)
 {
     struct job_set jobs = { .group_id = 1, .user = "bob", .project = "speech", .pack = 2 };
 
     begin();
     for (int id = 1; id <= 5; id++)
         LIST_ADD(arena, jobs.jobs, { id, 1, .pooled = true });
-    for (int places = 1; places <= 6; places++) {
+    for (int attempts = 1; attempts <= 6; attempts++) {
         queue(&jobs, 1);
-        assert_int_equal(set[1].held, MIN(places, 3) * MILLION);
+        assert_int_equal(limits[1].held, MIN(attempts, 3) * MILLION);
     }
 }
 
@@ -95,7 +96,7 @@ static void test_a_job_holds_the_gpus_that_it_is_expected_to_get(void **state)
     begin();
     shape->expected = (struct allotment){ .gpus = 4, .cpus = 64 };
     budget_take(budgets, &(struct job_set){ .user = "ada" }, shape);
-    assert_int_equal(set[0].held, 34 * MILLION);
+    assert_int_equal(limits[0].held, 34 * MILLION);
 }
 
 int main(void)
@@ -104,7 +105,7 @@ int main(void)
         TEST(test_a_job_is_refused_or_waits_and_is_told_by_which_budget),
         TEST(test_a_job_without_gpus_is_never_over_budget),
         TEST(test_a_race_counts_once_as_its_largest_attempt),
-        TEST(test_a_group_holds_for_no_more_places_than_its_tasks_fill),
+        TEST(test_a_group_holds_for_no_more_attempts_than_its_tasks_fill),
         TEST(test_a_job_holds_the_gpus_that_it_is_expected_to_get),
     };
 

@@ -61,7 +61,7 @@ static void test_only_what_the_survey_has_not_seen_is_deducted(void **state)
     }
 }
 
-static void test_what_finds_no_room_joins_the_queue(void **state)
+static void test_an_unseen_attempt_that_finds_no_room_counts_as_queued(void **state)
 {
     struct lab lab = { 0 };
     struct site *site = add_site(&lab, "yen", "a40", 2);
@@ -124,7 +124,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(test_serving_others_takes_both_the_profile_and_an_admin),
         TEST(test_only_what_the_survey_has_not_seen_is_deducted),
-        TEST(test_what_finds_no_room_joins_the_queue),
+        TEST(test_an_unseen_attempt_that_finds_no_room_counts_as_queued),
         TEST(test_agents_on_one_cluster_share_its_nodes_but_not_their_limits),
         TEST(test_a_node_in_two_offers_is_counted_once),
         TEST(test_a_cluster_is_shown_as_the_users_own_live_agent_sees_it),

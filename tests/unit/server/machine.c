@@ -10,7 +10,7 @@
 #define FULL_PRICE CREDITS(120)
 
 static struct job_set set;
-static struct job job; /* its only one */
+static struct job job; /* the set's only job */
 static int64_t now;
 static int64_t booked[ENTRY_CHARGE + 1]; /* the ledger's sum of each kind */
 
@@ -67,7 +67,7 @@ static struct event reporting(struct report report)
                            .report = arena_copy(arena, &report, sizeof report) };
 }
 
-/* RUNS and one more, from and to a minute. It is still going if TO is 0. */
+/* RUNS and one more run, between two minutes. That run is still going if TO is 0. */
 static struct runs and_run(struct runs runs, int from, int to)
 {
     struct runs more = { 0 };
@@ -103,7 +103,7 @@ static const struct event abandon = { .kind = EVENT_ABANDON, .user = "ada" };
 static const struct event withdraw = { .kind = EVENT_WITHDRAW,
                                        .attempt_id = "a",
                                        .reason = "moved" };
-static const struct event hold_back = { .kind = EVENT_WAIT, .reason = "no agent" };
+static const struct event keep_waiting = { .kind = EVENT_WAIT, .reason = "no agent" };
 static const struct event give_up = { .kind = EVENT_GIVE_UP, .reason = "all declined" };
 
 enum progress {
@@ -114,7 +114,8 @@ enum progress {
     RUNNING
 };
 
-/* A new job, brought so far with the attempt "a". If it runs, it started at minute 10. */
+/* A new job, brought as far as PROGRESS with the attempt "a". If it runs, it started at minute
+ * 10. */
 static void begin(enum progress progress)
 {
     job = (struct job){ .id = 7, .exit_code = NONE };
@@ -153,7 +154,7 @@ static void test_a_job_with_a_holder_is_not_placed_again(void **state)
     for (enum progress progress = PLACED; progress <= RUNNING; progress++) {
         begin(progress);
         assert_ignored(placing("b", 5));
-        assert_ignored(hold_back);
+        assert_ignored(keep_waiting);
         assert_ignored(give_up);
     }
 }
@@ -168,7 +169,7 @@ static void test_a_placement_repeated_after_its_attempt_ended_is_ignored(void **
 static void test_an_unplaced_job_waits_or_fails_with_the_reason(void **state)
 {
     begin(NEW);
-    apply(hold_back);
+    apply(keep_waiting);
     assert_int_equal(job.state, JOB_WAITING);
     assert_text(job.reason, "no agent");
     apply(give_up);
@@ -259,18 +260,18 @@ static void test_a_job_that_was_seen_running_never_goes_elsewhere(void **state)
 static void test_a_run_with_no_known_end_is_charged_at_most_its_time_limit(void **state)
 {
     const struct {
-        int heard_at, charged;
+        int reported_at, charged;
     } cases[] = { { 5, 0 }, { 60, 50 }, { 1000, 120 } };
 
     for (EACH_CASE(c, cases)) {
         begin(RUNNING);
-        now = AT(c->heard_at);
+        now = AT(c->reported_at);
         apply(ended(OUTCOME_LOST, no_runs));
         assert_ledger(0, CREDITS(c->charged));
     }
 }
 
-static void test_a_charge_may_pass_the_hold(void **state)
+static void test_a_charge_may_exceed_the_hold(void **state)
 {
     begin(RUNNING);
     apply(ended(OUTCOME_TIMEOUT, ran(10, 132)));
@@ -296,7 +297,7 @@ static void test_late_and_repeated_reports_change_nothing(void **state)
     assert_ignored(at_stage(STAGE_RUNNING, ran(10, 0)));
 }
 
-static void test_a_report_on_what_no_agent_was_given_is_ignored(void **state)
+static void test_a_report_on_an_attempt_that_was_not_handed_over_is_ignored(void **state)
 {
     begin(PLACED);
     assert_ignored(ended(OUTCOME_SUCCEEDED, ran(10, 20)));
@@ -355,7 +356,7 @@ static void test_a_job_that_no_agent_has_is_cancelled_at_once(void **state)
     }
 }
 
-static void test_a_cancel_waits_for_the_agents_word(void **state)
+static void test_a_cancel_waits_for_the_agents_report(void **state)
 {
     const struct {
         enum progress progress;
@@ -458,8 +459,7 @@ static void test_a_failure_is_retried_and_a_timeout_resumed_as_often_as_asked(vo
     assert_ledger(0, CREDITS(30));
 }
 
-static void
-test_a_job_that_was_cut_short_resumes_and_stays_only_in_a_folder_of_the_users(void **state)
+static void test_an_interrupted_job_resumes_anywhere_unless_it_ran_in_place(void **state)
 {
     const struct {
         const char *cause;
@@ -507,7 +507,8 @@ static int roll(int sides)
     return (int)((seed >> 33) % sides);
 }
 
-/* Any moment of one history: a run from minute 10 to 20, a requeue, and a run from 30 to 55. */
+/* A report from any point of one history: a run from minute 10 to 20, a requeue, and a run from 30
+ * to 55. */
 static struct event random_report(const char *attempt_id)
 {
     const struct runs histories[] = { no_runs,
@@ -534,7 +535,7 @@ static struct event random_report(const char *attempt_id)
 
 static struct event random_event(void)
 {
-    const struct event rare[] = { cancel, abandon, give_up, hold_back };
+    const struct event rare[] = { cancel, abandon, give_up, keep_waiting };
     const char *any = format_integer(arena, roll((int)set.attempts.count + 1));
     const char *attempt_id = job.permit && roll(4) ? job.permit : any;
     int kind = roll(20);
@@ -611,20 +612,20 @@ int main(void)
         TEST(test_an_attempt_that_never_ran_frees_the_permit),
         TEST(test_a_job_that_was_seen_running_never_goes_elsewhere),
         TEST(test_a_run_with_no_known_end_is_charged_at_most_its_time_limit),
-        TEST(test_a_charge_may_pass_the_hold),
+        TEST(test_a_charge_may_exceed_the_hold),
         TEST(test_an_unmetered_attempt_books_nothing_but_counts_its_time),
         TEST(test_late_and_repeated_reports_change_nothing),
-        TEST(test_a_report_on_what_no_agent_was_given_is_ignored),
+        TEST(test_a_report_on_an_attempt_that_was_not_handed_over_is_ignored),
         TEST(test_a_requeue_is_charged_once),
         TEST(test_a_clock_that_drifts_does_not_change_a_runs_length),
         TEST(test_a_job_that_no_agent_has_is_cancelled_at_once),
-        TEST(test_a_cancel_waits_for_the_agents_word),
+        TEST(test_a_cancel_waits_for_the_agents_report),
         TEST(test_an_abandoned_job_stays_lost_but_pays_for_its_real_time),
         TEST(test_an_attempt_that_was_not_handed_over_is_withdrawn_at_once),
         TEST(test_a_withdrawn_attempt_keeps_the_permit_until_its_gate_is_closed),
         TEST(test_a_start_beats_a_withdrawal),
         TEST(test_a_failure_is_retried_and_a_timeout_resumed_as_often_as_asked),
-        TEST(test_a_job_that_was_cut_short_resumes_and_stays_only_in_a_folder_of_the_users),
+        TEST(test_an_interrupted_job_resumes_anywhere_unless_it_ran_in_place),
         TEST(test_a_job_that_is_being_cancelled_is_not_retried),
         TEST(test_the_invariants_hold_in_any_order_of_events),
     };

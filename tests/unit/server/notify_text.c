@@ -30,7 +30,7 @@ static struct job_event ended(enum job_state state, const char *wanted)
     return event;
 }
 
-static void test_an_end_is_told_if_it_is_one_that_was_asked_for(void **state)
+static void test_an_end_is_notified_only_if_the_spec_asks_for_that_outcome(void **state)
 {
     const struct {
         enum job_state state;
@@ -69,7 +69,7 @@ static void test_a_failure_says_why_and_what_to_do(void **state)
                               "page      https://lab/#/jobs/12");
 }
 
-static void test_of_a_private_group_nothing_that_its_owner_wrote_is_told(void **state)
+static void test_a_private_groups_message_has_nothing_that_its_owner_wrote(void **state)
 {
     struct job_event event = ended(JOB_FAILED, "end");
 
@@ -100,7 +100,7 @@ static struct allocation allocation_with(int64_t spent, int64_t per_day, int64_t
                                 .recent_since = NOW - DAY_MS };
 }
 
-static void test_credits_are_told_when_low_spent_or_about_to_expire_unused(void **state)
+static void test_an_alert_is_sent_when_credits_are_low_spent_or_about_to_expire_unused(void **state)
 {
     const struct {
         int64_t spent, per_day, days_left;
@@ -143,7 +143,7 @@ static void test_only_a_grant_starts_a_new_episode_of_low_credits(void **state)
     assert_string_not_equal(later.episode, first.episode);
 }
 
-static void test_an_expiry_is_told_as_a_moment_which_is_right_in_any_time_zone(void **state)
+static void test_an_expiry_is_given_as_a_time_which_is_right_in_any_time_zone(void **state)
 {
     struct allocation allocation = allocation_with(300, 0, 14);
     struct alert alert;
@@ -155,11 +155,11 @@ static void test_an_expiry_is_told_as_a_moment_which_is_right_in_any_time_zone(v
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(test_an_end_is_told_if_it_is_one_that_was_asked_for),
+        TEST(test_an_end_is_notified_only_if_the_spec_asks_for_that_outcome),
         TEST(test_a_failure_says_why_and_what_to_do),
-        TEST(test_of_a_private_group_nothing_that_its_owner_wrote_is_told),
-        TEST(test_credits_are_told_when_low_spent_or_about_to_expire_unused),
-        TEST(test_an_expiry_is_told_as_a_moment_which_is_right_in_any_time_zone),
+        TEST(test_a_private_groups_message_has_nothing_that_its_owner_wrote),
+        TEST(test_an_alert_is_sent_when_credits_are_low_spent_or_about_to_expire_unused),
+        TEST(test_an_expiry_is_given_as_a_time_which_is_right_in_any_time_zone),
         TEST(test_only_a_grant_starts_a_new_episode_of_low_credits),
     };
 

@@ -1,16 +1,18 @@
+#include "core/placement/racing.h"
 #include "core/placement/rank.h"
+#include "core/placement/reasons.h"
 
 #include "sites.h"
 
 static struct lab lab;
-static struct job_set job; /* a party of one */
+static struct job_set set; /* a single job */
 
 /* An empty lab, and a job of 2 GPUs for an hour, which costs 2 credits. */
 static void begin(void)
 {
     lab = (struct lab){ .now = NOW };
-    job = (struct job_set){ .user = "ada", .resources = { .gpus = 2, .time_s = 3600 } };
-    LIST_ADD(arena, job.jobs, { .id = 1 });
+    set = (struct job_set){ .user = "ada", .resources = { .gpus = 2, .time_s = 3600 } };
+    LIST_ADD(arena, set.jobs, { .id = 1 });
 }
 
 static struct site *begin_with_yen(int64_t gpus_free)
@@ -19,7 +21,7 @@ static struct site *begin_with_yen(int64_t gpus_free)
     return add_site(&lab, "yen", "a40", gpus_free);
 }
 
-/* Halfway through its life. */
+/* Adds an allocation that is halfway through its life. */
 static struct allocation *grant(const char *cluster, int64_t granted, int64_t spent)
 {
     LIST_ADD(arena, lab.allocations,
@@ -35,7 +37,7 @@ static struct allocation *grant(const char *cluster, int64_t granted, int64_t sp
 
 static void add_ended(int64_t agent_id, enum outcome outcome)
 {
-    LIST_ADD(arena, job.attempts,
+    LIST_ADD(arena, set.attempts,
              { .attempt_id = "old",
                .agent_id = agent_id,
                .offer.name = "main",
@@ -48,7 +50,7 @@ static void add_ended(int64_t agent_id, enum outcome outcome)
 /* The job waits in the queue of the first agent. */
 static struct attempt *add_holder(void)
 {
-    LIST_ADD(arena, job.attempts,
+    LIST_ADD(arena, set.attempts,
              { .attempt_id = "a",
                .agent_id = 1,
                .offer.name = "main",
@@ -58,14 +60,14 @@ static struct attempt *add_holder(void)
                .exclusive = true,
                .handed_over = true,
                .reason = "Resources" });
-    LIST_ADD(arena, LIST_LAST(job.attempts)->seats, { .job_id = 1 });
-    job.jobs.items->permit = "a";
-    return LIST_LAST(job.attempts);
+    LIST_ADD(arena, LIST_LAST(set.attempts)->seats, { .job_id = 1 });
+    set.jobs.items->permit = "a";
+    return LIST_LAST(set.attempts);
 }
 
 static struct choice_view best(void)
 {
-    struct choices choices = placement_rank(arena, &lab, &job);
+    struct choices choices = placement_rank(arena, &lab, &set);
 
     assert_true(choices.count > 0);
     return choices.items[0].view;
@@ -79,7 +81,7 @@ static struct choice_view best(void)
 
 static const char *ranking(void)
 {
-    struct choices choices = placement_rank(arena, &lab, &job);
+    struct choices choices = placement_rank(arena, &lab, &set);
     struct texts clusters = { 0 };
 
     FOR_EACH (choice, choices)
@@ -91,19 +93,19 @@ static struct event decide(void)
 {
     struct event event;
 
-    assert_true(placement_decide(arena, &lab, &job, "new", &event));
+    assert_true(placement_decide(arena, &lab, &set, "new", &event));
     return event;
 }
 
 static bool stays(void)
 {
-    return !placement_decide(arena, &lab, &job, "new", &(struct event){ 0 });
+    return !placement_decide(arena, &lab, &set, "new", &(struct event){ 0 });
 }
 
 static void test_a_cluster_without_a_usable_agent_says_what_is_missing(void **state)
 {
     begin_with_yen(4);
-    job.clusters = words("rtu");
+    set.clusters = words("rtu");
     assert_best(AVAILABILITY_NEVER, "no such cluster");
     LIST_ADD(arena, lab.clusters, "rtu");
     LIST_ADD(arena, lab.unjoined, "rtu");
@@ -142,7 +144,7 @@ static void test_a_job_waits_at_the_server_for_an_agent_that_is_away_or_full(voi
 {
     begin_with_yen(4)->online = false;
     assert_best(AVAILABILITY_WAIT, "offline");
-    assert_ok(placement_check(arena, placement_rank(arena, &lab, &job), err));
+    assert_ok(placement_check(arena, placement_rank(arena, &lab, &set), err));
     assert_int_equal(decide().kind, EVENT_WAIT);
 
     begin_with_yen(4)->pending = 49;
@@ -195,7 +197,7 @@ static void test_a_job_that_costs_nothing_runs_on_an_overdrawn_allocation(void *
 {
     begin_with_yen(4);
     grant("yen", 10, 12);
-    job.resources.gpus = 0;
+    set.resources.gpus = 0;
     assert_best(AVAILABILITY_NOW, "CPUs free");
 }
 
@@ -209,7 +211,7 @@ static void test_starting_now_ranks_first_and_then_speed(void **state)
     add_site(&lab, "slow", "k80", 4);
     add_site(&lab, "fast", "a100", 2);
     assert_string_equal(ranking(), "fast slow full stale offline never");
-    job.clusters = words("full slow");
+    set.clusters = words("full slow");
     assert_string_equal(ranking(), "slow full");
 }
 
@@ -232,23 +234,23 @@ static void test_preferring_credits_puts_the_pace_before_the_speed(void **state)
     grant("fast", 100, 80);
     grant("slow", 100, 10);
     assert_string_equal(ranking(), "fast slow");
-    job.policy.prefer = "credits";
+    set.policy.prefer = "credits";
     assert_string_equal(ranking(), "slow fast");
 }
 
-static void test_a_retry_keeps_off_the_node_that_failed_under_it(void **state)
+static void test_a_retry_avoids_the_node_that_failed(void **state)
 {
     struct site *yen = begin_with_yen(4);
 
     add_site(&lab, "slow", "k80", 4);
     add_ended(1, OUTCOME_FAILED);
-    LIST_LAST(job.attempts)->cluster = "yen";
-    LIST_ADD(arena, LIST_LAST(job.attempts)->runs, { .node = "gpu7" });
+    LIST_LAST(set.attempts)->cluster = "yen";
+    LIST_ADD(arena, LIST_LAST(set.attempts)->runs, { .node = "gpu7" });
     assert_string_equal(ranking(), "yen slow");
-    LIST_LAST(job.attempts)->cause = CAUSE_NODE_FAILURE;
+    LIST_LAST(set.attempts)->cause = CAUSE_NODE_FAILURE;
     assert_string_equal(ranking(), "slow yen");
 
-    job.clusters = words("yen");
+    set.clusters = words("yen");
     assert_text(best().shape.site_options.avoid, NULL); /* it is the only node there */
     lab_site(&lab, yen->agent_id)->survey.nodes.items->count = 2;
     assert_text(best().shape.site_options.avoid, "gpu7");
@@ -269,7 +271,7 @@ static void test_a_job_without_gpus_keeps_off_gpu_nodes(void **state)
 {
     begin_with_yen(4);
     main_offer(add_site(&lab, "cpus", NULL, 0))->queued = 2;
-    job.resources.gpus = 0;
+    set.resources.gpus = 0;
     assert_string_equal(ranking(), "cpus yen");
 }
 
@@ -279,30 +281,30 @@ static void test_larger_cards_are_left_to_those_who_need_them(void **state)
     main_offer(add_site(&lab, "80g", "a100", 4))->gpu_mem_gb = 80;
     main_offer(add_site(&lab, "40g", "a100", 4))->gpu_mem_gb = 40;
     assert_string_equal(ranking(), "40g 80g");
-    job.resources.gpu_mem_gb = 48;
+    set.resources.gpu_mem_gb = 48;
     assert_string_equal(ranking(), "80g 40g");
 }
 
 static void test_an_impossible_job_is_refused_with_each_clusters_reason(void **state)
 {
     begin();
-    assert_fails(placement_check(arena, placement_rank(arena, &lab, &job), err), ERROR_REFUSED);
+    assert_fails(placement_check(arena, placement_rank(arena, &lab, &set), err), ERROR_REFUSED);
 
     add_offer(add_site(&lab, "yen", "a40", 4), "long");
     main_offer(add_site(&lab, "rtu", "h100", 4))->max_time_s = 1800;
     add_offer(lab_site(&lab, 2), "tiny")->max_gpus = 1;
-    job.resources.gpu_models = words("h100");
-    assert_fails(placement_check(arena, placement_rank(arena, &lab, &job), err), ERROR_REFUSED);
+    set.resources.gpu_models = words("h100");
+    assert_fails(placement_check(arena, placement_rank(arena, &lab, &set), err), ERROR_REFUSED);
     assert_contains(err->text, "yen: has a40, not h100");
     assert_contains(err->text, "rtu/main: its time limit is 30m");
     assert_contains(err->text, "rtu/tiny: allows 1 GPU");
 }
 
-static void test_a_job_from_before_the_catalogue_had_its_model_finds_that_model(void **state)
+static void test_an_old_spelling_of_a_gpu_model_still_finds_that_model(void **state)
 {
     begin_with_yen(4);
     add_site(&lab, "desk", "titanrtx", 4);
-    job.resources.gpu_models = words("titan_rtx");
+    set.resources.gpu_models = words("titan_rtx");
     assert_text(decide().attempt->cluster, "desk");
 }
 
@@ -348,7 +350,7 @@ static void test_a_long_reason_is_given_once(void **state)
     assert_text(texts_join(arena, reasons, "; "), text_format(arena, "a: %s; b: the same", why));
 }
 
-static void test_an_accepted_job_outlasts_the_credit_that_it_counted_on(void **state)
+static void test_an_accepted_job_waits_when_the_credit_runs_out(void **state)
 {
     begin_with_yen(4);
     grant("yen", 10, 10);
@@ -409,7 +411,7 @@ static void test_a_job_moves_neither_back_nor_to_where_it_is(void **state)
     assert_true(stays());
 }
 
-static void test_a_silent_agent_keeps_only_the_jobs_that_it_may_have_heard_of(void **state)
+static void test_an_offline_agent_keeps_only_the_attempts_that_were_handed_over(void **state)
 {
     struct attempt *holder = begin_queued_beside_room();
 
@@ -423,8 +425,8 @@ static void test_a_silent_agent_keeps_only_the_jobs_that_it_may_have_heard_of(vo
 static struct site *begin_with_inputs(int64_t gib)
 {
     begin_with_yen(0);
-    job.inputs.bytes = gib * GIB;
-    LIST_ADD(arena, job.inputs.sources, { 1, "yen", gib * GIB });
+    set.inputs.bytes = gib * GIB;
+    LIST_ADD(arena, set.inputs.sources, { 1, "yen", gib * GIB });
     add_site(&lab, "rtu", "a40", 4);
     return lab.sites.items;
 }
@@ -447,10 +449,10 @@ static void test_a_job_stays_with_large_inputs_unless_it_cannot_or_may_move(void
 
     at_home->queued = 40;
     assert_text(best().cluster, "yen");
-    assert_contains(placement_rank(arena, &lab, &job).items[1].view.reason, "--move");
-    job.policy.move = true;
+    assert_contains(placement_rank(arena, &lab, &set).items[1].view.reason, "--move");
+    set.policy.move = true;
     assert_text(best().cluster, "rtu");
-    job.policy.move = false;
+    set.policy.move = false;
     at_home->max_time_s = 60;
     assert_text(best().cluster, "rtu");
 }
@@ -458,14 +460,14 @@ static void test_a_job_stays_with_large_inputs_unless_it_cannot_or_may_move(void
 static void test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_agent(void **state)
 {
     begin_with_inputs(1)->survey.keeps_outputs = true;
-    job.policy.move = true;
+    set.policy.move = true;
     assert_text(best().cluster, "yen");
-    assert_contains(placement_rank(arena, &lab, &job).items[1].view.reason, "export: no");
+    assert_contains(placement_rank(arena, &lab, &set).items[1].view.reason, "export: no");
     begin_with_inputs(1);
     LIST_LAST(lab.sites)->survey.signers = words("key");
-    job.signer = "key";
+    set.signer = "key";
     assert_text(best().cluster, "yen");
-    assert_contains(placement_rank(arena, &lab, &job).items[1].view.reason, "takes no files");
+    assert_contains(placement_rank(arena, &lab, &set).items[1].view.reason, "takes no files");
 }
 
 static void test_a_hidden_queue_ranks_after_an_empty_one_and_before_a_full_site(void **state)
@@ -498,12 +500,12 @@ static void test_a_preemptible_qos_is_used_only_when_it_is_asked_for(void **stat
     LIST_ADD(arena, offer->qos, { "low", .preemptible = true, .surcharge = -MILLION });
     LIST_ADD(arena, offer->qos, { "normal", 3600 });
     assert_text(best().shape.site_options.qos, "normal");
-    job.resources.time_s = 7200;
+    set.resources.time_s = 7200;
     assert_best(AVAILABILITY_NEVER, "allows 2h, unless you give --preemptible");
-    job.needs.site.qos = "low";
+    set.needs.site.qos = "low";
     assert_text(best().shape.site_options.qos, "low");
-    job.needs = (struct needs){ .preemptible = true };
-    job.resources.time_s = 60;
+    set.needs = (struct needs){ .preemptible = true };
+    set.resources.time_s = 60;
     assert_text(best().shape.site_options.qos, "low");
 }
 
@@ -528,18 +530,18 @@ static void test_the_billing_follows_slurms_ways_to_combine_its_weights(void **s
     }
 }
 
-static void test_a_site_that_refuses_for_now_is_never_given_up(void **state)
+static void test_a_scheduler_that_takes_no_jobs_for_now_is_never_given_up(void **state)
 {
     begin_with_yen(4);
     for (int i = 0; i < 2 * MOST_RETURNS; i++) {
         add_ended(1, OUTCOME_RETURNED);
-        LIST_LAST(job.attempts)->cause = RETURNED_FOR_NOW;
+        LIST_LAST(set.attempts)->cause = RETURNED_FOR_NOW;
     }
     assert_best(AVAILABILITY_WAIT, "will be tried again");
     assert_int_equal(decide().kind, EVENT_WAIT);
 }
 
-static void test_a_rate_for_the_sites_word_outlasts_the_learning_of_the_model(void **state)
+static void test_a_rate_for_a_gres_name_still_applies_once_the_model_is_known(void **state)
 {
     begin_with_yen(4)->survey.offers.items->gres = "Tesla";
     grant("yen", 100, 0);
@@ -556,8 +558,8 @@ int main(void)
         TEST(test_a_job_pays_for_no_gpus_or_surcharge_that_it_can_do_without),
         TEST(test_a_preemptible_qos_is_used_only_when_it_is_asked_for),
         TEST(test_the_billing_follows_slurms_ways_to_combine_its_weights),
-        TEST(test_a_site_that_refuses_for_now_is_never_given_up),
-        TEST(test_a_rate_for_the_sites_word_outlasts_the_learning_of_the_model),
+        TEST(test_a_scheduler_that_takes_no_jobs_for_now_is_never_given_up),
+        TEST(test_a_rate_for_a_gres_name_still_applies_once_the_model_is_known),
         TEST(test_a_transfer_is_weighed_against_the_wait),
         TEST(test_a_job_stays_with_large_inputs_unless_it_cannot_or_may_move),
         TEST(test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_agent),
@@ -572,22 +574,22 @@ int main(void)
         TEST(test_starting_now_ranks_first_and_then_speed),
         TEST(test_among_equal_gpus_the_allocation_furthest_behind_its_pace_wins),
         TEST(test_preferring_credits_puts_the_pace_before_the_speed),
-        TEST(test_a_retry_keeps_off_the_node_that_failed_under_it),
+        TEST(test_a_retry_avoids_the_node_that_failed),
         TEST(test_queues_rank_by_their_length_for_their_size),
         TEST(test_a_job_without_gpus_keeps_off_gpu_nodes),
         TEST(test_larger_cards_are_left_to_those_who_need_them),
         TEST(test_an_impossible_job_is_refused_with_each_clusters_reason),
-        TEST(test_a_job_from_before_the_catalogue_had_its_model_finds_that_model),
+        TEST(test_an_old_spelling_of_a_gpu_model_still_finds_that_model),
         TEST(test_a_burst_of_jobs_spills_over_once_the_best_is_full),
         TEST(test_a_burst_of_jobs_cannot_hold_the_same_credit_twice),
         TEST(test_a_declined_job_goes_to_the_next_offer_and_fails_after_the_last),
         TEST(test_a_long_reason_is_given_once),
-        TEST(test_an_accepted_job_outlasts_the_credit_that_it_counted_on),
+        TEST(test_an_accepted_job_waits_when_the_credit_runs_out),
         TEST(test_a_passing_fault_is_tried_again_after_a_growing_but_bounded_pause),
         TEST(test_as_many_queued_jobs_move_as_there_is_room_for),
         TEST(test_only_a_job_that_the_scheduler_keeps_waiting_moves),
         TEST(test_a_job_moves_neither_back_nor_to_where_it_is),
-        TEST(test_a_silent_agent_keeps_only_the_jobs_that_it_may_have_heard_of),
+        TEST(test_an_offline_agent_keeps_only_the_attempts_that_were_handed_over),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

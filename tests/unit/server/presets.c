@@ -4,6 +4,7 @@
 #include "berth/batch/render.h"
 #include "config/profile.h"
 #include "core/placement/rank.h"
+#include "core/placement/reasons.h"
 #include "profile/read.h"
 
 #include "support.h"

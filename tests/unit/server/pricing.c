@@ -9,7 +9,8 @@
 
 static struct rates rates;
 
-/* Starts afresh if MEMBER is NULL. */
+/* Adds the rates of MEMBER's profile. If MEMBER is NULL, ada's profile replaces all earlier
+ * rates. */
 static struct profile state_rates(const char *member, const char *yaml)
 {
     struct profile profile;
@@ -183,7 +184,7 @@ static struct shape given(struct shape shape, struct allotment got)
     return shape;
 }
 
-static void test_billing_needs_no_rates_and_yields_to_any_that_are_set(void **state)
+static void test_slurms_billing_value_is_the_price_unless_a_rate_is_set(void **state)
 {
     const char *const units[] = { "billing", "Billing-Hours", "billing_units" };
     struct shape shape = given(shape_of(1, 1, 1, 0, 0), (struct allotment){ 1, 8, 0, true, 18 });
@@ -195,7 +196,7 @@ static void test_billing_needs_no_rates_and_yields_to_any_that_are_set(void **st
     }
     assert_text(price("billing-minutes", offer, 4, shape), "1");
     assert_text(price("gpu-hours", offer, 4, shape), "1");
-    assert_text(price("billing", offer, 4, shape_of(1, 3, 1, 0, 0)), "3"); /* it has no figure */
+    assert_text(price("billing", offer, 4, shape_of(1, 3, 1, 0, 0)), "3"); /* no billing value */
     state_list("bob", "{unit: billing-hours, cpu_hour: 2}");
     assert_text(price("billing", offer, 4, shape), "16");
     LIST_ADD(arena, rates, { "site", .gpu_hour = 7 * MILLION, .cpu_hour = NONE, .gb_hour = NONE });
@@ -252,7 +253,7 @@ int main(void)
         TEST(test_a_profiles_rate_is_only_for_its_own_unit),
         TEST(test_time_is_priced_to_the_nearest_millionth),
         TEST(test_the_largest_price_is_beyond_any_allocation_and_does_not_overflow),
-        TEST(test_billing_needs_no_rates_and_yields_to_any_that_are_set),
+        TEST(test_slurms_billing_value_is_the_price_unless_a_rate_is_set),
         TEST(test_the_usage_factor_multiplies_the_rounded_price),
         TEST(test_whole_nodes_that_a_partition_gives_are_billed_unless_never),
         TEST(test_an_exclusive_job_pays_for_the_size_of_node_that_it_got),

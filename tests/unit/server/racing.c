@@ -1,5 +1,5 @@
 /* Placement and the state machine together, against clusters that the test plays. */
-#include "core/placement/rank.h"
+#include "core/placement/racing.h"
 
 #include "sites.h"
 
@@ -22,7 +22,7 @@ static void apply(struct event event)
         gpu_ms[use->job_id] += use->gpu_ms;
 }
 
-/* Does all that placement wants, and hands it over. An attempt's token is its place in the list. */
+/* Applies all that placement decides, and hands the attempts over. An attempt's id is its index. */
 static void settle(void)
 {
     struct event event = { EVENT_REVIEW };
@@ -60,10 +60,10 @@ static void begin(int clusters, int tasks)
         LIST_ADD(arena, set.jobs, { .id = id, .pooled = tasks > 0, .exit_code = NONE });
 }
 
-static void report(size_t attempt, struct report pubsub)
+static void report(size_t attempt, struct report seen)
 {
-    pubsub.attempt_id = set.attempts.items[attempt].attempt_id;
-    apply((struct event){ EVENT_REPORT, .report = &pubsub });
+    seen.attempt_id = set.attempts.items[attempt].attempt_id;
+    apply((struct event){ EVENT_REPORT, .report = &seen });
 }
 
 static void keep_waiting(void)
@@ -90,8 +90,8 @@ static struct runs run_of(int64_t length_ms)
     return runs;
 }
 
-/* The clusters of the places in line; a holder's is in capitals. */
-static const char *places(void)
+/* The clusters of the pending attempts, a letter each; a holder's letter is a capital. */
+static const char *pending(void)
 {
     struct buf text = { .arena = arena };
 
@@ -119,26 +119,26 @@ static void test_a_job_races_on_the_three_shortest_queues_or_as_many_as_asked(vo
 {
     const struct {
         int64_t race;
-        const char *places;
+        const char *pending;
     } cases[] = { { 0, "Abc" }, { 1, "A" }, { 2, "Ab" }, { 9, "Abcd" } };
 
     for (EACH_CASE(c, cases)) {
         begin(4, 0);
         set.policy.race = c->race;
         settle();
-        assert_string_equal(places(), c->places);
+        assert_string_equal(pending(), c->pending);
     }
 }
 
-static void test_a_job_that_can_start_now_races_only_once_it_has_not(void **state)
+static void test_a_job_that_should_start_now_races_only_if_it_is_kept_waiting(void **state)
 {
     begin(2, 0);
     make_room(1);
     settle();
-    assert_string_equal(places(), "B");
+    assert_string_equal(pending(), "B");
     keep_waiting();
     settle();
-    assert_string_equal(places(), "Ba");
+    assert_string_equal(pending(), "Ba");
 }
 
 static void test_a_site_that_forbids_racing_has_the_job_alone_or_not_at_all(void **state)
@@ -146,40 +146,40 @@ static void test_a_site_that_forbids_racing_has_the_job_alone_or_not_at_all(void
     begin(3, 0);
     lab.sites.items[0].survey.races = false;
     settle();
-    assert_string_equal(places(), "A");
+    assert_string_equal(pending(), "A");
 
     begin(3, 0);
     lab.sites.items[1].survey.races = false;
     settle();
-    assert_string_equal(places(), "Ac");
+    assert_string_equal(pending(), "Ac");
     keep_waiting();
     make_room(1);
     settle();
-    assert_string_equal(places(), "");
+    assert_string_equal(pending(), "");
     close_gate(1, 0);
     close_gate(0, 0);
     settle();
-    assert_string_equal(places(), "B");
+    assert_string_equal(pending(), "B");
 }
 
-static void test_a_fourth_cluster_with_room_takes_the_place_of_the_last_rival(void **state)
+static void test_a_fourth_cluster_with_room_replaces_the_last_rival(void **state)
 {
     begin(4, 0);
     settle();
     keep_waiting();
     make_room(3);
     settle();
-    assert_string_equal(places(), "Abd");
+    assert_string_equal(pending(), "Abd");
 }
 
-static void test_a_rival_gets_the_permit_only_once_the_holder_is_closed(void **state)
+static void test_a_rival_gets_the_permit_only_once_the_holders_gate_is_closed(void **state)
 {
     begin(3, 0);
     settle();
     arrive(1);
     assert_int_equal(set.attempts.items[0].want, WANT_WITHDRAW);
     assert_text(set.jobs.items->permit, "0");
-    arrive(2); /* one holder is closed for one rival */
+    arrive(2); /* a holder is withdrawn for one rival only */
     assert_int_equal(set.attempts.items[2].want, WANT_WITHDRAW);
     close_gate(0, 0);
     assert_text(set.jobs.items->permit, "1");
@@ -191,7 +191,7 @@ static void test_a_rival_that_loses_pays_for_its_time_at_the_gate(void **state)
     settle();
     arrive(1);
     report(0, (struct report){ .stage = STAGE_RUNNING, .runs = run_of(0), .gate_ms = 50 });
-    assert_string_equal(places(), "");
+    assert_string_equal(pending(), "");
     close_gate(1, 3600);
     assert_int_equal(gpu_ms[1], 3600);
     assert_int_equal(booked[ENTRY_CHARGE], MILLION / 1000);
@@ -204,11 +204,11 @@ static void test_rivals_leave_while_the_holders_agent_is_silent(void **state)
     settle();
     set_online(0, false);
     settle();
-    assert_string_equal(places(), "A");
+    assert_string_equal(pending(), "A");
     close_gate(1, 0);
     set_online(0, true);
     settle();
-    assert_string_equal(places(), "Ab");
+    assert_string_equal(pending(), "Ab");
 }
 
 static void test_a_declined_holder_leaves_its_permit_to_a_rival(void **state)
@@ -216,7 +216,7 @@ static void test_a_declined_holder_leaves_its_permit_to_a_rival(void **state)
     begin(2, 0);
     settle();
     report(0, (struct report){ .stage = STAGE_ENDED, OUTCOME_DECLINED });
-    assert_string_equal(places(), "B");
+    assert_string_equal(pending(), "B");
 }
 
 static void test_a_job_that_moves_tries_each_offer_with_false_room_once(void **state)
@@ -234,7 +234,7 @@ static void test_a_job_that_moves_tries_each_offer_with_false_room_once(void **s
             keep_waiting();
             settle();
         }
-        assert_string_equal(places(), "B");
+        assert_string_equal(pending(), "B");
         assert_int_equal(set.attempts.count, 2);
     }
 }
@@ -247,47 +247,47 @@ static void test_a_resumed_job_goes_to_no_rival_of_its_first_try(void **state)
     report(0, (struct report){
                   .stage = STAGE_ENDED, OUTCOME_TIMEOUT, .folder = "/work", .runs = run_of(9) });
     assert_null(set.jobs.items->permit);
-    assert_string_equal(places(), "");
+    assert_string_equal(pending(), "");
 }
 
 static void test_a_limited_group_waits_until_a_whole_pack_may_run(void **state)
 {
-    struct report pubsub = { .stage = STAGE_RUNNING, .runs = run_of(0) };
+    struct report seen = { .stage = STAGE_RUNNING, .runs = run_of(0) };
 
     begin(1, 8);
     set.pack = set.at_once = 4;
     make_room(0);
     settle();
     for (int ended = 1; ended <= 4; ended++) {
-        LIST_ADD(arena, pubsub.seats, { .outcome = OUTCOME_SUCCEEDED, .ended_ms = NOW });
-        report(0, pubsub);
-        assert_int_equal(job_set_free(&set), ended == 4 ? 4 : 0);
+        LIST_ADD(arena, seen.seats, { .outcome = OUTCOME_SUCCEEDED, .ended_ms = NOW });
+        report(0, seen);
+        assert_int_equal(job_set_seatable(&set), ended == 4 ? 4 : 0);
     }
 }
 
-static void test_a_group_gives_up_an_offer_only_when_its_places_keep_being_removed(void **state)
+static void test_a_group_gives_up_an_offer_only_when_its_attempts_keep_being_cancelled(void **state)
 {
     begin(1, 2);
     set.at_once = 1;
-    for (size_t strike = 0; strike < 3; strike++) {
+    for (size_t removal = 0; removal < 3; removal++) {
         settle();
-        assert_string_equal(places(), "a");
-        report(strike,
+        assert_string_equal(pending(), "a");
+        report(removal,
                (struct report){ .stage = STAGE_ENDED, OUTCOME_CANCELLED, .scheduler_id = "7" });
     }
     settle();
     assert_int_equal(set.jobs.items[1].state, JOB_FAILED);
 }
 
-static void test_a_groups_places_have_no_tasks_until_their_turn(void **state)
+static void test_a_groups_attempts_get_tasks_only_when_they_reach_the_gate(void **state)
 {
     begin(2, 3);
     settle();
-    assert_string_equal(places(), "aaabbb");
+    assert_string_equal(pending(), "aaabbb");
     arrive(3);
     assert_text(set.jobs.items[0].permit, "3");
     report(3, (struct report){ .stage = STAGE_RUNNING, .runs = run_of(0) });
-    assert_string_equal(places(), "aabb");
+    assert_string_equal(pending(), "aabb");
 }
 
 static void test_a_pack_shares_its_cost_by_how_long_each_task_ran(void **state)
@@ -314,7 +314,7 @@ static uint64_t seed;
 static int starts[MOST_TASKS + 1];
 
 static struct gate {
-    struct attempt heard; /* as of its agent's last poll */
+    struct attempt ordered; /* the attempt as of its agent's last poll */
     bool arrived, started, over, closed;
 } gates[MOST_ATTEMPTS];
 
@@ -327,32 +327,30 @@ static int roll(int sides)
 static void move_gate(size_t index, bool calm)
 {
     struct gate *gate = &gates[index];
-    struct report pubsub = { .stage = STAGE_QUEUED, .exit_code = NONE };
+    struct report seen = { .stage = STAGE_QUEUED, .exit_code = NONE };
 
     if (calm || roll(2))
-        gate->heard = set.attempts.items[index];
+        gate->ordered = set.attempts.items[index];
     if (gate->started) {
         gate->over |= roll(2);
-    } else if (!gate->closed && gate->arrived && gate->heard.seats.count > 0 && roll(2)) {
+    } else if (!gate->closed && gate->arrived && gate->ordered.seats.count > 0 && roll(2)) {
         gate->started = true;
-        FOR_EACH (seat, gate->heard.seats)
+        FOR_EACH (seat, gate->ordered.seats)
             starts[seat->job_id]++;
     } else {
-        gate->closed |= gate->heard.want != WANT_RUN || (!calm && roll(20) == 0);
+        gate->closed |= gate->ordered.want != WANT_RUN || (!calm && roll(20) == 0);
         gate->arrived |= !gate->closed && roll(2);
     }
-    pubsub.arrived = gate->arrived;
-    pubsub.reason = gate->arrived ? NULL : "Priority";
-    pubsub.gate_ms = gate->arrived && (gate->started || gate->closed) ? 300 : 0;
-    pubsub.runs = gate->started ? run_of(gate->over ? 5000 : 0) : pubsub.runs;
-    pubsub.stage = gate->over || gate->closed ? STAGE_ENDED
-                   : gate->started            ? STAGE_RUNNING
-                                              : pubsub.stage;
-    pubsub.outcome = gate->over     ? OUTCOME_SUCCEEDED
-                     : gate->closed ? OUTCOME_WITHDRAWN
-                                    : OUTCOME_NONE;
+    seen.arrived = gate->arrived;
+    seen.reason = gate->arrived ? NULL : "Priority";
+    seen.gate_ms = gate->arrived && (gate->started || gate->closed) ? 300 : 0;
+    seen.runs = gate->started ? run_of(gate->over ? 5000 : 0) : seen.runs;
+    seen.stage = gate->over || gate->closed ? STAGE_ENDED
+                 : gate->started            ? STAGE_RUNNING
+                                            : seen.stage;
+    seen.outcome = gate->over ? OUTCOME_SUCCEEDED : gate->closed ? OUTCOME_WITHDRAWN : OUTCOME_NONE;
     if (set.attempts.items[index].online && (calm || roll(3)))
-        report(index, pubsub);
+        report(index, seen);
 }
 
 static bool assert_invariants(void)
@@ -363,7 +361,7 @@ static bool assert_invariants(void)
     for (size_t i = 0; i < set.attempts.count; i++) {
         held += set.attempts.items[i].held;
         unfinished += set.attempts.items[i].stage != STAGE_ENDED;
-        running += gates[i].started && !gates[i].over ? (int64_t)gates[i].heard.seats.count : 0;
+        running += gates[i].started && !gates[i].over ? (int64_t)gates[i].ordered.seats.count : 0;
     }
     FOR_EACH (job, set.jobs) {
         assert_in_range(starts[job->id], job->state == JOB_SUCCEEDED, 1);
@@ -415,7 +413,7 @@ static void test_a_job_races_only_where_little_of_its_files_is_missing(void **st
 {
     const struct {
         int64_t gib;
-        size_t places;
+        size_t pending;
     } cases[] = { { 4, 3 }, { 6, 1 } };
 
     for (EACH_CASE(c, cases)) {
@@ -425,7 +423,7 @@ static void test_a_job_races_only_where_little_of_its_files_is_missing(void **st
         settle();
         keep_waiting();
         settle();
-        assert_int_equal(set.attempts.count, c->places);
+        assert_int_equal(set.attempts.count, c->pending);
         assert_text(set.attempts.items->cluster, "a");
     }
 }
@@ -435,18 +433,18 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(test_a_job_races_only_where_little_of_its_files_is_missing),
         TEST(test_a_job_races_on_the_three_shortest_queues_or_as_many_as_asked),
-        TEST(test_a_job_that_can_start_now_races_only_once_it_has_not),
+        TEST(test_a_job_that_should_start_now_races_only_if_it_is_kept_waiting),
         TEST(test_a_site_that_forbids_racing_has_the_job_alone_or_not_at_all),
-        TEST(test_a_fourth_cluster_with_room_takes_the_place_of_the_last_rival),
-        TEST(test_a_rival_gets_the_permit_only_once_the_holder_is_closed),
+        TEST(test_a_fourth_cluster_with_room_replaces_the_last_rival),
+        TEST(test_a_rival_gets_the_permit_only_once_the_holders_gate_is_closed),
         TEST(test_a_rival_that_loses_pays_for_its_time_at_the_gate),
         TEST(test_rivals_leave_while_the_holders_agent_is_silent),
         TEST(test_a_declined_holder_leaves_its_permit_to_a_rival),
         TEST(test_a_job_that_moves_tries_each_offer_with_false_room_once),
         TEST(test_a_resumed_job_goes_to_no_rival_of_its_first_try),
         TEST(test_a_limited_group_waits_until_a_whole_pack_may_run),
-        TEST(test_a_group_gives_up_an_offer_only_when_its_places_keep_being_removed),
-        TEST(test_a_groups_places_have_no_tasks_until_their_turn),
+        TEST(test_a_group_gives_up_an_offer_only_when_its_attempts_keep_being_cancelled),
+        TEST(test_a_groups_attempts_get_tasks_only_when_they_reach_the_gate),
         TEST(test_a_pack_shares_its_cost_by_how_long_each_task_ran),
         TEST(test_in_any_race_each_job_starts_once_and_all_settles),
     };

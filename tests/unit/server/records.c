@@ -33,7 +33,7 @@ static struct changes apply(struct event event)
     return changes;
 }
 
-/* It asks for one GPU for two hours, and is expected to get two. */
+/* An attempt that asks for one GPU for two hours, and is expected to get two GPUs. */
 static struct attempt usual_attempt(void)
 {
     struct attempt attempt = {
@@ -61,11 +61,11 @@ static void begin(struct attempt attempt, int64_t tasks)
     apply((struct event){ EVENT_HAND_OVER, .attempt_id = "a" });
 }
 
-static struct changes report(struct report pubsub)
+static struct changes report(struct report seen)
 {
-    pubsub.attempt_id = "a";
-    pubsub.exit_code = NONE;
-    return apply((struct event){ EVENT_REPORT, .report = &pubsub });
+    seen.attempt_id = "a";
+    seen.exit_code = NONE;
+    return apply((struct event){ EVENT_REPORT, .report = &seen });
 }
 
 static struct runs and_run(struct runs runs, int from, int to)
@@ -191,7 +191,7 @@ static void test_a_usage_factor_changes_the_cost_once_and_never_the_gpu_hours(vo
     assert_books_nothing(record(run));
 }
 
-static void test_each_record_of_a_requeue_stands_for_the_nearest_run(void **state)
+static void test_each_record_of_a_requeue_replaces_the_nearest_run(void **state)
 {
     const int skews[] = { 0, -20, 20 };
 
@@ -271,7 +271,7 @@ static void test_an_attempt_without_rates_keeps_its_hourly_price(void **state)
     assert_used(1, 124, 62);
 }
 
-static void test_the_hold_follows_the_limit_that_the_scheduler_holds(void **state)
+static void test_the_hold_follows_the_time_limit_that_the_scheduler_reports(void **state)
 {
     const int64_t limits[] = { 30, 30, 300, 45 };
 
@@ -323,12 +323,12 @@ int main(void)
         TEST(test_accounting_outweighs_the_queue_in_any_order_of_events),
         TEST(test_a_record_without_gres_takes_the_queues_gpus_or_the_expected),
         TEST(test_a_usage_factor_changes_the_cost_once_and_never_the_gpu_hours),
-        TEST(test_each_record_of_a_requeue_stands_for_the_nearest_run),
+        TEST(test_each_record_of_a_requeue_replaces_the_nearest_run),
         TEST(test_a_requeued_run_is_corrected_while_the_next_one_runs),
         TEST(test_a_packs_record_is_shared_by_how_long_each_task_ran),
         TEST(test_a_record_includes_the_time_at_the_gate),
         TEST(test_an_attempt_without_rates_keeps_its_hourly_price),
-        TEST(test_the_hold_follows_the_limit_that_the_scheduler_holds),
+        TEST(test_the_hold_follows_the_time_limit_that_the_scheduler_reports),
         TEST(test_a_new_limit_does_not_bring_back_a_hold_that_was_released),
         TEST(test_a_direct_run_is_corrected_at_the_rates_of_its_first_charge),
     };

@@ -7,7 +7,7 @@
 
 #define NOW INT64_C(1800000000000) /* 2027-01-15 */
 
-/* Ada's live agent, with the offer "main" on one node of 4 GPUs. The first has the id 1. */
+/* Adds an online agent of Ada's, with the offer "main" on one node of 4 GPUs. Ids count from 1. */
 static inline struct site *add_site(struct lab *lab, const char *cluster, const char *gpu,
                                     int64_t gpus_free)
 {
@@ -42,7 +42,7 @@ static inline struct offer *main_offer(const struct site *site)
     return site->survey.offers.items;
 }
 
-/* Another way to the same node. */
+/* Adds another offer that reaches the same node. */
 static inline struct offer *add_offer(struct site *site, const char *name)
 {
     LIST_ADD(arena, site->survey.offers, { .name = name, .gpu = main_offer(site)->gpu });

@@ -1,4 +1,4 @@
-#include "core/text/gpu_verdict.h"
+#include "core/text/gpu_notes.h"
 
 #include <inttypes.h>
 
@@ -46,7 +46,8 @@ static const char *idle_note(struct arena *arena, const struct job_view *job,
     return NULL;
 }
 
-/* A job that would have taken any GPU is not to blame for a large one. */
+/* Only a job that asked for a GPU model or for GPU memory gets this note. Any other job did not
+ * choose the size of its GPU. */
 static const char *memory_note(struct arena *arena, const struct job_view *job,
                                const struct gpu_record *record)
 {
@@ -73,8 +74,8 @@ static bool has_seen_enough(const struct job_view *job, const struct gpu_record 
            && (job->state == JOB_SUCCEEDED || LIST_LAST(record->samples)->at_s >= WARM_UP_S);
 }
 
-struct gpu_use gpu_verdict(struct arena *arena, const struct job_view *job,
-                           const struct gpu_record *record)
+struct gpu_use gpu_use_with_notes(struct arena *arena, const struct job_view *job,
+                                  const struct gpu_record *record)
 {
     struct gpu_use use = { record->utilisation, record->peak_memory_mib, record->memory_mib,
                            .samples = record->samples };

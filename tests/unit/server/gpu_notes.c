@@ -1,4 +1,4 @@
-#include "core/text/gpu_verdict.h"
+#include "core/text/gpu_notes.h"
 
 #include "support.h"
 
@@ -14,17 +14,17 @@ static struct gpu_record busy_for(int64_t length_s)
     return record;
 }
 
-static struct gpu_use verdict(enum job_state state, struct gpu_record record)
+static struct gpu_use use_of(enum job_state state, struct gpu_record record)
 {
     struct job_view job = { .state = state, .gpus = 4 };
 
     assert_ok(gpu_record_check(&record, err));
-    return gpu_verdict(arena, &job, &record);
+    return gpu_use_with_notes(arena, &job, &record);
 }
 
 static void test_a_job_that_keeps_its_gpus_busy_gets_no_note(void **state)
 {
-    struct gpu_use use = verdict(JOB_SUCCEEDED, busy_for(HOUR));
+    struct gpu_use use = use_of(JOB_SUCCEEDED, busy_for(HOUR));
 
     assert_true(!use.idle && !use.note && use.utilisation == 95 && use.samples.count == 2);
 }
@@ -49,7 +49,7 @@ static void test_a_note_says_in_which_way_gpus_were_idle(void **state)
         record.gpus_used = c->used;
         record.idle_gpu_s = c->idle_gpu_s;
         record.idle_s = c->idle_s;
-        struct gpu_use use = verdict(c->state, record);
+        struct gpu_use use = use_of(c->state, record);
 
         assert_int_equal(use.idle, c->note != NULL);
         assert_contains(text_or(use.note, "none"), text_or(c->note, "none"));
@@ -61,9 +61,9 @@ static void test_a_job_has_time_to_warm_up_unless_it_has_done_all_its_work(void 
     struct gpu_record record = busy_for(60);
 
     record.gpus_used = 0;
-    assert_false(verdict(JOB_RUNNING, record).idle);
-    assert_false(verdict(JOB_FAILED, record).idle);
-    assert_true(verdict(JOB_SUCCEEDED, record).idle);
+    assert_false(use_of(JOB_RUNNING, record).idle);
+    assert_false(use_of(JOB_FAILED, record).idle);
+    assert_true(use_of(JOB_SUCCEEDED, record).idle);
 }
 
 static void test_what_was_not_measured_is_not_idle(void **state)
@@ -72,7 +72,7 @@ static void test_what_was_not_measured_is_not_idle(void **state)
 
     record.utilisation = record.peak_memory_mib = record.memory_mib = NONE;
     record.measured_s = 0;
-    assert_null(verdict(JOB_SUCCEEDED, record).note);
+    assert_null(use_of(JOB_SUCCEEDED, record).note);
 }
 
 static void test_only_a_job_that_asked_for_a_large_gpu_is_told_that_it_needs_none(void **state)
@@ -81,16 +81,17 @@ static void test_only_a_job_that_asked_for_a_large_gpu_is_told_that_it_needs_non
     struct gpu_record record = busy_for(HOUR);
 
     record.peak_memory_mib = 4 * KIB;
-    assert_null(gpu_verdict(arena, &job, &record).note);
+    assert_null(gpu_use_with_notes(arena, &job, &record).note);
     job.resources.gpu_mem_gb = 12;
-    assert_null(gpu_verdict(arena, &job, &record).note);
+    assert_null(gpu_use_with_notes(arena, &job, &record).note);
     job.resources.gpu_mem_gb = 40;
-    assert_contains(gpu_verdict(arena, &job, &record).note, "4G of 40G. Any GPU with --gpu-mem 6G");
-    assert_false(gpu_verdict(arena, &job, &record).idle);
+    assert_contains(gpu_use_with_notes(arena, &job, &record).note,
+                    "4G of 40G. Any GPU with --gpu-mem 6G");
+    assert_false(gpu_use_with_notes(arena, &job, &record).idle);
     job.resources = (struct resources){ .gpu_models = words("h100") };
-    assert_contains(gpu_verdict(arena, &job, &record).note, "4G of 80G");
+    assert_contains(gpu_use_with_notes(arena, &job, &record).note, "4G of 80G");
     job.reason = "gpu_oom"; /* the samples missed its peak */
-    assert_null(gpu_verdict(arena, &job, &record).note);
+    assert_null(gpu_use_with_notes(arena, &job, &record).note);
 }
 
 int main(void)
