@@ -315,6 +315,40 @@ static void test_a_direct_run_is_corrected_at_the_rates_of_its_first_charge(void
     assert_int_equal(direct_settle(arena, &direct, direct.run, "yen", allocations, rates).count, 0);
 }
 
+static void test_a_requeued_direct_job_starts_with_its_first_run_and_is_as_its_last(void **state)
+{
+    struct direct_record runs[] = { { queued(10, 5, 1) }, { queued(30, 20, 2) } };
+
+    runs[1].run.state = JOB_FAILED;
+    runs[1].run.reason = "exit status 3";
+    runs[1].run.exit_code = 3;
+    runs[1].run.gpu_model = "a40";
+    struct direct_job_state job =
+        direct_job_state((struct direct_records){ .items = runs, .count = 2 }, MINUTE_MS);
+
+    assert_int_equal(job.state, JOB_FAILED);
+    assert_text(job.reason, "exit status 3");
+    assert_int_equal(job.exit_code, 3);
+    assert_int_equal(job.resources.gpus, 2);
+    assert_text(job.gpu_model, "a40");
+    assert_int_equal(job.submitted_at, AT(9 + 1)); /* only this is by the cluster's clock */
+    assert_int_equal(job.started_at, AT(10));
+    assert_int_equal(job.ended_at, AT(50));
+}
+
+static void
+test_a_direct_job_has_no_start_before_a_run_and_no_end_before_a_final_state(void **state)
+{
+    struct direct_record runs[] = { { { .state = JOB_QUEUED } }, { queued(30, 20, 2) } };
+    struct direct_records first = { .items = runs, .count = 1 },
+                          both = { .items = runs, .count = 2 };
+
+    assert_int_equal(direct_job_state(first, 0).started_at, 0);
+    runs[1].run.state = JOB_QUEUED; /* this run has ended, and the job is requeued */
+    assert_int_equal(direct_job_state(both, 0).started_at, AT(30));
+    assert_int_equal(direct_job_state(both, 0).ended_at, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -331,6 +365,8 @@ int main(void)
         TEST(test_the_hold_follows_the_time_limit_that_the_scheduler_reports),
         TEST(test_a_new_limit_does_not_bring_back_a_hold_that_was_released),
         TEST(test_a_direct_run_is_corrected_at_the_rates_of_its_first_charge),
+        TEST(test_a_requeued_direct_job_starts_with_its_first_run_and_is_as_its_last),
+        TEST(test_a_direct_job_has_no_start_before_a_run_and_no_end_before_a_final_state),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
