@@ -378,7 +378,7 @@ def test_places_in_line_take_packs_of_tasks_when_their_turn_comes(lab, ada, site
     plain = fill(lab, site)
     ada.berth("submit", "--gpus", 1, "--array", "1-3", "--pack", 2, "--", "sh", "-c",
               "echo $PBS_ARRAYID; exit $((BERTH_TASK_ID == 2))")
-    until(lambda: "2 places" in ada.berth("why", "g1").stdout)
+    until(lambda: "2 queue entries" in ada.berth("why", "g1").stdout)
     site.cancel(*plain)
     assert "1 failed, 2 succeeded" in ada.berth("wait", "g1", status=1).stderr
     assert [ada.log(job) for job in (1, 2, 3)] == ["1\n", "2\n", "3\n"]

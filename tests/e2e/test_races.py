@@ -132,7 +132,8 @@ def test_a_sweep_goes_to_the_cluster_that_is_freed_whatever_it_has_queued_elsewh
     ada.berth("submit", "--gpus", 1, "--array", "1-20", "--", "sh", "-c",
               f"echo $BERTH_TASK_ID $BERTH_CLUSTER >> {lab.dir}/runs")
     until(lambda: len(yen.queue("-t", "PD")) == len(jeanzay.queue("-t", "PD")) == 20)
-    assert ada.show("g1")["tasks"]["waiting"] == 20 and "20 places" in ada.berth("why", "g1").stdout
+    assert ada.show("g1")["tasks"]["waiting"] == 20
+    assert "20 queue entries" in ada.berth("why", "g1").stdout
     jeanzay.run("scancel", "--name=wrap")
     ada.berth("wait", "g1")
     assert sorted(runs(lab)) == sorted(f"{index} jeanzay" for index in range(1, 21))

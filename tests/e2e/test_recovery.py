@@ -61,7 +61,7 @@ class Disaster:
 def is_held(member, job, cluster):
     seen = member.show(job)
     return seen["state"] == "waiting" and \
-        f"held since a restore, until the agent on {cluster} has" in (seen["reason"] or "")
+        f"blocked since a restore, until the agent on {cluster} has" in (seen["reason"] or "")
 
 
 def meter(lab, *clusters):

@@ -118,7 +118,7 @@ static bool cannot_pay(const struct rank_context *context, struct choice *choice
     if (!payer && cluster_is_metered(context->lab->allocations, view->cluster))
         return choice_conclude(
             context, choice, AVAILABILITY_NEVER, "no allocation there covers %s%s",
-            account ? "the account " : "an offer that names no account", text_or(account, ""));
+            account ? "the account " : "jobs that name no account", text_or(account, ""));
     if (payer) {
         choice->allocation = payer;
         choice_set_price(context, choice);

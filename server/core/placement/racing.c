@@ -256,7 +256,8 @@ static bool wait_or_give_up(struct decision *d, struct choices choices)
                      ? text_format(d->arena, "at most %" PRId64 " may run at once", set->at_once)
                      : NULL;
     else if (d->clusters.count > 0)
-        reason = text_format(d->arena, "in line on %s", texts_join(d->arena, d->clusters, ", "));
+        reason = text_format(d->arena, "waits in the queue on %s",
+                             texts_join(d->arena, d->clusters, ", "));
 
     /* Give up only after a cluster has declined the set. Until then, a grant or a new agent may
      * still let it run. */

@@ -131,7 +131,7 @@ static void consider_cluster(const struct rank_context *context, const char *clu
                         context->set->user, cluster);
     else
         choice_conclude(context, &none, AVAILABILITY_NEVER,
-                        "the profile of its agent has no offers");
+                        "its agent knows of no partition; see `offers` in the agent's profile");
     LIST_ADD(context->arena, *choices, none);
 }
 
@@ -169,10 +169,10 @@ static void weigh_transfers(const struct rank_context *context, struct choices c
                 || (double)transfer_seconds(missing - inputs_missing(context->set, near->site))
                        <= near->wait_s)
                 continue;
-            choice_conclude(context, far, AVAILABILITY_QUEUE,
-                            "%s, but %s of its inputs would take longer to come than a turn on %s",
-                            far->view.reason, format_bytes(context->arena, missing),
-                            near->view.cluster);
+            choice_conclude(
+                context, far, AVAILABILITY_QUEUE,
+                "%s, but %s of its inputs would take longer to come than the wait on %s",
+                far->view.reason, format_bytes(context->arena, missing), near->view.cluster);
             far->has_room = false;
             set_keys(context, far);
         }

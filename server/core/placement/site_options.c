@@ -46,7 +46,7 @@ const char *site_options_why_not(struct arena *arena, const struct survey *surve
                                  const struct offer *offer, const struct needs *needs)
 {
     if (needs->offer && !text_equal(needs->offer, offer->name))
-        return text_format(arena, "is not the offer %s", needs->offer);
+        return text_format(arena, "does not match --offer %s", needs->offer);
     if (needs->prepare && offer->prepare == PREPARES_NOT)
         return "is not marked with `prepare` in the agent's profile, as having network";
     if (!needs->prepare

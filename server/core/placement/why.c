@@ -55,7 +55,7 @@ static const char *why_not_there(struct arena *arena, const struct job_set *set,
                                  const struct choice *choice)
 {
     const struct choice_view *view = &choice->view;
-    const char *more = "it has enough places elsewhere (see --race)";
+    const char *more = "it has enough queue entries elsewhere (see --race)";
 
     if (view->availability > AVAILABILITY_QUEUE || set->blocked || !choice->site)
         return view->reason;
@@ -96,7 +96,8 @@ static struct wait_view wait_on(struct arena *arena, const struct job_set *set,
         if (choice_has(choice, first) && choice->view.availability == AVAILABILITY_QUEUE)
             wait.reason = text_format(arena, "%s (%s)", wait.reason, choice->view.reason);
     if (entries > 1)
-        wait.reason = text_format(arena, "%" PRId64 " places; the first: %s", entries, wait.reason);
+        wait.reason =
+            text_format(arena, "%" PRId64 " queue entries; the first: %s", entries, wait.reason);
     return wait;
 }
 

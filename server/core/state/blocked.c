@@ -8,8 +8,8 @@ static struct event restore_event(struct arena *arena, const struct restore_bloc
         return (struct event){
             EVENT_WAIT,
             .reason = text_format(arena,
-                                  "held since a restore, until the agent on %s has said whether it "
-                                  "ran (see `berth recovery`)",
+                                  "blocked since a restore, until the agent on %s has said whether "
+                                  "it ran (see `berth recovery`)",
                                   texts_join(arena, block->awaited_clusters, " and "))
         };
     if (block->spec_is_lost)

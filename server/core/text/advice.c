@@ -118,10 +118,10 @@ static const char *for_time_limit(const struct failure *failure)
     int64_t minutes = most_accepted(failure, &set, &set.resources.time_s, 60, DIVIDE_UP(had_s, 60));
 
     if (!minutes)
-        return text_format(
-            failure->arena,
-            "No offer gives it more time. If it can go on from a checkpoint: %s --resume %" PRId64,
-            failure->continue_command, set.policy.resume + 3);
+        return text_format(failure->arena,
+                           "No partition gives it more time. If it can go on from a checkpoint: %s "
+                           "--resume %" PRId64,
+                           failure->continue_command, set.policy.resume + 3);
     return text_format(failure->arena,
                        "Go on from the files that it wrote, with more time: %s --time %s",
                        failure->continue_command, format_duration(failure->arena, minutes * 60));

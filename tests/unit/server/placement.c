@@ -114,7 +114,7 @@ static void test_a_cluster_without_a_usable_agent_says_what_is_missing(void **st
     add_site(&lab, "rtu", "a40", 4)->owner = "bob";
     assert_best(AVAILABILITY_NEVER, "berth agent add rtu");
     add_site(&lab, "rtu", "a40", 4)->survey.offers.count = 0;
-    assert_best(AVAILABILITY_NEVER, "no offers");
+    assert_best(AVAILABILITY_NEVER, "knows of no partition");
 }
 
 static void test_a_job_starts_now_only_with_room_and_nobody_ahead(void **state)
