@@ -51,7 +51,8 @@ int allocations_load(struct tx *tx, struct allocations *allocations, struct erro
             return allocations->count > 0 ? add_site_balances(tx, *allocations, err) : 0;
         struct grant_changes renewal = renewal_plan(due, clock_now());
 
-        /* Another transaction may renew it while this one waits for the lock, so read it again. */
+        /* Another transaction may renew the allocation while this one waits for the lock. So the
+         * loop reads the allocations again once it has the lock. */
         if ((tx->locked ? allocation_change(tx, &renewal, err) : db_lock(tx, err)) < 0)
             break;
     }

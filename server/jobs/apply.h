@@ -70,7 +70,8 @@ int apply_purge(struct tx *tx, struct reference what, struct error *err);
 /* Deletes only the snapshots and returned files of these jobs, which have ended. */
 int apply_files_delete(struct tx *tx, struct texts job_ids, struct error *err);
 
-/* Deletes a few of the things that store/retention.h says are due, and returns how many. */
+/* Deletes one batch of the files and logs whose time is up (see store/retention.h). Returns how
+ * many. */
 int apply_expiry(struct tx *tx, int64_t files_s, int64_t logs_s, struct error *err);
 
 /* After a restore; see jobs/recovery.h. */

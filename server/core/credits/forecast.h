@@ -20,7 +20,7 @@ struct forecast forecast_of(const struct allocation *allocation, int64_t now);
  * share of its credit that is used. */
 double allocation_lag(const struct allocation *allocation, int64_t now);
 
-/* As `berth credits` shows it. */
+/* The allocation as `berth credits` shows it. */
 struct balance allocation_balance(const struct allocation *allocation, int64_t now);
 
 #endif

@@ -3,7 +3,8 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 
-/* How far east of UTC a lab may be, for its months to be counted right: New Zealand's summer. */
+/* Renewals keep to the ends of months in time zones up to this far ahead of UTC, which covers New
+ * Zealand's summer. */
 #define MOST_EAST_MS (13 * HOUR_MS + HOUR_MS / 2)
 
 bool allocation_is_empty(const struct allocation *old)

@@ -105,7 +105,8 @@ static int64_t price_at(const struct rate *rate, struct allotment share)
     return capped(rate_rounding(rate) == ROUND_NONE ? price : price / MILLION * MILLION);
 }
 
-/* Lays an admin's rate for GPU over RATE. Returns whether there is one. */
+/* Copies into RATE the fields that an admin has set for that GPU model, or for the whole cluster if
+ * GPU is NULL. Returns whether an admin has set such a rate. */
 static bool overlay(struct rate *rate, struct rates rates, const char *cluster, const char *gpu)
 {
     FOR_EACH (stored, rates) {

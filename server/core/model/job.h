@@ -81,7 +81,7 @@ struct job {
     /* The job waits for its dependencies, and for the lists of the files that it takes. */
     bool blocked;
 
-    int64_t peak_mem_mib, cpu_efficiency; /* of its last run; the first is 0 if unknown */
+    int64_t peak_mem_mib, cpu_efficiency; /* of the last run; peak_mem_mib is 0 if unknown */
 
     /* Copied from the job's holder, for `berth ls` and the history. */
     const char *cluster, *scheduler_id, *gpu_model;

@@ -21,7 +21,7 @@ struct live_set {
     const char *user, *project;
     bool has_ended;     /* only of a single job */
     int64_t pack;       /* 0 for a single job */
-    int64_t free_tasks; /* counted only as far as these attempts have seats for them */
+    int64_t free_tasks; /* counted only up to the number that these attempts could seat */
     struct {
         LIST_OF(struct live_attempt);
     } attempts;

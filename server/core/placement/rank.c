@@ -1,4 +1,4 @@
-/* Ranking makes a choice of each offer whose agent serves the set's owner, and sorts the choices.
+/* Ranking judges each offer whose agent serves the set's owner, and sorts the resulting choices.
  * availability.c judges each offer by itself. This file compares them: set_keys() turns a choice
  * into a row of numbers, the most important first, and the sort goes by the first that differs.
  * Offers that are ruled out stay in the list, last, so that their reasons can be shown. */
@@ -21,8 +21,10 @@ static double markup_of(const struct shape *shape)
     return size * (1 + (double)MAX(0, gets.surcharge) / MILLION);
 }
 
-/* The order of the keys is the order of what matters. A transfer of inputs counts as waiting, in
- * whole minutes; a shorter transfer only breaks a tie, by the last key. */
+/* The keys, the most important first: availability, failed nodes, the expected wait, extra cost,
+ * then GPU speed and the allocation's need to be spent (in the order of --prefer), and GPU memory.
+ * A transfer of inputs counts as waiting, in whole minutes; a shorter transfer only breaks a tie,
+ * by the last key. */
 static void set_keys(const struct rank_context *context, struct choice *choice)
 {
     int64_t missing = inputs_missing(context->set, choice->site),

@@ -8,7 +8,7 @@
 #define LONG_IDLE_S (INT64_C(30) * 60)
 #define WARM_UP_S 120 /* before this, a job that has not succeeded may only be loading its data */
 #define FEWEST_SAMPLES 2
-#define FAR_MORE 4 /* times the memory that it used */
+#define FAR_MORE 4 /* a job gets a note if it asked for this many times the memory that it used */
 #define SMALLEST_CARD_GB 8
 
 int64_t gpu_long_idle_s(const struct gpu_record *record)

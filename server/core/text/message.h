@@ -7,7 +7,7 @@
 struct message {
     const char *headline; /* only Berth's own words: "Job 12 failed" */
     const char *name;     /* the name of the job, group or cluster, which a user chose; or NULL */
-    const char *body;     /* lines that may quote anything */
+    const char *body;     /* may quote a user's text or a log, so it must be escaped */
 };
 
 /* A message on its way to one receiver. */
