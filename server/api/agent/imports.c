@@ -74,7 +74,7 @@ static int save_and_charge(struct import_context *context, struct direct_record 
  * history, and count against every site balance until its date. */
 static bool is_dated_ahead(struct import_context *context, const struct direct_run *run)
 {
-    if (MAX(run->submitted_at, direct_reached(run)) + context->skew_ms < clock_now() + DAY_MS)
+    if (MAX(run->submitted_at, direct_last_seen(run)) + context->skew_ms < clock_now() + DAY_MS)
         return false;
     context->warning = text_format(
         context->req->arena,

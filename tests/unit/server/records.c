@@ -33,7 +33,7 @@ static struct changes apply(struct event event)
     return changes;
 }
 
-/* It asks for one GPU for two hours, and is expected to get two. */
+/* An attempt that asks for one GPU for two hours, and is expected to get two GPUs. */
 static struct attempt usual_attempt(void)
 {
     struct attempt attempt = {
@@ -61,11 +61,11 @@ static void begin(struct attempt attempt, int64_t tasks)
     apply((struct event){ EVENT_HAND_OVER, .attempt_id = "a" });
 }
 
-static struct changes report(struct report pubsub)
+static struct changes report(struct report seen)
 {
-    pubsub.attempt_id = "a";
-    pubsub.exit_code = NONE;
-    return apply((struct event){ EVENT_REPORT, .report = &pubsub });
+    seen.attempt_id = "a";
+    seen.exit_code = NONE;
+    return apply((struct event){ EVENT_REPORT, .report = &seen });
 }
 
 static struct runs and_run(struct runs runs, int from, int to)
@@ -191,7 +191,7 @@ static void test_a_usage_factor_changes_the_cost_once_and_never_the_gpu_hours(vo
     assert_books_nothing(record(run));
 }
 
-static void test_each_record_of_a_requeue_stands_for_the_nearest_run(void **state)
+static void test_each_record_of_a_requeue_replaces_the_nearest_run(void **state)
 {
     const int skews[] = { 0, -20, 20 };
 
@@ -271,7 +271,7 @@ static void test_an_attempt_without_rates_keeps_its_hourly_price(void **state)
     assert_used(1, 124, 62);
 }
 
-static void test_the_hold_follows_the_limit_that_the_scheduler_holds(void **state)
+static void test_the_hold_follows_the_time_limit_that_the_scheduler_reports(void **state)
 {
     const int64_t limits[] = { 30, 30, 300, 45 };
 
@@ -315,6 +315,40 @@ static void test_a_direct_run_is_corrected_at_the_rates_of_its_first_charge(void
     assert_int_equal(direct_settle(arena, &direct, direct.run, "yen", allocations, rates).count, 0);
 }
 
+static void test_a_requeued_direct_job_starts_with_its_first_run_and_is_as_its_last(void **state)
+{
+    struct direct_record runs[] = { { queued(10, 5, 1) }, { queued(30, 20, 2) } };
+
+    runs[1].run.state = JOB_FAILED;
+    runs[1].run.reason = "exit status 3";
+    runs[1].run.exit_code = 3;
+    runs[1].run.gpu_model = "a40";
+    struct direct_job_state job =
+        direct_job_state((struct direct_records){ .items = runs, .count = 2 }, MINUTE_MS);
+
+    assert_int_equal(job.state, JOB_FAILED);
+    assert_text(job.reason, "exit status 3");
+    assert_int_equal(job.exit_code, 3);
+    assert_int_equal(job.resources.gpus, 2);
+    assert_text(job.gpu_model, "a40");
+    assert_int_equal(job.submitted_at, AT(9 + 1)); /* only this is by the cluster's clock */
+    assert_int_equal(job.started_at, AT(10));
+    assert_int_equal(job.ended_at, AT(50));
+}
+
+static void
+test_a_direct_job_has_no_start_before_a_run_and_no_end_before_a_final_state(void **state)
+{
+    struct direct_record runs[] = { { { .state = JOB_QUEUED } }, { queued(30, 20, 2) } };
+    struct direct_records first = { .items = runs, .count = 1 },
+                          both = { .items = runs, .count = 2 };
+
+    assert_int_equal(direct_job_state(first, 0).started_at, 0);
+    runs[1].run.state = JOB_QUEUED; /* this run has ended, and the job is requeued */
+    assert_int_equal(direct_job_state(both, 0).started_at, AT(30));
+    assert_int_equal(direct_job_state(both, 0).ended_at, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -323,14 +357,16 @@ int main(void)
         TEST(test_accounting_outweighs_the_queue_in_any_order_of_events),
         TEST(test_a_record_without_gres_takes_the_queues_gpus_or_the_expected),
         TEST(test_a_usage_factor_changes_the_cost_once_and_never_the_gpu_hours),
-        TEST(test_each_record_of_a_requeue_stands_for_the_nearest_run),
+        TEST(test_each_record_of_a_requeue_replaces_the_nearest_run),
         TEST(test_a_requeued_run_is_corrected_while_the_next_one_runs),
         TEST(test_a_packs_record_is_shared_by_how_long_each_task_ran),
         TEST(test_a_record_includes_the_time_at_the_gate),
         TEST(test_an_attempt_without_rates_keeps_its_hourly_price),
-        TEST(test_the_hold_follows_the_limit_that_the_scheduler_holds),
+        TEST(test_the_hold_follows_the_time_limit_that_the_scheduler_reports),
         TEST(test_a_new_limit_does_not_bring_back_a_hold_that_was_released),
         TEST(test_a_direct_run_is_corrected_at_the_rates_of_its_first_charge),
+        TEST(test_a_requeued_direct_job_starts_with_its_first_run_and_is_as_its_last),
+        TEST(test_a_direct_job_has_no_start_before_a_run_and_no_end_before_a_final_state),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

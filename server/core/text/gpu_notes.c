@@ -1,4 +1,4 @@
-#include "core/text/gpu_verdict.h"
+#include "core/text/gpu_notes.h"
 
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@
 #define LONG_IDLE_S (INT64_C(30) * 60)
 #define WARM_UP_S 120 /* before this, a job that has not succeeded may only be loading its data */
 #define FEWEST_SAMPLES 2
-#define FAR_MORE 4 /* times the memory that it used */
+#define FAR_MORE 4 /* a job gets a note if it asked for this many times the memory that it used */
 #define SMALLEST_CARD_GB 8
 
 int64_t gpu_long_idle_s(const struct gpu_record *record)
@@ -46,7 +46,8 @@ static const char *idle_note(struct arena *arena, const struct job_view *job,
     return NULL;
 }
 
-/* A job that would have taken any GPU is not to blame for a large one. */
+/* Only a job that asked for a GPU model or for GPU memory gets this note. Any other job did not
+ * choose the size of its GPU. */
 static const char *memory_note(struct arena *arena, const struct job_view *job,
                                const struct gpu_record *record)
 {
@@ -73,8 +74,8 @@ static bool has_seen_enough(const struct job_view *job, const struct gpu_record 
            && (job->state == JOB_SUCCEEDED || LIST_LAST(record->samples)->at_s >= WARM_UP_S);
 }
 
-struct gpu_use gpu_verdict(struct arena *arena, const struct job_view *job,
-                           const struct gpu_record *record)
+struct gpu_use gpu_use_with_notes(struct arena *arena, const struct job_view *job,
+                                  const struct gpu_record *record)
 {
     struct gpu_use use = { record->utilisation, record->peak_memory_mib, record->memory_mib,
                            .samples = record->samples };
