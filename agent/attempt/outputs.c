@@ -363,8 +363,8 @@ static int take(const struct collector *self, struct file_entry file, struct out
 
     file.mask = is_log ? self->mask : NULL;
 
-    struct member member = { file.path, MEMBER_FILE, file.size, file.mode & S_IXUSR,
-                             .mask = file.mask };
+    struct archive_member member = { file.path, MEMBER_FILE, file.size, file.mode & S_IXUSR,
+                                     .mask = file.mask };
     int found = member_is_credential(root, &member, err);
 
     if (found == 0 && !is_log && self->mask->fingerprints.count > 0) {

@@ -27,7 +27,7 @@ int job_files_open(struct arena *arena, const struct agent *agent, const struct 
 
 struct output_files {
     struct manifest files;
-    struct members credentials; /* and files with a secret of the job; only for its owner */
+    struct archive_members credentials; /* and files with a secret of the job; only for its owner */
 };
 
 /* Chooses the files that the patterns name, and for FETCH_RESULTS also the small files that the job

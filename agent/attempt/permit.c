@@ -36,7 +36,7 @@ int batch_for(struct arena *arena, const struct agent *agent, const struct order
         .shape = &order->shape,
         .series = task == NONE ? NULL : series,
         .group = order->group,
-        .place = task,
+        .task_index = task,
         .pack = order->pack,
     };
     return 0;

@@ -254,7 +254,7 @@ static int write_env_and_secrets(const struct seat_setup *self, const char *seat
 /* What all seats are filled from. */
 struct fill_state {
     int credentials; /* the descriptor of their archive, or 0 */
-    struct meter meter;
+    struct byte_counter byte_counter;
 
     const char *mark;
     int64_t marked_at;
@@ -332,7 +332,7 @@ static int build_copy(const struct seat_setup *self, struct fill_state *fill, co
                                           err)
                     < 0
                 || merge_credentials(&arena, &self->plan, work, &plan.merged.files, &all, err) < 0))
-        || assemble_folder(&plan, work, self->order->group, &fill->meter, err) < 0
+        || assemble_folder(&plan, work, self->order->group, &fill->byte_counter, err) < 0
         || folder_make(&arena, start_of(self, work), 0777, err) < 0
         || write_script(self, seat, err) < 0 || written_begin(&arena, work, all, err) < 0;
 
@@ -376,7 +376,7 @@ static int link_inputs(const struct seat_setup *self, struct fill_state *fill, i
 {
     const char *inputs;
 
-    if (assemble_inputs(self->arena, &self->plan, &fill->meter, &inputs, err) < 0)
+    if (assemble_inputs(self->arena, &self->plan, &fill->byte_counter, &inputs, err) < 0)
         return -1;
     for (int64_t seat = 0; inputs && seat < seats; seat++) {
         const char *link =
@@ -394,7 +394,7 @@ static int link_inputs(const struct seat_setup *self, struct fill_state *fill, i
 int seats_fill(const struct seat_setup *self, struct error *err)
 {
     const struct order *order = self->order;
-    struct fill_state fill = { .meter = { mark_progress, &fill },
+    struct fill_state fill = { .byte_counter = { mark_progress, &fill },
                                path_join(self->arena, self->folder, UNFINISHED_FILE),
                                clock_steady() };
     int64_t seats =

@@ -161,11 +161,12 @@ static int assemble(struct assembler self, struct manifest files, struct error *
     return result;
 }
 
-int assemble_folder(const struct plan *plan, const char *root, bool is_task, struct meter *meter,
-                    struct error *err)
+int assemble_folder(const struct plan *plan, const char *root, bool is_task,
+                    struct byte_counter *byte_counter, struct error *err)
 {
     return assemble(
-        (struct assembler){ plan, root, is_task, { .make = make_file, .meter = meter } },
+        (struct assembler){
+            plan, root, is_task, { .make = make_file, .byte_counter = byte_counter } },
         plan->merged.files, err);
 }
 
@@ -242,7 +243,7 @@ static int make_folders_read_only(struct arena *arena, const char *root, struct 
 }
 
 static int assemble_layers(struct arena *arena, const struct plan *plan, const char *folder,
-                           struct meter *meter, struct error *err)
+                           struct byte_counter *byte_counter, struct error *err)
 {
     if (folder_make(arena, folder, 0700, err) < 0)
         return -1;
@@ -251,7 +252,7 @@ static int assemble_layers(struct arena *arena, const struct plan *plan, const c
             && assemble((struct assembler){ plan, layer_folder(arena, folder, layer),
                                             .builder = { .start = layer->input->start,
                                                          .read_only = true,
-                                                         .meter = meter } },
+                                                         .byte_counter = byte_counter } },
                         layer->files, err)
                    < 0)
             return -1;
@@ -260,7 +261,7 @@ static int assemble_layers(struct arena *arena, const struct plan *plan, const c
 
 /* If a job has changed the cached folder, that folder is left to the jobs that use it, and a new
  * one is built. */
-int assemble_inputs(struct arena *arena, const struct plan *plan, struct meter *meter,
+int assemble_inputs(struct arena *arena, const struct plan *plan, struct byte_counter *byte_counter,
                     const char **folder, struct error *err)
 {
     struct digest *key = digest_begin(arena);
@@ -286,7 +287,7 @@ int assemble_inputs(struct arena *arena, const struct plan *plan, struct meter *
 
     int result = cache_draft(arena, plan->agent, &draft, err) < 0
                      ? -1
-                     : assemble_layers(arena, plan, draft, meter, err);
+                     : assemble_layers(arena, plan, draft, byte_counter, err);
 
     if (result == 0 && (rename(draft, *folder) < 0 || chmod(*folder, 0500) < 0))
         result = fail_errno(err, "cannot write %s", *folder);

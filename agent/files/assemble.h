@@ -12,8 +12,8 @@
  * fetches again; and with ERROR_REFUSED if an earlier job's file has changed. METER may be NULL. */
 
 /* ROOT must be empty. */
-int assemble_folder(const struct plan *plan, const char *root, bool is_task, struct meter *meter,
-                    struct error *err);
+int assemble_folder(const struct plan *plan, const char *root, bool is_task,
+                    struct byte_counter *byte_counter, struct error *err);
 
 /* Builds only the files and folders whose names occur in TEXT, for checking a script that needs
  * them. */
@@ -21,7 +21,7 @@ int assemble_named(const struct plan *plan, const char *root, const char *text, 
 
 /* Sets *FOLDER to the job's $BERTH_INPUTS: a read-only folder in the cache, which other jobs may
  * share. NULL if the job takes no files from earlier jobs. */
-int assemble_inputs(struct arena *arena, const struct plan *plan, struct meter *meter,
+int assemble_inputs(struct arena *arena, const struct plan *plan, struct byte_counter *byte_counter,
                     const char **folder, struct error *err);
 
 #endif

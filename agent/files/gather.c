@@ -185,7 +185,7 @@ static int read_cached(void *context, struct arena *arena, const char *digest, s
 static int load_tree(struct gatherer *self, const char *digest, int64_t fetch,
                      struct manifest *files, struct error *err)
 {
-    struct tree_reading reading = { read_cached, (void *)self->agent };
+    struct tree_source reading = { read_cached, (void *)self->agent };
 
     if (!digest || !is_hex(digest, DIGEST_LENGTH))
         return fail(err, ERROR_INVALID,

@@ -34,7 +34,8 @@ static const char *route(struct arena *arena, const struct fetch_order *order, c
 
 static int send_credentials(const struct worker *worker, struct arena *arena,
                             const struct fetch_order *order, const char *root,
-                            struct members members, struct fetch_result *fetched, struct error *err)
+                            struct archive_members members, struct fetch_result *fetched,
+                            struct error *err)
 {
     int fd = credential_archive_pack(arena, root, members, worker->agent->identity.server.token,
                                      &fetched->credentials, err);

@@ -143,10 +143,10 @@ static int check_offer(struct verify_input input, struct error *err)
 
 static bool has_task(const struct series *series, int64_t task)
 {
-    FOR_EACH (each, series->places)
+    FOR_EACH (each, series->task_indices)
         if (*each == task)
             return true;
-    return series->places.count == 0 && task == NONE;
+    return series->task_indices.count == 0 && task == NONE;
 }
 
 static int refuse_mismatch(const char *part, struct error *err)
@@ -195,7 +195,7 @@ int verify_order(struct arena *arena, const struct agent *agent, struct verify_i
         return -1;
     const char *wrong = text_or(wrong_cluster(agent, spec), wrong_folder(arena, agent, input));
 
-    if (order->pack > (series.places.count > 0 ? MAX(1, spec->tasks.pack) : 0))
+    if (order->pack > (series.task_indices.count > 0 ? MAX(1, spec->tasks.pack) : 0))
         wrong = "pack";
     if (!order->pack && !has_task(&series, order->task))
         wrong = "task";

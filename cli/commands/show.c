@@ -29,8 +29,8 @@ static int fetch_spec(struct session *session, struct reference id, struct spec 
 
     if (session_call(session, &get, err) < 0 || series_read(session->arena, spec, &series, err) < 0)
         return -1;
-    if (id.job && series.places.count > 0) {
-        *spec = series_spec(session->arena, &series, series.places.items[0]);
+    if (id.job && series.task_indices.count > 0) {
+        *spec = series_spec(session->arena, &series, series.task_indices.items[0]);
         spec->tasks = (struct tasks){ 0 };
     }
     return 0;

@@ -71,7 +71,7 @@ int download_manifest(struct session *session, struct arena *arena, int64_t fetc
                       const char *tree, struct manifest *files, struct error *err)
 {
     struct downloader self = { session, fetch_id, TEXTS(tree) };
-    struct tree_reading reading = { read_piece, &self };
+    struct tree_source reading = { read_piece, &self };
     int result = tree_load(arena, tree, &reading, files, err);
 
     self.coming = reading.own;
@@ -99,8 +99,9 @@ int download_files(struct session *session, int64_t fetch_id, struct manifest fi
     struct arena arena = { 0 };
     struct downloader self = { session, fetch_id };
     struct progress progress = { "receiving", manifest_bytes(files) };
-    struct builder builder = { read_part, .context = &self, .goes_on = true,
-                               .meter = &(struct meter){ progress_update, &progress } };
+    struct builder builder = { read_part, .context = &self, .resumes = true,
+                               .byte_counter =
+                                   &(struct byte_counter){ progress_update, &progress } };
 
     FOR_EACH (file, files)
         for (int64_t i = 0; i < file_piece_count(file); i++)

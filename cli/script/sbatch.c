@@ -171,7 +171,7 @@ static int take_unknown(struct arena *arena, const char *name, const struct sbat
                     name);
 
     for (size_t i = 0; i < COUNT(options); i++)
-        if (text_is_slip(dashed, options[i].name))
+        if (text_is_typo(dashed, options[i].name))
             return fail(err, ERROR_INVALID, "sbatch has no option --%s; did you mean --%s?", name,
                         options[i].name);
 

@@ -39,7 +39,7 @@ int parse_signal(struct arena *arena, const char *text, void *out, struct error 
 
     request->script_options.signal = text;
     request->script_options.signal_is_own = true;
-    return parse_warning(arena, text, &(struct warning){ 0 }, err);
+    return parse_warning(arena, text, &(struct warning_signal){ 0 }, err);
 }
 
 struct texts split_list(struct arena *arena, const char *text)

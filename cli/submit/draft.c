@@ -97,7 +97,7 @@ static int parse_preference(struct arena *arena, const char *text, void *out, st
 static int parse_signal(struct arena *arena, const char *text, void *out, struct error *err)
 {
     *(const char **)out = strchr(text, ':') ? text : text_format(arena, "B:%s", text);
-    return parse_warning(arena, text, &(struct warning){ 0 }, err);
+    return parse_warning(arena, text, &(struct warning_signal){ 0 }, err);
 }
 
 /* No GPU model is named by one or two digits, so such a value was meant for --gpus. */

@@ -67,9 +67,9 @@ static void print_plan(struct arena *arena, const struct series *series, const s
     const struct spec *spec = series->spec;
 
     printf("%s asks for %s.\n", spec->name, resources_describe(arena, &spec->resources));
-    if (series->places.count > 0)
+    if (series->task_indices.count > 0)
         printf("It makes %s%s; what follows is for each.\n",
-               text_counted(arena, (int64_t)series->places.count, "task"),
+               text_counted(arena, (int64_t)series->task_indices.count, "task"),
                spec->tasks.pack > 1 ? text_format(arena, ", in packs of %d", (int)spec->tasks.pack)
                                     : "");
     if (policy_takes_files(&spec->policy))
@@ -121,13 +121,13 @@ static int render(struct arena *arena, const struct series *series, const struct
 {
     struct batch batch = batch_of_choice(series->spec, best);
 
-    if (series->places.count == 0)
+    if (series->task_indices.count == 0)
         return batch_render(arena, &batch, script, err);
-    struct spec first = series_spec(arena, series, series->places.items[0]);
+    struct spec first = series_spec(arena, series, series->task_indices.items[0]);
 
     batch.spec = &first;
     batch.series = series;
-    batch.place = series->places.items[0];
+    batch.task_index = series->task_indices.items[0];
     batch.pack = MAX(1, first.tasks.pack);
     if (batch_render(arena, &batch, script, err) < 0)
         return -1;

@@ -27,14 +27,15 @@ static struct texts find_linked(struct arena *arena, const struct scan *scan)
  * version from one of those jobs. */
 static int set_credentials_apart(struct arena *arena, const struct draft *draft,
                                  struct manifest earlier, struct fetched_files fetched,
-                                 struct manifest *files, struct members *credentials,
+                                 struct manifest *files, struct archive_members *credentials,
                                  struct error *err)
 {
     const struct scan *scan = &draft->scan;
     struct texts linked = find_linked(arena, scan);
 
     FOR_EACH (file, scan->files) {
-        struct member member = { file->path, MEMBER_FILE, file->size, file->mode & S_IXUSR };
+        struct archive_member member = { file->path, MEMBER_FILE, file->size,
+                                         file->mode & S_IXUSR };
         bool is_result = fetched_has_credential(fetched, scan->root, file);
         int found = is_result
                     || (file->kind == FILE_PLAIN && linked.count > 0
@@ -86,8 +87,8 @@ static int refuse_large(struct arena *arena, const struct draft *draft, struct e
                 biggest_entries(arena, draft->scan.start, changed));
 }
 
-static int pack_credentials(struct session *session, struct draft *draft, struct members members,
-                            struct error *err)
+static int pack_credentials(struct session *session, struct draft *draft,
+                            struct archive_members members, struct error *err)
 {
     draft->spec.credentials = (struct credential_files){ 0 };
     if (members.count == 0)
@@ -109,9 +110,9 @@ static int read_files(struct arena *arena, struct draft *draft, struct manifest 
         && git_add_repository(arena, scan->root, draft->spec.git, &files, err) < 0)
         return -1;
 
-    int result =
-        manifest_fill(arena, scan->root, files, draft->earlier,
-                      &(struct meter){ has_changed ? progress_update : NULL, &progress }, err);
+    int result = manifest_fill(
+        arena, scan->root, files, draft->earlier,
+        &(struct byte_counter){ has_changed ? progress_update : NULL, &progress }, err);
 
     progress_end(&progress);
     if (result < 0)
@@ -127,7 +128,7 @@ static int read_files(struct arena *arena, struct draft *draft, struct manifest 
 int draft_pack(struct session *session, struct draft *draft, struct error *err)
 {
     struct arena *arena = session->arena;
-    struct members credentials = { 0 };
+    struct archive_members credentials = { 0 };
     struct manifest files = { 0 };
 
     if (!draft->scan.root || draft->index)
@@ -148,7 +149,7 @@ int draft_credential_paths(struct arena *arena, const struct draft *draft, struc
 {
     struct manifest earlier =
         draft->scan.root ? last_manifest_load(arena, draft->scan.root) : (struct manifest){ 0 };
-    struct members credentials = { 0 };
+    struct archive_members credentials = { 0 };
 
     *paths = (struct texts){ 0 };
     if (set_credentials_apart(arena, draft, earlier, fetched_load(arena), &(struct manifest){ 0 },

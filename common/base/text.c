@@ -82,7 +82,7 @@ bool text_has_any(const char *text, const char *const *phrases, size_t count)
     return false;
 }
 
-bool text_is_slip(const char *typed, const char *name)
+bool text_is_typo(const char *typed, const char *name)
 {
     while (*typed && *typed == *name) {
         typed++;

@@ -35,10 +35,10 @@ extern const struct dialect slurm_dialect, torque_dialect, pbspro_dialect;
 
 /* Whether the job's warning signal is passed to Slurm unchanged, so that Slurm signals the job's
  * steps itself. */
-bool slurm_warns_steps(const struct batch *batch, const struct warning *warning);
+bool slurm_warns_steps(const struct batch *batch, const struct warning_signal *warning);
 
 /* Reads the signal that warns the job of its time limit. Returns false if the job wants none. */
-bool batch_warning(struct arena *arena, const struct batch *batch, struct warning *warning);
+bool batch_warning(struct arena *arena, const struct batch *batch, struct warning_signal *warning);
 
 /* Whether the script's own lines of that KIND can be passed on, because they still say what the
  * offer is to be asked for. If not, Berth writes directives of its own for that quantity. */

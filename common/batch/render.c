@@ -147,7 +147,7 @@ static struct offer offer_for_job(struct arena *arena, const struct batch *batch
     return offer;
 }
 
-bool batch_warning(struct arena *arena, const struct batch *batch, struct warning *warning)
+bool batch_warning(struct arena *arena, const struct batch *batch, struct warning_signal *warning)
 {
     const char *signal = batch->spec->script_options.signal;
     struct error ignored; /* the spec has been checked */
@@ -158,7 +158,7 @@ bool batch_warning(struct arena *arena, const struct batch *batch, struct warnin
 /* Whether the warning goes only to the job's steps, as sbatch's --signal does without "B:". USR1
  * and USR2 are exempt: a program catches those only to be warned, so they reach it even outside a
  * step. */
-static bool is_only_for_steps(const struct spec *spec, const struct warning *warning)
+static bool is_only_for_steps(const struct spec *spec, const struct warning_signal *warning)
 {
     return spec->script_options.signal_is_own && !warning->to_script && !spec->policy.resume
            && !text_after(warning->name, "USR");
@@ -167,7 +167,7 @@ static bool is_only_for_steps(const struct spec *spec, const struct warning *war
 static void write_warning(struct buf *script, const struct batch *batch)
 {
     const struct spec *spec = batch->spec;
-    struct warning warning;
+    struct warning_signal warning;
 
     if (batch_warning(script->arena, batch, &warning))
         buf_printf(script,
@@ -214,7 +214,7 @@ static void write_job(struct buf *script, const struct batch *batch, const struc
     if (batch->series)
         LIST_ADD(arena, variables,
                  text_format(arena, "BERTH_TASK_ID=%" PRId64,
-                             series_index(batch->series, batch->place)));
+                             series_task_id(batch->series, batch->task_index)));
     if (spec->start)
         buf_printf(script, "start=%s\n", batch_quote(arena, spec->start));
     script_env_write(script, batch);

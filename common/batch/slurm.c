@@ -189,7 +189,7 @@ static struct texts add_offer_options(struct options *options, const struct batc
     return others;
 }
 
-bool slurm_warns_steps(const struct batch *batch, const struct warning *warning)
+bool slurm_warns_steps(const struct batch *batch, const struct warning_signal *warning)
 {
     return text_equal(batch->scheduler, "slurm") && !warning->to_script
            && !batch->spec->policy.resume && batch->pack <= 1;
@@ -200,7 +200,7 @@ bool slurm_warns_steps(const struct batch *batch, const struct warning *warning)
  * and the wrapper passes on the signal that the script asked for. */
 static void add_warning(struct options *options, const struct batch *batch)
 {
-    struct warning warning;
+    struct warning_signal warning;
 
     if (!batch_warning(options->arena, batch, &warning) || batch->spec->policy.interactive)
         return;

@@ -7,7 +7,8 @@ const char *array_index_word(struct arena *arena, const struct batch *batch)
 {
     struct texts names = TEXTS("SLURM_ARRAY_TASK_ID=", "PBS_ARRAYID=", "PBS_ARRAY_INDEX=");
     const char *index =
-        batch->series ? format_integer(arena, series_index(batch->series, batch->place)) : NULL;
+        batch->series ? format_integer(arena, series_task_id(batch->series, batch->task_index))
+                      : NULL;
 
     FOR_EACH (variable, batch->spec->variables)
         FOR_EACH (name, names)
@@ -160,9 +161,9 @@ static void add_array(const struct variable_writer *self)
     } values[] = {
         { "SLURM_ARRAY_JOB_ID", array_number(batch->group) },
         { "PBS_ARRAY_ID", array_number(batch->group) },
-        { "SLURM_ARRAY_TASK_ID", series_index(batch->series, batch->place) },
-        { "PBS_ARRAYID", series_index(batch->series, batch->place) },
-        { "PBS_ARRAY_INDEX", series_index(batch->series, batch->place) },
+        { "SLURM_ARRAY_TASK_ID", series_task_id(batch->series, batch->task_index) },
+        { "PBS_ARRAYID", series_task_id(batch->series, batch->task_index) },
+        { "PBS_ARRAY_INDEX", series_task_id(batch->series, batch->task_index) },
         { "SLURM_ARRAY_TASK_COUNT", (int64_t)array.count },
         { "SLURM_ARRAY_TASK_MIN", array.items[0] },
         { "SLURM_ARRAY_TASK_MAX", *LIST_LAST(array) },

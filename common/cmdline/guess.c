@@ -18,7 +18,7 @@ static const char *meant_by(const struct program *program, const char *word, str
         if (text_after(*name, word))
             return *name;
     FOR_EACH (name, names)
-        if (text_is_slip(word, *name))
+        if (text_is_typo(word, *name))
             return *name;
     return NULL;
 }

@@ -60,13 +60,13 @@ static int write_part(const struct builder *builder, struct arena *arena, int fd
     int64_t offset = index * PIECE_SIZE;
     struct file_part part;
 
-    if (builder->goes_on && has_part(arena, fd, file, index))
+    if (builder->resumes && has_part(arena, fd, file, index))
         return 0;
     if (builder->read(builder->context, arena, file, index, &part, err) < 0)
         return -1;
     if (reflink(fd, offset, &part))
         return 0;
-    if ((offset > 0 || builder->goes_on) && lseek(fd, offset, SEEK_SET) < 0)
+    if ((offset > 0 || builder->resumes) && lseek(fd, offset, SEEK_SET) < 0)
         return fail_errno(err, "cannot write %s", path);
     return file_write_all(fd, part.data, err) < 0 ? fail_within(err, "%s", path) : 0;
 }
@@ -75,7 +75,7 @@ int file_build(const struct builder *builder, const struct file_entry *file, con
                struct error *err)
 {
     mode_t mode = builder->read_only ? (file->mode | 0400) & 0555 : file->mode | 0600;
-    int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC | (builder->goes_on ? 0 : O_EXCL),
+    int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC | (builder->resumes ? 0 : O_EXCL),
                   mode);
     struct timespec times[] = { { .tv_nsec = UTIME_NOW },
                                 { file->time_ns / 1000000000, file->time_ns % 1000000000 } };
@@ -87,7 +87,7 @@ int file_build(const struct builder *builder, const struct file_entry *file, con
         struct arena scratch = { 0 };
 
         result = write_part(builder, &scratch, fd, path, file, index, err);
-        meter_add(builder->meter, file_part_size(file, index));
+        byte_counter_add(builder->byte_counter, file_part_size(file, index));
         arena_free(&scratch);
     }
     if (result == 0 && file->time_ns && futimens(fd, times) < 0)

@@ -15,10 +15,10 @@
 #define SECOND_NS INT64_C(1000000000)
 #define LAST_SECOND (INT64_MAX / 2 / SECOND_NS)
 
-void meter_add(struct meter *meter, int64_t bytes)
+void byte_counter_add(struct byte_counter *byte_counter, int64_t bytes)
 {
-    if (meter && meter->on_progress)
-        meter->on_progress(meter->context, meter->done += bytes);
+    if (byte_counter && byte_counter->on_progress)
+        byte_counter->on_progress(byte_counter->context, byte_counter->done += bytes);
 }
 
 static int64_t nanoseconds(struct timespec time)
@@ -139,7 +139,7 @@ static int read_part(struct arena *arena, const char *root, const struct file_en
 /* A file of one piece has that piece's digest, and a longer one the digest of its pieces' digests.
  */
 static int fill_unbundled(struct arena *arena, const char *root, struct file_entry *file,
-                          struct meter *meter, struct error *err)
+                          struct byte_counter *byte_counter, struct error *err)
 {
     int64_t count = file_piece_count(file);
     char *pieces = arena_alloc(arena, count * DIGEST_LENGTH + 1);
@@ -152,7 +152,7 @@ static int fill_unbundled(struct arena *arena, const char *root, struct file_ent
         result = read_part(&scratch, root, file, index, &part, err);
         if (result == 0)
             memcpy(pieces + index * DIGEST_LENGTH, digest_of(&scratch, part.data), DIGEST_LENGTH);
-        meter_add(meter, file_part_size(file, index));
+        byte_counter_add(byte_counter, file_part_size(file, index));
         arena_free(&scratch);
     }
     file->pieces = count > 0 ? pieces : NULL;
@@ -244,7 +244,7 @@ static int fill_bundle(struct arena *arena, const char *root, struct manifest fi
 }
 
 int manifest_fill(struct arena *arena, const char *root, struct manifest files,
-                  struct manifest earlier, struct meter *meter, struct error *err)
+                  struct manifest earlier, struct byte_counter *byte_counter, struct error *err)
 {
     const struct file_entry *bundled_to = NULL;
 
@@ -256,7 +256,7 @@ int manifest_fill(struct arena *arena, const char *root, struct manifest files,
             if (!reuse_bundle(files, file, bundled_to, earlier)
                 && fill_bundle(arena, root, files, file, bundled_to, err) < 0)
                 return -1;
-            meter_add(meter, bundled_to->offset + bundled_to->size);
+            byte_counter_add(byte_counter, bundled_to->offset + bundled_to->size);
             continue;
         }
 
@@ -265,8 +265,8 @@ int manifest_fill(struct arena *arena, const char *root, struct manifest files,
         if (file_is_as_before(file, before) && (before->pieces || file->size == 0)) {
             file->digest = before->digest;
             file->pieces = before->pieces;
-            meter_add(meter, file->size);
-        } else if (fill_unbundled(arena, root, file, meter, err) < 0) {
+            byte_counter_add(byte_counter, file->size);
+        } else if (fill_unbundled(arena, root, file, byte_counter, err) < 0) {
             return -1;
         }
     }

@@ -43,7 +43,7 @@ struct tree tree_of(struct arena *arena, struct manifest manifest)
 
 struct walk {
     struct arena *arena;
-    struct tree_reading *reading;
+    struct tree_source *source;
     tree_visitor *visit;
     void *context;
     struct manifest *kept; /* collects the entries, in place of a visitor */
@@ -56,12 +56,12 @@ struct walk {
 static int read_piece(struct walk *walk, struct arena *arena, const char *digest,
                       struct bytes *data, struct error *err)
 {
-    struct tree_reading *reading = walk->reading;
+    struct tree_source *source = walk->source;
 
-    LIST_ADD(walk->arena, reading->own, digest);
-    if (reading->read(reading->context, arena, digest, data, err) == 0)
+    LIST_ADD(walk->arena, source->own, digest);
+    if (source->read(source->context, arena, digest, data, err) == 0)
         return 1;
-    LIST_ADD(walk->arena, reading->missing, digest);
+    LIST_ADD(walk->arena, source->missing, digest);
     return err->kind == ERROR_NOT_FOUND ? 0 : -1;
 }
 
@@ -115,7 +115,7 @@ static int walk_parts(struct walk *walk, const char *digests, struct error *err)
             result = fail(err, ERROR_TOO_LARGE, "a list of files is too long");
         if (result > 0 && part.size == PIECE_SIZE && digests[DIGEST_LENGTH])
             continue;
-        if (result > 0 && walk->reading->missing.count == 0)
+        if (result > 0 && walk->source->missing.count == 0)
             result = take_entries(walk, &scratch, buf_bytes(&text), err);
         arena_free(&scratch);
         text = (struct buf){ &scratch, longest_entry };
@@ -128,7 +128,7 @@ static int walk_tree(struct walk *walk, const char *digest, struct error *err)
 {
     struct bytes root;
 
-    walk->reading->own = walk->reading->missing = (struct texts){ 0 };
+    walk->source->own = walk->source->missing = (struct texts){ 0 };
     walk->last_path = "";
 
     int found = read_piece(walk, walk->arena, digest, &root, err);
@@ -144,15 +144,15 @@ static int walk_tree(struct walk *walk, const char *digest, struct error *err)
     return walk_parts(walk, digests, err);
 }
 
-int tree_walk(struct arena *arena, const char *digest, struct tree_reading *reading,
+int tree_walk(struct arena *arena, const char *digest, struct tree_source *source,
               tree_visitor *visit, void *context, struct error *err)
 {
-    return walk_tree(&(struct walk){ arena, reading, visit, context }, digest, err);
+    return walk_tree(&(struct walk){ arena, source, visit, context }, digest, err);
 }
 
-int tree_load(struct arena *arena, const char *digest, struct tree_reading *reading,
+int tree_load(struct arena *arena, const char *digest, struct tree_source *source,
               struct manifest *manifest, struct error *err)
 {
     *manifest = (struct manifest){ 0 };
-    return walk_tree(&(struct walk){ arena, reading, .kept = manifest }, digest, err);
+    return walk_tree(&(struct walk){ arena, source, .kept = manifest }, digest, err);
 }

@@ -335,7 +335,7 @@ static int check_chain(struct arena *arena, const struct spec *spec, struct erro
 
 int parse_warning(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    static const struct warning signals[] = {
+    static const struct warning_signal signals[] = {
         { "HUP", SIGHUP },   { "INT", SIGINT },   { "QUIT", SIGQUIT }, { "USR1", SIGUSR1 },
         { "USR2", SIGUSR2 }, { "TERM", SIGTERM }, { "ALRM", SIGALRM }, { "URG", SIGURG },
         { "CONT", SIGCONT }, { "ABRT", SIGABRT }, { "TSTP", SIGTSTP }, { "XCPU", SIGXCPU }
@@ -343,11 +343,11 @@ int parse_warning(struct arena *arena, const char *text, void *out, struct error
     const char *lower = text_lower(arena, text), *colon = strchr(lower, ':');
     const char *name = text_until(arena, colon ? colon + 1 : lower, "@"), *at = strchr(lower, '@');
     const char *flags = colon ? text_until(arena, lower, ":") : "";
-    struct warning *warning = out;
+    struct warning_signal *warning = out;
 
     for (size_t i = 0; i < COUNT(signals); i++) {
-        *warning = (struct warning){ signals[i].name, signals[i].number, 60, strchr(flags, 'b'),
-                                     strchr(flags, 'r') };
+        *warning = (struct warning_signal){ signals[i].name, signals[i].number, 60,
+                                            strchr(flags, 'b'), strchr(flags, 'r') };
         if ((text_equal(text_or(text_after(name, "sig"), name), text_lower(arena, warning->name))
              || text_equal(name, format_integer(arena, warning->number)))
             && (!colon || text_made_of(flags, "br"))
@@ -369,7 +369,7 @@ static int check_job_events(struct texts events, struct error *err)
 static int check_policy(struct arena *arena, const struct spec *spec, struct error *err)
 {
     const struct policy *policy = &spec->policy;
-    struct warning warning = { 0 };
+    struct warning_signal warning = { 0 };
 
     if (MIN(policy->retry, policy->resume) < 0 || MAX(policy->retry, policy->resume) > LIMIT_TRIES)
         return fail(err, ERROR_INVALID, "--retry and --resume can be at most %d", LIMIT_TRIES);

@@ -148,10 +148,10 @@ static int choose_tasks(struct arena *arena, const char *only, struct series *se
                         struct error *err)
 {
     for (int64_t task_index = 0; !only && task_index < series->count; task_index++)
-        LIST_ADD(arena, series->places, task_index);
-    if (only && indices_read(arena, only, LIMIT_TASKS, &series->places, err) < 0)
+        LIST_ADD(arena, series->task_indices, task_index);
+    if (only && indices_read(arena, only, LIMIT_TASKS, &series->task_indices, err) < 0)
         return -1;
-    FOR_EACH (task_index, series->places)
+    FOR_EACH (task_index, series->task_indices)
         if (*task_index >= series->count)
             return fail(err, ERROR_INVALID,
                         "the group has no task number %" PRId64 ", counting from 0", *task_index);
@@ -188,7 +188,7 @@ static const char *value_at(const struct series *series, const struct sweep *swe
     return sweep->values.items[task_index % sweep->values.count];
 }
 
-int64_t series_index(const struct series *series, int64_t task_index)
+int64_t series_task_id(const struct series *series, int64_t task_index)
 {
     return series->array.count > 0
                ? series->array.items[task_index * (int64_t)series->array.count / series->count]
@@ -211,7 +211,7 @@ const char *series_label(struct arena *arena, const struct series *series, int64
     struct texts words = { 0 };
 
     if (series->array.count > 0)
-        LIST_ADD(arena, words, format_integer(arena, series_index(series, task_index)));
+        LIST_ADD(arena, words, format_integer(arena, series_task_id(series, task_index)));
     texts_add_all(arena, &words, assignments(arena, series, task_index));
     return utf8_cut(arena, texts_join(arena, words, " "), LIMIT_JOB_NAME);
 }

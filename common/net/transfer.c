@@ -47,7 +47,7 @@ struct piece_sender {
 static void enqueue(struct piece_sender *sender, struct texts digests)
 {
     struct piece_upload *upload = sender->upload;
-    int64_t total = upload->meter.done;
+    int64_t total = upload->byte_counter.done;
 
     arena_free(&sender->arena);
     sender->queue = (struct texts){ 0 };
@@ -58,7 +58,7 @@ static void enqueue(struct piece_sender *sender, struct texts digests)
         LIST_ADD(&sender->arena, sender->queue, text_copy(&sender->arena, *digest));
     }
     if (upload->announce)
-        upload->announce(upload->meter.context, total);
+        upload->announce(upload->byte_counter.context, total);
 }
 
 /* Adds a piece to BODY. Returns 1 if BODY has room for another piece. */
@@ -103,7 +103,7 @@ static int send_pieces(void *state, struct arena *arena, struct error *err)
 
     if (client_call(sender->upload->client, arena, &call, err) < 0)
         return -1;
-    meter_add(&sender->upload->meter, bytes);
+    byte_counter_add(&sender->upload->byte_counter, bytes);
     if (has_more)
         *queue = (struct texts){ queue->items + count, queue->count - count };
     else if (answer.missing.count > 0)

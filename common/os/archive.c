@@ -52,7 +52,7 @@ static int packing_failed(const struct packer *packer, struct error *err)
 }
 
 static int pack_contents(struct packer *packer, struct arena *arena, const char *root,
-                         const struct member *member, struct error *err)
+                         const struct archive_member *member, struct error *err)
 {
     const char *path = path_join(arena, root, member->path);
     int fd = file_open_inside(arena, root, member->path, err);
@@ -76,7 +76,7 @@ static int pack_contents(struct packer *packer, struct arena *arena, const char 
 }
 
 static int pack_member(struct packer *packer, struct arena *arena, const char *root,
-                       const struct member *member, struct error *err)
+                       const struct archive_member *member, struct error *err)
 {
     static const mode_t types[] = { AE_IFREG, AE_IFDIR, AE_IFLNK };
     struct archive_entry *entry = archive_entry_new();
@@ -95,7 +95,7 @@ static int pack_member(struct packer *packer, struct arena *arena, const char *r
     return pack_contents(packer, arena, root, member, err);
 }
 
-int archive_pack(struct arena *arena, const char *root, struct members members, int fd,
+int archive_pack(struct arena *arena, const char *root, struct archive_members members, int fd,
                  const char **digest, struct error *err)
 {
     struct packer packer = { archive_write_new(), digest_begin(arena), fd, err };
@@ -207,7 +207,7 @@ struct unpacker {
     struct archive *archive;
     const char *root;
     int64_t room;
-    struct members links; /* made last, so that no path is ever followed through one */
+    struct archive_members links; /* made last, so that no path is ever followed through one */
 };
 
 static int unpack_entry(struct unpacker *unpacker, struct arena *scratch,

@@ -9,7 +9,7 @@
 
 #define KEY_SIZE 32
 
-int member_is_credential(const char *root, const struct member *member, struct error *err)
+int member_is_credential(const char *root, const struct archive_member *member, struct error *err)
 {
     struct arena arena = { 0 };
     struct bytes contents = { 0 };
@@ -63,7 +63,7 @@ static int apply_key(struct arena *arena, int from, const char *hex, const char 
     return to;
 }
 
-int credential_archive_pack(struct arena *arena, const char *root, struct members members,
+int credential_archive_pack(struct arena *arena, const char *root, struct archive_members members,
                             const char *token, struct credential_files *files, struct error *err)
 {
     int plain = file_open_temporary(arena, err);

@@ -34,7 +34,7 @@ static const struct schema manifest_schema =
     SCHEMA(FIELD(format), FIELD(version), FIELD(made_ms), FIELD(migrations));
 #undef RECORD
 
-bool bundle_takes(const char *name)
+bool backup_file_takes_key(const char *name)
 {
     return text_made_of(name, LETTERS DIGITS "._-") && *name != '.'
            && texts_have(TEXTS(".key", ".crt", ".pem"), strrchr(name, '.'));
@@ -48,7 +48,7 @@ static void add_to_checksum(struct digest *checksum, const char *name, struct by
 
 /* Writing. */
 
-struct bundle_writer {
+struct backup_file_writer {
     struct arena *arena;
     struct archive *archive;
     struct digest *checksum;
@@ -68,7 +68,7 @@ static int cannot_write(struct archive *archive, struct error *err)
                     : text_or(archive_error_string(archive), "cannot write"));
 }
 
-static int put(struct bundle_writer *writer, const char *name, struct bytes contents,
+static int put(struct backup_file_writer *writer, const char *name, struct bytes contents,
                struct error *err)
 {
     struct archive_entry *entry = archive_entry_new();
@@ -85,7 +85,7 @@ static int put(struct bundle_writer *writer, const char *name, struct bytes cont
     return written ? 0 : cannot_write(writer->archive, err);
 }
 
-static int put_dump(struct bundle_writer *writer, int dump, struct error *err)
+static int put_dump(struct backup_file_writer *writer, int dump, struct error *err)
 {
     char *part = arena_alloc(writer->arena, PART_SIZE), name[32];
     ssize_t got = 1;
@@ -104,16 +104,16 @@ static int put_dump(struct bundle_writer *writer, int dump, struct error *err)
     return 0;
 }
 
-int bundle_begin(struct arena *arena, int fd, const struct bundle *bundle, int dump,
-                 struct bundle_writer **made, struct error *err)
+int backup_file_begin(struct arena *arena, int fd, const struct backup_header *header, int dump,
+                      struct backup_file_writer **made, struct error *err)
 {
-    struct manifest manifest = { FORMAT, bundle->version, bundle->made_ms, bundle->migrations };
-    struct bundle_writer *writer = *made = arena_alloc(arena, sizeof *writer);
+    struct manifest manifest = { FORMAT, header->version, header->made_ms, header->migrations };
+    struct backup_file_writer *writer = *made = arena_alloc(arena, sizeof *writer);
     struct archive *archive = archive_write_new();
 
-    *writer = (struct bundle_writer){ arena, archive, digest_begin(arena), bundle->made_ms };
+    *writer = (struct backup_file_writer){ arena, archive, digest_begin(arena), header->made_ms };
     arena_defer(arena, release_writer, archive);
-    if (bundle->keys.count > MOST_KEYS)
+    if (header->keys.count > MOST_KEYS)
         return fail(err, ERROR_TOO_LARGE, "the server's folder has more than %d keys", MOST_KEYS);
     if (archive_write_set_format_gnutar(archive) != ARCHIVE_OK
         || archive_write_add_filter_zstd(archive) != ARCHIVE_OK
@@ -121,14 +121,14 @@ int bundle_begin(struct arena *arena, int fd, const struct bundle *bundle, int d
         return cannot_write(archive, err);
     if (put(writer, MANIFEST, bytes_of(record_write(arena, &manifest_schema, &manifest)), err) < 0)
         return -1;
-    FOR_EACH (key, bundle->keys)
+    FOR_EACH (key, header->keys)
         if (put(writer, text_format(arena, KEYS "%s", key->name), key->contents, err) < 0)
             return -1;
     return put_dump(writer, dump, err);
 }
 
-int bundle_add_object(struct bundle_writer *writer, const char *key, struct bytes data,
-                      struct error *err)
+int backup_file_add_object(struct backup_file_writer *writer, const char *key, struct bytes data,
+                           struct error *err)
 {
     char name[100];
 
@@ -136,7 +136,7 @@ int bundle_add_object(struct bundle_writer *writer, const char *key, struct byte
     return put(writer, name, data, err);
 }
 
-int bundle_finish(struct bundle_writer *writer, struct error *err)
+int backup_file_finish(struct backup_file_writer *writer, struct error *err)
 {
     const char *checksum = digest_end(writer->arena, writer->checksum);
 
@@ -188,13 +188,13 @@ static bool open_reader(struct arena *arena, int fd, struct reader *reader)
            && next_entry(reader) && text_equal(reader->name, MANIFEST);
 }
 
-bool bundle_is_one(struct arena *arena, int fd)
+bool is_backup_file(struct arena *arena, int fd)
 {
     return open_reader(arena, fd, &(struct reader){ 0 });
 }
 
-static int read_manifest(struct arena *arena, int fd, struct reader *reader, struct bundle *bundle,
-                         struct error *err)
+static int read_manifest(struct arena *arena, int fd, struct reader *reader,
+                         struct backup_header *header, struct error *err)
 {
     struct manifest manifest;
 
@@ -208,7 +208,7 @@ static int read_manifest(struct arena *arena, int fd, struct reader *reader, str
                     "it is of a newer release (%.40s), and has format %" PRId64
                     "; upgrade berth-server",
                     text_or(manifest.version, "?"), manifest.format);
-    *bundle = (struct bundle){ manifest.version, manifest.made_ms, manifest.migrations };
+    *header = (struct backup_header){ manifest.version, manifest.made_ms, manifest.migrations };
     return 0;
 }
 
@@ -226,26 +226,26 @@ static int restore_entry(const struct reader *reader, const struct object_store 
     return result;
 }
 
-int bundle_read(struct arena *arena, int fd, struct bundle *bundle,
-                const struct object_store *store, int dump, struct error *err)
+int backup_file_read(struct arena *arena, int fd, struct backup_header *header,
+                     const struct object_store *store, int dump, struct error *err)
 {
     struct digest *checksum = digest_begin(arena);
     struct reader reader;
     bool readable = true;
 
-    if (read_manifest(arena, fd, &reader, bundle, err) < 0)
+    if (read_manifest(arena, fd, &reader, header, err) < 0)
         return -1;
     for (; readable && !text_equal(reader.name, CHECKSUM); readable = next_entry(&reader)) {
         const char *key = text_after(reader.name, KEYS), *object = text_after(reader.name, OBJECTS);
         struct bytes contents = reader.contents;
 
         add_to_checksum(checksum, reader.name, contents);
-        if ((key && (!bundle_takes(key) || bundle->keys.count == MOST_KEYS))
+        if ((key && (!backup_file_takes_key(key) || header->keys.count == MOST_KEYS))
             || (object && !object_key_time(object)))
             return fail(err, ERROR_INVALID, "it has an entry that no backup has: %.80s",
                         reader.name);
         if (key)
-            LIST_ADD(arena, bundle->keys,
+            LIST_ADD(arena, header->keys,
                      { text_copy(arena, key),
                        { arena_copy(arena, contents.data, contents.size), contents.size } });
         if (store && restore_entry(&reader, store, dump, err) < 0)

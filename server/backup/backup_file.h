@@ -11,14 +11,14 @@
 
 #include "objects/object_store.h"
 
-struct bundle_writer;
+struct backup_file_writer;
 
 struct key_file {
     const char *name;
     struct bytes contents;
 };
 
-struct bundle {
+struct backup_header {
     const char *version; /* of the berth-server that made the backup */
     int64_t made_ms;     /* the backup has all that was committed before this time */
     struct texts migrations;
@@ -28,25 +28,25 @@ struct bundle {
 };
 
 /* Whether a file of this name in the server's folder belongs in a backup. */
-bool bundle_takes(const char *name);
+bool backup_file_takes_key(const char *name);
 
 /* Writes to FD the manifest, the keys and the dump. The descriptor DUMP is read to its end. */
-int bundle_begin(struct arena *arena, int fd, const struct bundle *bundle, int dump,
-                 struct bundle_writer **writer, struct error *err);
+int backup_file_begin(struct arena *arena, int fd, const struct backup_header *header, int dump,
+                      struct backup_file_writer **writer, struct error *err);
 
-int bundle_add_object(struct bundle_writer *writer, const char *key, struct bytes data,
-                      struct error *err);
+int backup_file_add_object(struct backup_file_writer *writer, const char *key, struct bytes data,
+                           struct error *err);
 
 /* Writes the checksum. Call it once pg_dump has succeeded and all objects have been added. */
-int bundle_finish(struct bundle_writer *writer, struct error *err);
+int backup_file_finish(struct backup_file_writer *writer, struct error *err);
 
 /* Reads FD from its start. If STORE is given, adds the objects to it and writes the dump to DUMP.
  * The checksum is checked only at the end, so read the file once without a STORE before restoring
  * from it. */
-int bundle_read(struct arena *arena, int fd, struct bundle *bundle,
-                const struct object_store *store, int dump, struct error *err);
+int backup_file_read(struct arena *arena, int fd, struct backup_header *header,
+                     const struct object_store *store, int dump, struct error *err);
 
 /* Whether FD starts as a backup does, of whichever release. */
-bool bundle_is_one(struct arena *arena, int fd);
+bool is_backup_file(struct arena *arena, int fd);
 
 #endif

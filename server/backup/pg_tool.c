@@ -10,7 +10,7 @@
 #include "berth/os/file.h"
 #include "db/postgres.h"
 
-static int start(struct arena *arena, struct process *process, bool we_read, struct tool *tool,
+static int start(struct arena *arena, struct process *process, bool we_read, struct pg_tool *tool,
                  struct error *err)
 {
     int ends[2];
@@ -19,7 +19,7 @@ static int start(struct arena *arena, struct process *process, bool we_read, str
      * errors. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    *tool = (struct tool){ arena, .errors = memfd_create("errors", MFD_CLOEXEC) };
+    *tool = (struct pg_tool){ arena, .errors = memfd_create("errors", MFD_CLOEXEC) };
     if (tool->errors < 0 || pipe2(ends, O_CLOEXEC) < 0)
         return fail_errno(err, "cannot make a pipe");
     int theirs = ends[we_read];
@@ -32,8 +32,8 @@ static int start(struct arena *arena, struct process *process, bool we_read, str
     return MIN(tool->pid, 0);
 }
 
-int tool_start_dump(struct arena *arena, const char *dir, const char *url, struct tool *tool,
-                    struct error *err)
+int pg_tool_start_dump(struct arena *arena, const char *dir, const char *url, struct pg_tool *tool,
+                       struct error *err)
 {
     struct process process;
 
@@ -43,8 +43,8 @@ int tool_start_dump(struct arena *arena, const char *dir, const char *url, struc
     return start(arena, &process, true, tool, err);
 }
 
-int tool_start_restore(struct arena *arena, const char *dir, const char *url, struct tool *tool,
-                       struct error *err)
+int pg_tool_start_restore(struct arena *arena, const char *dir, const char *url,
+                          struct pg_tool *tool, struct error *err)
 {
     struct process process;
 
@@ -56,7 +56,7 @@ int tool_start_restore(struct arena *arena, const char *dir, const char *url, st
     return start(arena, &process, false, tool, err);
 }
 
-int tool_finish(struct tool *tool, struct error *err)
+int pg_tool_finish(struct pg_tool *tool, struct error *err)
 {
     struct bytes message = { "" };
     int status = -1;

@@ -6,7 +6,7 @@
 
 #include "berth/base/text.h"
 
-struct tool {
+struct pg_tool {
     struct arena *arena;
     pid_t pid;
     int pipe;   /* our end */
@@ -14,14 +14,14 @@ struct tool {
 };
 
 /* Starts pg_dump for the database at URL, or if URL is NULL for the private database in DIR. */
-int tool_start_dump(struct arena *arena, const char *dir, const char *url, struct tool *tool,
-                    struct error *err);
-
-/* Starts pg_restore, with DIR and URL as for a dump. It restores in one transaction. */
-int tool_start_restore(struct arena *arena, const char *dir, const char *url, struct tool *tool,
+int pg_tool_start_dump(struct arena *arena, const char *dir, const char *url, struct pg_tool *tool,
                        struct error *err);
 
+/* Starts pg_restore, with DIR and URL as for a dump. It restores in one transaction. */
+int pg_tool_start_restore(struct arena *arena, const char *dir, const char *url,
+                          struct pg_tool *tool, struct error *err);
+
 /* Closes the pipe, and waits for the tool. If the tool failed, ERR has its first line of errors. */
-int tool_finish(struct tool *tool, struct error *err);
+int pg_tool_finish(struct pg_tool *tool, struct error *err);
 
 #endif

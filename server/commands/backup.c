@@ -20,10 +20,10 @@
 
 struct backup {
     const struct server_location *location;
-    struct bundle bundle;
+    struct backup_header header;
     struct object_store store;
     int fd;
-    struct bundle_writer *writer;
+    struct backup_file_writer *writer;
     int64_t lost; /* a count of the objects that the store has lost */
 };
 
@@ -56,15 +56,16 @@ static int start_private_database(struct arena *arena, const struct server_locat
 
 static int read_versions(struct tx *tx, void *context, struct error *err)
 {
-    struct bundle *bundle = context;
+    struct backup_header *header = context;
 
-    if (store_versions(tx, &bundle->migrations, err) < 0)
+    if (store_versions(tx, &header->migrations, err) < 0)
         return -1;
-    return bundle->migrations.count > 0 ? 0
+    return header->migrations.count > 0 ? 0
                                         : fail(err, ERROR_NOT_FOUND, "the database holds no lab");
 }
 
-static int read_keys(struct arena *arena, const char *dir, struct bundle *bundle, struct error *err)
+static int read_keys(struct arena *arena, const char *dir, struct backup_header *header,
+                     struct error *err)
 {
     struct texts names;
 
@@ -73,11 +74,11 @@ static int read_keys(struct arena *arena, const char *dir, struct bundle *bundle
     FOR_EACH (name, names) {
         struct key_file key = { *name };
 
-        if (!bundle_takes(*name))
+        if (!backup_file_takes_key(*name))
             continue;
         if (file_read(arena, path_join(arena, dir, *name), MIB, &key.contents, err) < 0)
             return -1;
-        LIST_ADD(arena, bundle->keys, key);
+        LIST_ADD(arena, header->keys, key);
     }
     return 0;
 }
@@ -90,7 +91,7 @@ static int check_target(struct arena *arena, const char *path, struct error *err
         return 0;
     int fd = file_open(arena, path, O_RDONLY | O_NONBLOCK, 0, err);
 
-    if (fd >= 0 && (!S_ISREG(status.st_mode) || !bundle_is_one(arena, fd)))
+    if (fd >= 0 && (!S_ISREG(status.st_mode) || !is_backup_file(arena, fd)))
         return fail(err, ERROR_CONFLICT, "%s is there and is not a backup; give another name",
                     path);
     return MIN(fd, 0);
@@ -118,15 +119,16 @@ static int write_dump(struct arena *arena, struct backup *backup, struct error *
 {
     const struct server_location *location = backup->location;
     struct error ignored; /* pg_dump's error would only be that its reader left */
-    struct tool dump;
+    struct pg_tool dump;
 
-    if (tool_start_dump(arena, location->dir, location->database, &dump, err) < 0)
+    if (pg_tool_start_dump(arena, location->dir, location->database, &dump, err) < 0)
         return -1;
-    if (bundle_begin(arena, backup->fd, &backup->bundle, dump.pipe, &backup->writer, err) < 0) {
-        tool_finish(&dump, &ignored);
+    if (backup_file_begin(arena, backup->fd, &backup->header, dump.pipe, &backup->writer, err)
+        < 0) {
+        pg_tool_finish(&dump, &ignored);
         return -1;
     }
-    return tool_finish(&dump, err);
+    return pg_tool_finish(&dump, err);
 }
 
 /* An object that the store has lost is counted and skipped. Otherwise one lost object would make
@@ -138,7 +140,7 @@ static int write_object(struct backup *backup, const char *key, struct error *er
     int result = object_read(&backup->store, &scratch, key, &data, err);
 
     if (result == 0) {
-        result = bundle_add_object(backup->writer, key, data, err);
+        result = backup_file_add_object(backup->writer, key, data, err);
     } else if (err->kind == ERROR_NOT_FOUND) {
         backup->lost++;
         result = 0;
@@ -190,7 +192,7 @@ static int write_backup(struct tx *tx, void *context, struct error *err)
         return -1;
     has_store = has_store ? has_store : find_store(tx, backup, err);
     if (has_store < 0 || (has_store && write_objects(tx, backup, &pinned, err) < 0)
-        || bundle_finish(backup->writer, err) < 0)
+        || backup_file_finish(backup->writer, err) < 0)
         return -1;
     return fsync(backup->fd) < 0 ? fail_errno(err, "cannot write it") : 0;
 }
@@ -234,8 +236,8 @@ static int backup(struct invocation *call, struct error *err)
         || objects_open(arena, location->store, location->dir, &backup.store, err) < 0
         || check_target(arena, path, err) < 0 || start_private_database(arena, location, err) < 0
         || location_open(arena, location, &db, err) < 0
-        || db_transaction(db, arena, read_versions, &backup.bundle, err) < 0
-        || read_keys(arena, location->dir, &backup.bundle, err) < 0)
+        || db_transaction(db, arena, read_versions, &backup.header, err) < 0
+        || read_keys(arena, location->dir, &backup.header, err) < 0)
         return -1;
     return write_atomically(arena, db, &backup, path, err);
 }

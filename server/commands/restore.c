@@ -28,7 +28,7 @@
 struct restore {
     const struct server_location *location;
     int fd;
-    struct bundle bundle;
+    struct backup_header header;
     struct object_store store;
     bool is_store_begun;
     struct texts other_ids; /* of the labs that the store had before */
@@ -43,8 +43,8 @@ static int verify(struct arena *arena, const char *path, struct restore *restore
         return -1;
     if (lseek(restore->fd, 0, SEEK_SET) < 0)
         return fail(err, ERROR_INVALID, "%s is read twice, so it must be a file, not a pipe", path);
-    if (bundle_read(arena, restore->fd, &restore->bundle, NULL, -1, err) < 0
-        || migrations_missing(restore->bundle.migrations, err) < 0)
+    if (backup_file_read(arena, restore->fd, &restore->header, NULL, -1, err) < 0
+        || migrations_missing(restore->header.migrations, err) < 0)
         return fail_within(err, "cannot restore %s", path);
     return 0;
 }
@@ -54,7 +54,7 @@ static bool is_backed_up(struct arena *arena, const struct restore *restore, con
     struct error ignored;
     struct bytes there;
 
-    FOR_EACH (key, restore->bundle.keys)
+    FOR_EACH (key, restore->header.keys)
         if (text_equal(key->name, name))
             return file_read(arena, path_join(arena, restore->location->dir, name), MIB, &there,
                              &ignored)
@@ -80,7 +80,7 @@ static int require_no_lab(struct arena *arena, const struct restore *restore, st
         return -1;
     FOR_EACH (name, names)
         if (text_equal(*name, "postgres")
-            || (bundle_takes(*name) && !is_made_at_each_start(*name)
+            || (backup_file_takes_key(*name) && !is_made_at_each_start(*name)
                 && !is_backed_up(arena, restore, *name)))
             return fail(err, ERROR_CONFLICT,
                         "%s already holds a lab (it has %s), which is left as it is; move it "
@@ -121,7 +121,7 @@ static int begin_store(struct arena *arena, struct restore *restore, struct erro
 
 static int put_keys(struct arena *arena, const struct restore *restore, struct error *err)
 {
-    FOR_EACH (key, restore->bundle.keys)
+    FOR_EACH (key, restore->header.keys)
         if (file_replace(arena, path_join(arena, restore->location->dir, key->name), key->contents,
                          0600, err)
             < 0)
@@ -138,15 +138,15 @@ static int load(struct arena *arena, const struct restore *restore,
                 const struct server_location *into, struct error *err)
 {
     struct error ignored; /* pg_restore's error would only be that its input ended */
-    struct tool tool;
+    struct pg_tool tool;
 
-    if (tool_start_restore(arena, into->dir, into->database, &tool, err) < 0)
+    if (pg_tool_start_restore(arena, into->dir, into->database, &tool, err) < 0)
         return -1;
-    int fed =
-        bundle_read(arena, restore->fd, &(struct bundle){ 0 }, &restore->store, tool.pipe, err);
+    int fed = backup_file_read(arena, restore->fd, &(struct backup_header){ 0 }, &restore->store,
+                               tool.pipe, err);
     bool store_failed = fed < 0 && err->kind == ERROR_UNAVAILABLE;
 
-    return tool_finish(&tool, store_failed ? &ignored : err) < 0 ? -1 : fed;
+    return pg_tool_finish(&tool, store_failed ? &ignored : err) < 0 ? -1 : fed;
 }
 
 static int finish(struct tx *tx, void *context, struct error *err)
@@ -154,12 +154,12 @@ static int finish(struct tx *tx, void *context, struct error *err)
     struct restore *restore = context;
     struct audit_entry entry = { .via = "server",
                                  .action = "restore",
-                                 .target = clock_format(tx->arena, restore->bundle.made_ms) };
+                                 .target = clock_format(tx->arena, restore->header.made_ms) };
     struct recovery_view view;
 
     if (store_restoring_end(tx, err) < 0 || store_migrate(tx, err) < 0
         || store_mark_restart(tx, err) < 0 || store_objects_forget_temporary(tx, err) < 0
-        || store_analyze(tx, err) < 0 || apply_restore(tx, restore->bundle.made_ms, err) < 0
+        || store_analyze(tx, err) < 0 || apply_restore(tx, restore->header.made_ms, err) < 0
         || store_setting_get(tx, SETTING_ADDRESS, &restore->address, err) < 0
         || store_audit_add(tx, &entry, err) < 0 || store_recovery_view(tx, &view, err) < 0)
         return -1;
@@ -232,7 +232,7 @@ static int restore_privately(struct arena *arena, struct restore *restore, struc
 static void print_next_steps(struct arena *arena, const struct restore *restore)
 {
     log_line("Restored the lab as it was at %s, when its address was https://%s.",
-             clock_format(arena, restore->bundle.made_ms), restore->address);
+             clock_format(arena, restore->header.made_ms), restore->address);
     log_line("See that the old server stays stopped, and start this one.");
     if (restore->awaited_agents > 0)
         log_line("It blocks %s, and waits to hear from %s; see `berth recovery`.",

@@ -224,7 +224,7 @@ static void supervise_until(const sigset_t *signals, struct server *server)
         if (server->postgres)
             log_change("database", &last,
                        postgres_ensure(server->postgres, &err) < 0 ? &err : NULL);
-        certificate_tend(&server->certificate, server->transport);
+        certificate_refresh(&server->certificate, server->transport);
     }
 }
 

@@ -68,7 +68,7 @@ static int refresh(struct arena *arena, struct own_certificate *certificate,
     return 0;
 }
 
-void certificate_tend(struct own_certificate *certificate, struct transport *transport)
+void certificate_refresh(struct own_certificate *certificate, struct transport *transport)
 {
     struct arena arena = { 0 };
     struct error err;

@@ -25,6 +25,6 @@ int certificate_load(struct arena *arena, struct certificate_source source,
 
 /* Call it regularly. Switches to a key file that was replaced, and issues a new key in place of one
  * that was removed or is half-way to its expiry. */
-void certificate_tend(struct own_certificate *certificate, struct transport *transport);
+void certificate_refresh(struct own_certificate *certificate, struct transport *transport);
 
 #endif

@@ -205,7 +205,7 @@ static void refuse(struct request *req, struct error *err)
         req->reply.status = error_http_status(ERROR_BUSY);
     req->reply.retry_after_s =
         err->kind == ERROR_BUSY || err->kind == ERROR_UNAVAILABLE ? 1 : barred_s;
-    traffic_record(req, err);
+    request_metrics_record(req, err);
 }
 
 static int find_bucket(struct request *req, struct error *err)
@@ -261,5 +261,5 @@ void dispatch(struct request *req)
         || reserve_for_reply(req, &err) < 0)
         refuse(req, &err);
     else
-        traffic_record(req, NULL);
+        request_metrics_record(req, NULL);
 }

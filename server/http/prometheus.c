@@ -9,12 +9,12 @@ static void describe(struct buf *page, const char *name, const char *type, const
     buf_printf(page, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-void expose_metric(struct buf *page, const char *name, const char *help)
+void prometheus_begin_metric(struct buf *page, const char *name, const char *help)
 {
     describe(page, name, text_equal(strrchr(name, '_'), "_total") ? "counter" : "gauge", help);
 }
 
-void expose_histogram(struct buf *page, const char *name, const char *help)
+void prometheus_begin_histogram(struct buf *page, const char *name, const char *help)
 {
     describe(page, name, "histogram", help);
 }
@@ -28,7 +28,8 @@ static const char *label(struct arena *arena, const char *name, const char *valu
     return text_format(arena, "%s=\"%s\"", name, buf_text(&escaped));
 }
 
-void expose_sample(struct buf *page, const char *name, struct texts labels, const char *value)
+void prometheus_add_sample(struct buf *page, const char *name, struct texts labels,
+                           const char *value)
 {
     struct texts pairs = { 0 };
 

@@ -101,7 +101,7 @@ static void log_request(const struct request *req, int64_t took_ms, const struct
         log_event(LOG_WARNING, fields, "refused: %s", error_name(err->kind));
 }
 
-void traffic_record(const struct request *req, const struct error *err)
+void request_metrics_record(const struct request *req, const struct error *err)
 {
     int64_t took_ms = clock_steady() - req->started;
 
@@ -115,23 +115,25 @@ static const char *in_seconds(struct arena *arena, int64_t ms)
     return ms == INT64_MAX ? "+Inf" : format_amount(arena, ms * (MILLION / SECOND_MS));
 }
 
-void traffic_expose(struct buf *page)
+void request_metrics_write(struct buf *page)
 {
     struct arena *arena = page->arena;
 
     pthread_mutex_lock(&metrics.mutex);
-    expose_metric(page, REQUESTS, "Requests that this server has answered since it started.");
+    prometheus_begin_metric(page, REQUESTS,
+                            "Requests that this server has answered since it started.");
     FOR_EACH (series, metrics.series)
-        expose_sample(page, REQUESTS,
-                      TEXTS("method", series->route->method, "route", series->route->path, "status",
-                            format_integer(arena, series->status)),
-                      format_integer(arena, series->count));
-    expose_histogram(page, DURATION, "How long they took, leaving out long polls.");
+        prometheus_add_sample(page, REQUESTS,
+                              TEXTS("method", series->route->method, "route", series->route->path,
+                                    "status", format_integer(arena, series->status)),
+                              format_integer(arena, series->count));
+    prometheus_begin_histogram(page, DURATION, "How long they took, leaving out long polls.");
     for (size_t i = 0; i < COUNT(bounds_ms); i++)
-        expose_sample(page, DURATION "_bucket", TEXTS("le", in_seconds(arena, bounds_ms[i])),
-                      format_integer(arena, metrics.within[i]));
-    expose_sample(page, DURATION "_sum", NO_LABELS, in_seconds(arena, metrics.total_ms));
-    expose_sample(page, DURATION "_count", NO_LABELS,
-                  format_integer(arena, metrics.within[COUNT(bounds_ms) - 1]));
+        prometheus_add_sample(page, DURATION "_bucket",
+                              TEXTS("le", in_seconds(arena, bounds_ms[i])),
+                              format_integer(arena, metrics.within[i]));
+    prometheus_add_sample(page, DURATION "_sum", NO_LABELS, in_seconds(arena, metrics.total_ms));
+    prometheus_add_sample(page, DURATION "_count", NO_LABELS,
+                          format_integer(arena, metrics.within[COUNT(bounds_ms) - 1]));
     pthread_mutex_unlock(&metrics.mutex);
 }

@@ -6,9 +6,9 @@
 
 /* Counts a request that has its reply, and logs it unless it is routine. ERR is why the request
  * failed, or NULL. */
-void traffic_record(const struct request *req, const struct error *err);
+void request_metrics_record(const struct request *req, const struct error *err);
 
 /* Appends the counts and durations of requests to the page of /metrics. */
-void traffic_expose(struct buf *page);
+void request_metrics_write(struct buf *page);
 
 #endif

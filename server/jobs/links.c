@@ -239,8 +239,8 @@ int links_store(struct tx *tx, const struct spec *spec, const struct link_plan *
     int64_t chains = series.count / (int64_t)MAX(1, series.array.count);
     int64_t *last = arena_alloc(tx->arena, chains * sizeof *last);
 
-    for (size_t i = 0; i < series.places.count; i++) {
-        int64_t index = series.places.items[i], *before = &last[index % chains];
+    for (size_t i = 0; i < series.task_indices.count; i++) {
+        int64_t index = series.task_indices.items[i], *before = &last[index % chains];
 
         if (link_task(tx, plan, made->ids.items[i], i, series_label(tx->arena, &series, index),
                       *before, err)

@@ -66,7 +66,7 @@ int store_jobs_add(struct tx *tx, const struct caller *sender, const struct spec
     *made = (struct creation){ 0 };
     if (series_read(tx->arena, spec, &series, err) < 0)
         return -1;
-    if (series.places.count == 0)
+    if (series.task_indices.count == 0)
         return add_rows(tx, sender, &series, with, made, err);
 
     struct query group = QUERY("INSERT INTO groups (user_id, name, spec, pack, at_once)"

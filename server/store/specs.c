@@ -20,14 +20,14 @@ const char *spec_rows(struct arena *arena, const struct series *series)
 {
     json_t *rows = json_keep(arena, json_array());
 
-    FOR_EACH (index, series->places) {
+    FOR_EACH (index, series->task_indices) {
         const char *name = series_fill(arena, series, *index, series->spec->name);
 
         json_array_append_new(rows, json_pack("{sI ss ss}", "task", (json_int_t)*index, "name",
                                               utf8_cut(arena, name, LIMIT_JOB_NAME), "label",
                                               series_label(arena, series, *index)));
     }
-    if (series->places.count == 0)
+    if (series->task_indices.count == 0)
         json_array_append_new(rows, json_pack("{ss}", "name", series->spec->name));
     return json_write(arena, rows, JSON_COMPACT);
 }

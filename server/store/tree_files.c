@@ -24,7 +24,7 @@ struct reader {
 
 static int walk(struct reader *reader, tree_visitor *visit, struct error *err)
 {
-    struct tree_reading reading = { store_piece_read, &reader->pieces };
+    struct tree_source reading = { store_piece_read, &reader->pieces };
 
     if (tree_walk(reader->pieces.tx->arena, reader->tree->digest, &reading, visit, reader, err) < 0)
         return -1;

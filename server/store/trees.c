@@ -65,7 +65,7 @@ static int add_tree(struct tx *tx, struct scope scope, const char *digest, const
 int store_tree_complete(struct tx *tx, struct scope scope, const char *digest,
                         struct texts *missing, struct error *err)
 {
-    struct tree_reading reading = { store_piece_read, &(struct scope_reader){ tx, scope } };
+    struct tree_source reading = { store_piece_read, &(struct scope_reader){ tx, scope } };
     struct tree_totals totals = { { tx->arena, (size_t)LIMIT_TREE_FILES * (DIGEST_LENGTH + 1) } };
     int whole = db_exec(tx,
                         QUERY("SELECT FROM trees WHERE digest = $1 AND scope = $2 AND NOT damaged",

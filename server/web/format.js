@@ -68,7 +68,7 @@ export function date(time, more = {}) {
 export const day = time => date(time, { timeZone: 'UTC' });
 
 /** @param {string | number} time */
-export const moment = time => date(time, { hour: '2-digit', minute: '2-digit' });
+export const dateAndTime = time => date(time, { hour: '2-digit', minute: '2-digit' });
 
 /** @param {import('./types.js').Resources} asked */
 export const resources = asked => listed(', ',

@@ -1,6 +1,6 @@
 // A job's attempts, side by side on one axis of time.
 import { h } from './dom.js';
-import { duration, listed, moment, timeOrNow } from './format.js';
+import { duration, listed, dateAndTime, timeOrNow } from './format.js';
 import { reasonInWords, toneOf } from './job-parts.js';
 import { badge, card, legend } from './parts.js';
 
@@ -52,5 +52,5 @@ export function timeline(job) {
       h('small', listed(' · ', stretches.map(inWords).join(', then '), attempt.rival && 'raced',
         attempt.scheduler_id && `job ${attempt.scheduler_id} there`,
         reasonInWords(attempt.cause ?? attempt.reason ?? '')))))),
-    h('div.axis', h('span', moment(start)), h('span', job.ended_at ? moment(end) : 'now')));
+    h('div.axis', h('span', dateAndTime(start)), h('span', job.ended_at ? dateAndTime(end) : 'now')));
 }

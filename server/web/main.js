@@ -1,7 +1,7 @@
 // The frame around the pages: signing in, the address, and the connection.
 import { Refusal, connection, get, post } from './api.js';
 import { h, show } from './dom.js';
-import { MINUTE, moment, now } from './format.js';
+import { MINUTE, dateAndTime, now } from './format.js';
 import { causes } from './job-parts.js';
 import { keepFresh } from './live.js';
 import { creditsPage } from './page-credits.js';
@@ -154,4 +154,4 @@ connection.addEventListener('answer', () => {
   if (wasOut && session) recheck(); // the server may have been upgraded
 });
 connection.addEventListener('outage', () => show(outage,
-  `The server has not answered since ${moment(answeredAt)}. Still trying.`));
+  `The server has not answered since ${dateAndTime(answeredAt)}. Still trying.`));

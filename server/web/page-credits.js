@@ -4,7 +4,7 @@ import { burnDown } from './burn-down.js';
 import { allocationLink, allocationName, noAllocations } from './credit-parts.js';
 import { allRows, csvButton } from './csv.js';
 import { h, show } from './dom.js';
-import { SECOND, amount, moment } from './format.js';
+import { SECOND, amount, dateAndTime } from './format.js';
 import { keepFresh } from './live.js';
 import {
   badge, card, empty, facts, legend, loading, meter, pager, sentence, table,
@@ -147,7 +147,7 @@ function usage({ query, signal }) {
 
 /** @type {import('./parts.js').Column<Entry>[]} */
 const LEDGER_COLUMNS = [
-  { title: 'When', kind: 'minor', cell: entry => moment(entry.at) },
+  { title: 'When', kind: 'minor', cell: entry => dateAndTime(entry.at) },
   { title: 'Allocation', kind: 'wide',
     cell: entry => [h('span.name', allocationName(entry)), entry.note && h('small', entry.note)] },
   { title: 'Kind', cell: entry => badge(ENTRY_TONES[entry.kind] ?? 'quiet', entry.kind) },

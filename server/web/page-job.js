@@ -1,7 +1,7 @@
 // One job.
 import { get, withQuery } from './api.js';
 import { h, show } from './dom.js';
-import { SECOND, amount, listed, moment, quoted, resources } from './format.js';
+import { SECOND, amount, listed, dateAndTime, quoted, resources } from './format.js';
 import { actions, folderInPlace } from './job-actions.js';
 import { filesCard } from './job-files.js';
 import { gpuCard } from './job-gpus.js';
@@ -50,7 +50,7 @@ const FOLDER_STATES = { purged: 'purged by the site', expired: 'deleted by its a
 /** @param {import('./types.js').Attempt} [attempt] */
 const folderOf = attempt => attempt && listed(' · ', attempt.folder,
   FOLDER_STATES[attempt.folder_state],
-  attempt.folder_kept_until && `kept until ${moment(attempt.folder_kept_until)}`);
+  attempt.folder_kept_until && `kept until ${dateAndTime(attempt.folder_kept_until)}`);
 
 /** @param {FullJob} job */
 const details = job => card('Details', null, facts([
@@ -63,16 +63,16 @@ const details = job => card('Details', null, facts([
   ['Cluster', filterLink('cluster', job.cluster)],
   ['Id there', job.scheduler_id],
   ['GPUs', job.gpu_model && gpusOf(job)],
-  ['Submitted', moment(job.submitted_at)],
-  ['Started', job.started_at && moment(job.started_at)],
-  ['Ended', job.ended_at && moment(job.ended_at)],
+  ['Submitted', dateAndTime(job.submitted_at)],
+  ['Started', job.started_at && dateAndTime(job.started_at)],
+  ['Ended', job.ended_at && dateAndTime(job.ended_at)],
   ['Run time', runTime(job)],
   ['Exit code', job.exit_code?.toString()],
   ['GPU-hours', job.gpu_hours > 0 && amount(job.gpu_hours)],
   ['Cost', job.cost ? `${amount(job.cost)} ${job.cost_unit}` : null],
   ['Folder', folderOf(job.attempts.filter(attempt => attempt.runs.length > 0).at(-1))],
-  ['Files kept until', job.files_kept_until && moment(job.files_kept_until)],
-  ['Log kept until', job.log_kept_until && moment(job.log_kept_until)],
+  ['Files kept until', job.files_kept_until && dateAndTime(job.files_kept_until)],
+  ['Log kept until', job.log_kept_until && dateAndTime(job.log_kept_until)],
 ]));
 
 /** @param {string} base64 */
@@ -114,7 +114,7 @@ function withheld(job, session) {
   if (job.origin !== 'berth')
     return empty('Not sent through Berth', 'So it has no script, log or files here.');
   if (job.purged_at)
-    return empty('A purged job', `Its script, log and files were erased ${moment(job.purged_at)}.`);
+    return empty('A purged job', `Its script, log and files were erased ${dateAndTime(job.purged_at)}.`);
   if (job.private && (job.user !== session.user || session.read_only))
     return empty('A private job', `Only ${job.user} can see its script, log and files`
       + (session.read_only ? ', and not on a read-only screen.' : '.'));

@@ -1,6 +1,6 @@
 // Small parts that every page is made of.
 import { h, show } from './dom.js';
-import { age, amount, moment } from './format.js';
+import { age, amount, dateAndTime } from './format.js';
 
 /** @typedef {import('./dom.js').Child} Child */
 
@@ -38,7 +38,7 @@ export const tile = (label, value, note) =>
 export const badge = (tone, text) => h('span.badge', { 'data-tone': tone }, text);
 
 /** @param {string} time */
-export const ago = time => h('time', { datetime: time, title: moment(time) }, age(time));
+export const ago = time => h('time', { datetime: time, title: dateAndTime(time) }, age(time));
 
 /** @typedef {{tone: string, size: number, label: string}} Share */
 

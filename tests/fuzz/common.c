@@ -97,7 +97,7 @@ static void feed_words(struct input in)
                                   parse_rounding };
 
     for (size_t i = 0; i < COUNT(parsers); i++)
-        parsers[i](in.arena, in.text, arena_alloc(in.arena, sizeof(struct warning)), in.err);
+        parsers[i](in.arena, in.text, arena_alloc(in.arena, sizeof(struct warning_signal)), in.err);
     if (check_name("a name", in.text, in.err) == 0)
         require(path_stays_inside(in.text) && !strchr(in.text, '/'));
     if (check_email(in.text, in.err) == 0)
@@ -186,11 +186,11 @@ static void feed_tasks(struct input in)
     spec.tasks =
         (struct tasks){ *part(in, 0) ? part(in, 0) : NULL, text_words(in.arena, part(in, 1), "\n"),
                         .only = *part(in, 2) ? part(in, 2) : NULL };
-    if (series_read(in.arena, &spec, &series, in.err) < 0 || series.places.count == 0)
+    if (series_read(in.arena, &spec, &series, in.err) < 0 || series.task_indices.count == 0)
         return;
-    require(series.count <= LIMIT_TASKS && *LIST_LAST(series.places) < series.count);
-    series_label(in.arena, &series, *LIST_LAST(series.places));
-    series_spec(in.arena, &series, *LIST_LAST(series.places));
+    require(series.count <= LIMIT_TASKS && *LIST_LAST(series.task_indices) < series.count);
+    series_label(in.arena, &series, *LIST_LAST(series.task_indices));
+    series_spec(in.arena, &series, *LIST_LAST(series.task_indices));
 }
 
 /* Reads a record, which must then come back the same from its own JSON. */

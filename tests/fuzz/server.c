@@ -86,12 +86,12 @@ static void feed_options(struct input in)
 /* What a manifest says is used even where the seal is wrong, which a fuzzer could not get right. */
 static void feed_backup(struct input in)
 {
-    struct bundle bundle = { 0 };
+    struct backup_header header = { 0 };
 
-    bundle_read(in.arena, tar_file(in), &bundle, NULL, -1, in.err);
-    migrations_missing(bundle.migrations, in.err);
-    clock_format(in.arena, bundle.made_ms);
-    FOR_EACH (key, bundle.keys)
+    backup_file_read(in.arena, tar_file(in), &header, NULL, -1, in.err);
+    migrations_missing(header.migrations, in.err);
+    clock_format(in.arena, header.made_ms);
+    FOR_EACH (key, header.keys)
         require(path_stays_inside(key->name) && !strchr(key->name, '/'));
 }
 
@@ -130,7 +130,7 @@ static void feed_messages(struct input in)
         require((*c >= ' ' && *c < 0x7f) || strchr("\r\n\t", *c));
     require(!strstr(mail, "\nBcc:") || strstr(mail, "\nBcc:") > strstr(mail, "\n\n"));
     require(!strstr(webhook_render(in.arena, &delivery.message), "<!"));
-    expose_sample(&page, "metric", TEXTS("label", in.text), "1");
+    prometheus_add_sample(&page, "metric", TEXTS("label", in.text), "1");
     require(strchr(buf_text(&page), '\n') == page.data + page.size - 1);
 
     if (check_email(in.text, in.err) == 0)

@@ -49,7 +49,7 @@ const char *text_after(const char *text, const char *prefix);
 bool text_has_any(const char *text, const char *const *phrases, size_t count);
 
 /* Whether TYPED is NAME with at most one letter missing, extra or wrong, or two swapped. */
-bool text_is_slip(const char *typed, const char *name);
+bool text_is_typo(const char *typed, const char *name);
 
 /* Whether TEXT is not empty and has only characters of ALPHABET. */
 bool text_made_of(const char *text, const char *alphabet);

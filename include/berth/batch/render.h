@@ -32,7 +32,7 @@ struct batch {
 
     const struct series *series; /* for a task of a group, whose own spec is `spec`; else NULL */
     int64_t group;
-    int64_t place;
+    int64_t task_index;
 
     /* Above 0 for a pooled attempt: its number of seats. The settings of its tasks are not in the
      * batch script, but come later with its permit. */

@@ -18,8 +18,8 @@ struct builder {
     void *context;
     const char *start; /* if set, paths are as path_from_start() gives them */
     bool read_only;
-    bool goes_on; /* resume an earlier try: keep the parts of existing files that are right */
-    struct meter *meter; /* or NULL */
+    bool resumes; /* resume an earlier try: keep the parts of existing files that are right */
+    struct byte_counter *byte_counter; /* or NULL */
 };
 
 /* PATH relative to the folder START, or NULL if PATH lies elsewhere. A NULL START is the top. */

@@ -8,13 +8,13 @@
 #include "berth/files/tree.h"
 
 /* Counts the bytes that are done, and reports the total to a callback. */
-struct meter {
+struct byte_counter {
     void (*on_progress)(void *context, int64_t done); /* or NULL */
     void *context;
     int64_t done;
 };
 
-void meter_add(struct meter *meter, int64_t bytes);
+void byte_counter_add(struct byte_counter *byte_counter, int64_t bytes);
 
 /* The entry for a file, folder or link, from its lstat(). The caller sets a link's target. */
 struct file_entry file_entry_of(const char *path, const struct stat *status);
@@ -35,7 +35,7 @@ int file_digest(struct arena *arena, const char *root, const struct file_entry *
 /* Fills in the digest and the pieces of every file. A file that is unchanged since the manifest
  * EARLIER is not read. A file that has shrunk is ERROR_CONFLICT. */
 int manifest_fill(struct arena *arena, const char *root, struct manifest files,
-                  struct manifest earlier, struct meter *meter, struct error *err);
+                  struct manifest earlier, struct byte_counter *byte_counter, struct error *err);
 
 /* A part: the bytes of one file that lie in one piece. */
 struct file_part {

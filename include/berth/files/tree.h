@@ -18,7 +18,7 @@ struct tree tree_of(struct arena *arena, struct manifest manifest);
 typedef int tree_visitor(void *context, struct manifest some, struct error *err);
 
 /* Where a tree's pieces come from. Walking or loading the tree fills in `own` and `missing`. */
-struct tree_reading {
+struct tree_source {
     piece_reader *read;
     void *context;
     struct texts own;     /* the digests of the root and the parts */
@@ -26,9 +26,9 @@ struct tree_reading {
 };
 
 /* A tree that is malformed or past the limits is ERROR_INVALID or ERROR_TOO_LARGE. */
-int tree_walk(struct arena *arena, const char *digest, struct tree_reading *reading,
+int tree_walk(struct arena *arena, const char *digest, struct tree_source *source,
               tree_visitor *visit, void *context, struct error *err);
-int tree_load(struct arena *arena, const char *digest, struct tree_reading *reading,
+int tree_load(struct arena *arena, const char *digest, struct tree_source *source,
               struct manifest *manifest, struct error *err);
 
 #endif

@@ -158,7 +158,7 @@ const char *spec_script_from_start(struct arena *arena, const struct spec *spec)
 
 /* The signal that warns a job `lead_s` seconds before its time limit, as sbatch's --signal has
  * it. */
-struct warning {
+struct warning_signal {
     const char *name; /* "USR1" */
     int64_t number, lead_s;
     bool to_script;      /* "B:": signal the script itself, not only what it has started */

@@ -36,9 +36,9 @@ struct series {
     struct {
         LIST_OF(struct sweep);
     } sweeps;
-    struct indices places; /* the task indices to run; empty if the spec is a single job's */
-    int64_t count;         /* of all the tasks, including those that tasks.only leaves out */
-    int64_t at_once;       /* how many tasks may run at once; 0 for no limit */
+    struct indices task_indices; /* the task indices to run; empty if the spec is a single job's */
+    int64_t count;               /* of all the tasks, including those that tasks.only leaves out */
+    int64_t at_once;             /* how many tasks may run at once; 0 for no limit */
 };
 
 bool tasks_make_group(const struct tasks *tasks);
@@ -47,7 +47,7 @@ int series_read(struct arena *arena, const struct spec *spec, struct series *ser
                 struct error *err);
 
 /* A task's BERTH_TASK_ID: its array index, or its task index if the group has no array. */
-int64_t series_index(const struct series *series, int64_t task_index);
+int64_t series_task_id(const struct series *series, int64_t task_index);
 
 /* A task's label for people: "7", or "lr=1e-3 seed=1". */
 const char *series_label(struct arena *arena, const struct series *series, int64_t task_index);

@@ -16,7 +16,7 @@ struct piece_upload {
     const char *path;
     struct piece_index *index;
     struct texts first;
-    struct meter meter;
+    struct byte_counter byte_counter;
     void (*announce)(void *context, int64_t total);
 };
 

@@ -7,7 +7,7 @@
 #include "berth/base/text.h"
 #include "berth/os/secret_mask.h"
 
-struct member {
+struct archive_member {
     const char *path; /* inside the folder */
     enum {
         MEMBER_FILE,
@@ -21,13 +21,13 @@ struct member {
     const struct secret_mask *mask; /* masks secrets as the file is read; or NULL */
 };
 
-struct members {
-    LIST_OF(struct member);
+struct archive_members {
+    LIST_OF(struct archive_member);
 };
 
 /* Packs the MEMBERS of the folder ROOT into FD, and gives the archive's digest. No link is
  * followed, not even a link that has replaced a folder since the listing. */
-int archive_pack(struct arena *arena, const char *root, struct members members, int fd,
+int archive_pack(struct arena *arena, const char *root, struct archive_members members, int fd,
                  const char **digest, struct error *err);
 
 /* Unpacks FD into the folder ROOT, which must contain no links and none of the archive's files. An

@@ -7,12 +7,12 @@
 #include "berth/os/archive.h"
 
 /* Returns 1 if the member, a plain file in ROOT, is a credential by its name or contents. */
-int member_is_credential(const char *root, const struct member *member, struct error *err);
+int member_is_credential(const char *root, const struct archive_member *member, struct error *err);
 
 /* Packs and encrypts MEMBERS, fills in FILES, and returns the descriptor of a temporary file with
  * the archive. The key is derived from the files and from TOKEN, the caller's bearer token, so the
  * same files are sent and stored only once. */
-int credential_archive_pack(struct arena *arena, const char *root, struct members members,
+int credential_archive_pack(struct arena *arena, const char *root, struct archive_members members,
                             const char *token, struct credential_files *files, struct error *err);
 
 /* Unpacks FD into the empty folder ROOT. The job's other files can be added afterwards. */

@@ -34,11 +34,11 @@ static void expose_gpus(struct buf *page, struct cluster_views clusters)
     struct arena *arena = page->arena;
 
     for (const struct gauge *gauge = gauges; gauge < gauges + COUNT(gauges); gauge++) {
-        expose_metric(page, gauge->name, gauge->help);
+        prometheus_begin_metric(page, gauge->name, gauge->help);
         FOR_EACH (cluster, clusters)
             FOR_EACH (gpu, cluster->gpus)
                 if (cluster->online && value_of(gauge, gpu) != NONE)
-                    expose_sample(
+                    prometheus_add_sample(
                         page, gauge->name,
                         TEXTS("cluster", cluster->name, "model", gpu->model, "memory_gb",
                               gpu->memory_gb ? format_integer(arena, gpu->memory_gb) : NULL),
@@ -62,17 +62,18 @@ static void expose_credits(struct buf *page, const struct lab *lab)
 #undef AT
 
     for (const struct gauge *gauge = gauges; gauge < gauges + COUNT(gauges); gauge++) {
-        expose_metric(page, gauge->name, gauge->help);
+        prometheus_begin_metric(page, gauge->name, gauge->help);
         FOR_EACH (allocation, lab->allocations) {
             struct balance balance = allocation_balance(allocation, lab->now);
             int64_t value = value_of(gauge, &balance);
 
             if (value != (gauge->is_time ? 0 : NONE))
-                expose_sample(page, gauge->name,
-                              TEXTS("cluster", balance.cluster, "account", balance.account, "unit",
-                                    balance.unit),
-                              gauge->is_time ? format_integer(page->arena, value / SECOND_MS)
-                                             : format_amount(page->arena, value));
+                prometheus_add_sample(page, gauge->name,
+                                      TEXTS("cluster", balance.cluster, "account", balance.account,
+                                            "unit", balance.unit),
+                                      gauge->is_time
+                                          ? format_integer(page->arena, value / SECOND_MS)
+                                          : format_amount(page->arena, value));
         }
     }
 }
@@ -86,17 +87,17 @@ int api_metrics(struct request *req, struct error *err)
 
     if (store_metrics(req->tx, &metrics, err) < 0 || lab_load(req->tx, 0, &lab, err) < 0)
         return -1;
-    expose_metric(&page, "berth_build_info", "This server's version.");
-    expose_sample(&page, "berth_build_info", TEXTS("version", BERTH_VERSION), "1");
+    prometheus_begin_metric(&page, "berth_build_info", "This server's version.");
+    prometheus_add_sample(&page, "berth_build_info", TEXTS("version", BERTH_VERSION), "1");
     FOR_EACH (metric, metrics) {
-        expose_metric(&page, metric->name, metric->help);
+        prometheus_begin_metric(&page, metric->name, metric->help);
         FOR_EACH (sample, metric->samples)
-            expose_sample(&page, metric->name, sample->labels, sample->value);
+            prometheus_add_sample(&page, metric->name, sample->labels, sample->value);
     }
     expose_gpus(&page, lab_clusters(req->arena, &lab, ""));
     expose_credits(&page, &lab);
-    traffic_expose(&page);
-    return reply_bytes(req, EXPOSITION_TYPE, buf_bytes(&page));
+    request_metrics_write(&page);
+    return reply_bytes(req, PROMETHEUS_CONTENT_TYPE, buf_bytes(&page));
 }
 
 /* POST /v1/metrics/token */

@@ -26,15 +26,16 @@ static const char *sample_folder(const char *data)
 
 static int pack(const char *root, int fd, const char **digest)
 {
-    struct member members[] = {
+    struct archive_member members[] = {
         { .path = "empty", .kind = MEMBER_FOLDER },
         { .path = "run.sh", .kind = MEMBER_FILE, .size = 5, .executable = true },
         { .path = "src/link", .kind = MEMBER_LINK, .target = "../run.sh" },
         { .path = "src/é \xff.txt", .kind = MEMBER_FILE, .size = 4 },
     };
 
-    return archive_pack(arena, root, (struct members){ .items = members, .count = COUNT(members) },
-                        fd, digest, err);
+    return archive_pack(arena, root,
+                        (struct archive_members){ .items = members, .count = COUNT(members) }, fd,
+                        digest, err);
 }
 
 static const char *digest_of_folder(const char *root)

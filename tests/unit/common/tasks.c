@@ -15,7 +15,7 @@ static const char *labels(void)
 {
     struct texts all = { 0 };
 
-    FOR_EACH (task_index, series.places)
+    FOR_EACH (task_index, series.task_indices)
         LIST_ADD(arena, all, series_label(arena, &series, *task_index));
     return texts_join(arena, all, "|");
 }

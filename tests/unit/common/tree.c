@@ -38,8 +38,8 @@ static int copy(struct piece_index *index, const char *to)
 {
     struct manifest files;
 
-    assert_ok(tree_load(arena, index->tree.digest,
-                        &(struct tree_reading){ piece_index_read, index }, &files, err));
+    assert_ok(tree_load(arena, index->tree.digest, &(struct tree_source){ piece_index_read, index },
+                        &files, err));
     return folder_build(&(struct builder){ read_part, .context = index }, to, files, err);
 }
 
@@ -129,7 +129,7 @@ static int walk(struct manifest files, size_t *count)
 {
     struct tree tree = tree_of(arena, files);
 
-    return tree_walk(arena, tree.digest, &(struct tree_reading){ read_own, &tree }, count_entries,
+    return tree_walk(arena, tree.digest, &(struct tree_source){ read_own, &tree }, count_entries,
                      count, err);
 }
 
