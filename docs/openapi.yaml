@@ -1356,7 +1356,7 @@ components:
     wait:
       name: wait
       in: query
-      description: seconds to wait for news; at most 25 count
+      description: seconds to wait for a change; at most 25 count
       schema: {type: integer}
     while:
       name: while
@@ -2318,7 +2318,7 @@ components:
         shared: {type: boolean}
     EpochInfo:
       type: object
-      description: Moments in milliseconds. If the epoch is not the poll's, the agent must replay its journal.
+      description: Times in milliseconds. If the epoch is not the poll's, the agent must replay its journal.
       properties:
         lab: {type: integer, description: When it was founded}
         epoch: {type: integer, description: 'When it was last restored, or 0'}

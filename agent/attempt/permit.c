@@ -50,7 +50,7 @@ static int write_tasks(struct arena *arena, const struct agent *agent, const str
 
     if (!offer)
         return fail(err, profile_awaits_offers(&agent->profile) ? ERROR_BUSY : ERROR_REFUSED,
-                    "the agent's profile no longer has this offer");
+                    "the agent's profile no longer has this partition and GPU type");
     FOR_EACH (seat, order->seats) {
         const char *own = batch_seat(arena, folder, seat - order->seats.items);
 
@@ -114,7 +114,7 @@ int permit_deliver(struct arena *arena, const struct agent *agent, const struct 
     if (order->want != WANT_RUN || file_exists(path))
         return 0;
     if (!verified_order->id && agent->profile.signers.count > 0)
-        return fail(err, ERROR_CONFLICT, "%s was staged without a signature, so it gets no permit",
+        return fail(err, ERROR_CONFLICT, "%s was staged without a signature, so it may not start",
                     folder);
     if (order->pack && load_staged(arena, folder, verified_order, &staged, &spec, err) < 0)
         return -1;

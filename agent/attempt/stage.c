@@ -73,7 +73,8 @@ static int choose_offer(const struct staging *staging, struct launch *launch, st
     const struct offer *known = offer_named(staging->agent->profile.offers, wanted->name);
 
     if (!known)
-        return fail(err, ERROR_REFUSED, "the agent's profile no longer has this offer");
+        return fail(err, ERROR_REFUSED,
+                    "the agent's profile no longer has this partition and GPU type");
     if (known->prepare == PREPARES_ON_LOGIN && !staging->spec.needs.prepare)
         return fail(err, ERROR_REFUSED, "only `berth prepare` may run on the login node");
     struct offer *offer = arena_copy(staging->arena, known, sizeof *known);

@@ -17,7 +17,7 @@ static void print_agents(struct arena *arena, const struct recovery_view *view)
 {
     static const struct column columns[] = {
         { "AGENT", RIGHT }, { "CLUSTER", ELASTIC }, { "OWNER", ELASTIC },
-        { "STATE" },        { "HOLDS", RIGHT },     { "TAKEN BACK", RIGHT },
+        { "STATE" },        { "BLOCKS", RIGHT },    { "TAKEN BACK", RIGHT },
     };
     struct table table = TABLE(arena, columns);
 
@@ -79,7 +79,7 @@ static int show(struct invocation *call, struct error *err)
 const struct command recovery_command = {
     .name = "recovery",
     .summary = "Show which agents a restored server waits for",
-    .details = "A job from before a restore is held until they have said whether it ran.",
+    .details = "A job from before a restore is blocked until they have said whether it ran.",
     .example = "berth recovery",
     .has_json = true,
     .run = show,

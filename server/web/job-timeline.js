@@ -52,5 +52,6 @@ export function timeline(job) {
       h('small', listed(' · ', stretches.map(inWords).join(', then '), attempt.rival && 'raced',
         attempt.scheduler_id && `job ${attempt.scheduler_id} there`,
         reasonInWords(attempt.cause ?? attempt.reason ?? '')))))),
-    h('div.axis', h('span', dateAndTime(start)), h('span', job.ended_at ? dateAndTime(end) : 'now')));
+    h('div.axis', h('span', dateAndTime(start)),
+      h('span', job.ended_at ? dateAndTime(end) : 'now')));
 }

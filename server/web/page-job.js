@@ -114,7 +114,8 @@ function withheld(job, session) {
   if (job.origin !== 'berth')
     return empty('Not sent through Berth', 'So it has no script, log or files here.');
   if (job.purged_at)
-    return empty('A purged job', `Its script, log and files were erased ${dateAndTime(job.purged_at)}.`);
+    return empty('A purged job',
+      `Its script, log and files were erased ${dateAndTime(job.purged_at)}.`);
   if (job.private && (job.user !== session.user || session.read_only))
     return empty('A private job', `Only ${job.user} can see its script, log and files`
       + (session.read_only ? ', and not on a read-only screen.' : '.'));

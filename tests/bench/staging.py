@@ -31,7 +31,7 @@ def count_inodes(ada: Member, agent: Agent, yen: Slurm) -> None:
     report("inodes of an ended task, less its result", max(map(inodes, ended)) - 1, "", at_most=10)
     ada.berth("submit", "--gpus", 1, "--array", "1-3", "--", "true", cwd=folder)
     until(lambda: len(yen.queue("-t", "PD")) == 3)
-    report("inodes of a queued place",
+    report("inodes of a queued attempt",
            max(map(inodes, set((agent.work / "jobs").iterdir()) - ended)), "", at_most=10)
     clear(ada, yen)
 

@@ -373,7 +373,7 @@ def test_prepare_can_run_on_the_login_node(lab, ada, site):
     assert ada.finish(ada.shell("true", "--gpus", 1))["state"] == "succeeded"
 
 
-def test_places_in_line_take_packs_of_tasks_when_their_turn_comes(lab, ada, site):
+def test_a_groups_attempts_take_packs_of_tasks_when_they_start(lab, ada, site):
     start_agent(lab, site)
     plain = fill(lab, site)
     ada.berth("submit", "--gpus", 1, "--array", "1-3", "--pack", 2, "--", "sh", "-c",

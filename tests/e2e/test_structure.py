@@ -206,6 +206,15 @@ def test_every_function_and_table_is_used_by_a_program(symbols):
     assert wrong == []
 
 
+@pytest.mark.parametrize("page", ["architecture.md", "contributing.md"])
+def test_the_files_that_the_developers_pages_name_exist(page):
+    named = re.findall(r"`([\w/]+\.(?:[ch]|sh|py|js|sql))`", (ROOT / "docs" / page).read_text())
+    files = ["/" + path for path in sources("*")] + [
+        str(path) for folder in ("sql", "tests/e2e") for path in (ROOT / folder).iterdir()]
+    assert named
+    assert [name for name in named if not any(path.endswith("/" + name) for path in files)] == []
+
+
 def test_every_macro_is_used():
     code = "\n".join(map(code_of, sources("*.[ch]")))
     unused = set(re.findall(r"^#define (\w+)", code, re.M))

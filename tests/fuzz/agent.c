@@ -445,7 +445,7 @@ const struct target agent_targets[] = {
                "\",\"stage\":\"ended\","
                "\"outcome\":\"failed\"}}\n{\"trace\":{\"at",
                "{\"lab\":1,\"epoch\":2,\"since\":3,\"roster\":[{\"cluster\":\"a\"}]}") },
-    { "runbook", feed_signed_runs,
+    { "signed-runs", feed_signed_runs,
       EXAMPLES("\nrun 3 c " HEX HEX HEX HEX "\nvoid c\nrun -1 a " HEX "\nvoid a\nrun 3") },
     { "crontab", feed_crontab, EXAMPLES("MAILTO=\n\n*/5 * * * * a # berth-agent-1\n@daily b") },
     { "diagnosis", feed_diagnosis,
