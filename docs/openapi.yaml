@@ -2370,7 +2370,7 @@ components:
         group: {type: integer}
         task: {type: [integer, 'null']}
         tries: {type: integer}
-        home: {type: [string, 'null']}
+        pinned_folder: {type: [string, 'null']}
         in_place: {type: boolean}
         resumed: {type: boolean}
         has_inputs: {type: boolean}

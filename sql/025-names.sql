@@ -1,6 +1,7 @@
 -- Plain names, and decisions that the server makes instead of the database.
 
 ALTER TABLE attempts RENAME token TO attempt_id;
+ALTER TABLE attempts RENAME prompt TO expected_now;
 ALTER TABLE wants RENAME place TO position;
 
 DROP FUNCTION idle_part;
@@ -22,6 +23,8 @@ $$;
 
 ALTER TABLE jobs RENAME in_line TO pooled;
 ALTER TABLE jobs RENAME kind TO request_class;
+ALTER TABLE jobs RENAME home TO pinned_folder;
+ALTER TABLE jobs RENAME home_cluster TO pinned_cluster;
 ALTER INDEX jobs_in_line RENAME TO jobs_pooled;
 ALTER INDEX jobs_out_of_line RENAME TO jobs_unpooled;
 
@@ -76,7 +79,7 @@ $$;
 
 ALTER TABLE witnesses RENAME TO recovering_agents;
 ALTER TABLE recovering_agents RENAME strays TO unmatched;
-ALTER VIEW doubts RENAME TO unconfirmed_jobs;
+ALTER VIEW doubts RENAME TO jobs_awaiting_replay;
 
 -- The server puts into words why a job waits after a restore.
 DROP VIEW holds;

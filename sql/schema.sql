@@ -3,8 +3,8 @@
 -- migration needs the same change here.
 --
 -- Amounts of credit and of GPU-hours are whole millionths. Triggers keep sums, guard the
--- append-only tables and wake waiting servers. They decide nothing: that is the work of
--- server/core/.
+-- append-only tables, note events and dropped objects, and wake waiting servers. Decisions about
+-- jobs and credits are the work of server/core/.
 --
 --   1. The database itself      5. Files
 --   2. Members and agents       6. Credits
@@ -39,8 +39,8 @@ $$;
 -- Of invites, tokens and sessions, only digests are stored.
 --
 -- An admin's invite starts a lineage, which the logins and agents that descend from it share. An
--- admin can invite anyone anew, so a login of another lineage than its member's can only read,
--- until the member confirms it.
+-- admin can invite anyone anew. So while a member has anything to protect, a login of another
+-- lineage than theirs can only read, until they confirm it.
 
 CREATE TABLE users (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -261,8 +261,8 @@ CREATE TABLE jobs (
     code_files     bigint NOT NULL DEFAULT 0,
     code_time_ns   bigint NOT NULL DEFAULT 0,      -- of the newest file
     in_place       boolean NOT NULL DEFAULT false, -- it runs in a user's folder, not in a copy
-    home_cluster   text,                           -- it must go on in the folder "home" there
-    home           text,
+    pinned_cluster text,                           -- it must go on in that cluster's pinned_folder
+    pinned_folder  text,
 
     -- What keeps it from placement.
     held           boolean NOT NULL DEFAULT false, -- by `berth hold`
@@ -295,8 +295,7 @@ CREATE TABLE jobs (
     peak_mem_mib   bigint,
     cpu_efficiency bigint,                         -- percent
 
-    -- Berth's own jobs are made under the lock, so this default keeps them in the order of their
-    -- ids.
+    -- Not now(): a submission may have waited for the lock, and the history is in this order.
     submitted_at   timestamptz NOT NULL DEFAULT statement_timestamp(),
     updated_at     timestamptz,                    -- what an offer declined before no longer counts
     started_at     timestamptz,
@@ -355,7 +354,7 @@ $$;
 
 -- The next three have a row for a job, or for a group's first task.
 
--- The values of --secret, encrypted. A row goes when its job ends.
+-- The values of --secret, encrypted. A row goes when its job, or its group, has ended.
 CREATE TABLE secrets (
     job_id bigint PRIMARY KEY REFERENCES jobs,
     data   bytea NOT NULL
@@ -453,12 +452,12 @@ CREATE TABLE attempts (
     created_at     timestamptz NOT NULL,
     ended_at       timestamptz,
 
-    -- As it was placed.
+    -- As it was placed. If it could get the nodes of several offers, a report says which it got.
     offer          jsonb NOT NULL,
     shape          jsonb NOT NULL,
     rival          boolean NOT NULL DEFAULT false,  -- it was placed without a permit
     exclusive      boolean NOT NULL DEFAULT true,   -- no rival may race for its jobs
-    prompt         boolean NOT NULL DEFAULT false,  -- it was expected to start at once
+    expected_now   boolean NOT NULL DEFAULT false,  -- it was expected to start at once
 
     -- Its state.
     want           text NOT NULL,                   -- what the server orders: run, withdraw or stop
@@ -482,7 +481,7 @@ CREATE TABLE attempts (
     charged_gpu_ms bigint NOT NULL DEFAULT 0,
     used_ms        bigint NOT NULL,                 -- the time that has been charged
     gate_ms        bigint NOT NULL DEFAULT 0,       -- how long a rival waited on its nodes
-    records        jsonb                            -- the scheduler's; NULL if the charge is final
+    records        jsonb                            -- the scheduler's; NULL if older than those
 );
 CREATE INDEX attempts_of_job ON attempts (job_id);
 CREATE INDEX attempts_live ON attempts (agent_id) WHERE stage <> 'ended';
@@ -563,8 +562,9 @@ CREATE TABLE imports (
 ---------------------------------------------------------------------------------------------------
 -- 5. Files
 --
--- Contents are objects in the store: a folder or a bucket. What is "lasting" stays until its owner
--- purges it, and is in backups. All else is on its way to someone, and goes after a day.
+-- Contents are objects in the object store: a folder or a bucket. What is "lasting" is in backups,
+-- and stays until its owner purges it, or --keep-files or --keep-logs says. All else is on its way
+-- to someone, and goes after a day.
 
 -- Each object that the store should have. A dropped one keeps its row until the store has erased
 -- it.
@@ -598,7 +598,8 @@ CREATE TABLE object_store (
 );
 CREATE UNIQUE INDEX object_store_is_one ON object_store ((true));
 
--- A log ("log/ATTEMPT_ID") or a tar archive ("archive/DIGEST"). It only ever grows at its end.
+-- A log ("log/ATTEMPT_ID", with ".SEAT" after it for a pack's later seats) or a tar archive
+-- ("archive/DIGEST"). It only ever grows at its end.
 CREATE TABLE blobs (
     key     text PRIMARY KEY,
     user_id bigint REFERENCES users,            -- whose quota an archive counts against
@@ -632,7 +633,8 @@ CREATE TABLE shareable_archives (
     key text PRIMARY KEY REFERENCES blobs ON DELETE CASCADE
 );
 
--- A request to an agent about the folder of one seat.
+-- A request to an agent about the folder of one seat. One about the agent's cache is filed under
+-- the member's last seat there.
 CREATE TABLE fetches (
     id                 bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     kind               text NOT NULL DEFAULT 'results', -- see enum fetch_kind
@@ -1114,7 +1116,7 @@ CREATE TABLE recovering_agents (
 );
 
 -- The agents that have not answered, each with the jobs that it may have run.
-CREATE VIEW unconfirmed_jobs AS
+CREATE VIEW jobs_awaiting_replay AS
 SELECT j.id AS job_id, w.agent_id, w.cluster, w.state, w.settled_by
 FROM jobs j JOIN recovering_agents w ON w.state IN ('awaited', 'unable', 'given_up')
     AND (w.shared OR w.owner = (SELECT name FROM users WHERE id = j.user_id))

@@ -63,7 +63,8 @@ struct child_filter children_filter(struct arena *arena, const struct order *ord
         const char *target = text_or(path_real(arena, named), copy);
 
         if (!text_equal(target, copy)) {
-            if (!order->home || order->in_place) /* otherwise it is an earlier run's copy */
+            if (!order->pinned_folder
+                || order->in_place) /* otherwise it is an earlier run's copy */
                 continue;
             filter.since = first ? first->started_ms / SECOND_MS * SECOND_MS : 0;
         }

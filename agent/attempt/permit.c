@@ -16,8 +16,8 @@ int batch_for(struct arena *arena, const struct agent *agent, const struct order
         return fail(err, ERROR_INVALID, "the order names a task that the job does not have");
     if (task != NONE)
         *own = series_spec(arena, series, task);
-    if (order->home && !spec->chdir && (order->in_place || spec->policy.from)) {
-        own->chdir = order->home;
+    if (order->pinned_folder && !spec->chdir && (order->in_place || spec->policy.from)) {
+        own->chdir = order->pinned_folder;
         own->start = NULL;
         own->script_path = own->script_path ? path_base(own->script_path) : NULL;
     }

@@ -27,7 +27,7 @@
 
 static bool has_folder(const struct seat_setup *self)
 {
-    return self->order->home || self->spec->chdir;
+    return self->order->pinned_folder || self->spec->chdir;
 }
 
 static const char *start_of(const struct seat_setup *self, const char *work)
@@ -40,7 +40,7 @@ static int link_folder(const struct seat_setup *self, const char *work, const ch
                        struct error *err)
 {
     struct arena *arena = self->arena;
-    const char *chdir = text_or(self->order->home, self->spec->chdir);
+    const char *chdir = text_or(self->order->pinned_folder, self->spec->chdir);
     const char *in_home = text_or(text_after(chdir, "~/"), chdir);
     const char *path = *chdir == '/' ? chdir
                                      : path_join(arena, text_or(getenv("HOME"), "/"),
@@ -132,7 +132,7 @@ static int check_job_env(struct seat_setup *self, const char *work, struct buf *
         texts_add_once(arena, &missing, lack->phrase);
         is_fatal |= lack->is_fatal;
     }
-    if (missing.count > 0 && self->spec->clusters.count != 1 && !self->order->home
+    if (missing.count > 0 && self->spec->clusters.count != 1 && !self->order->pinned_folder
         && (is_fatal || !self->order->shape.site_options.runs_anyway)) {
         self->is_only_lacking = !is_fatal;
         return fail(err, ERROR_REFUSED, "it needs %s (see `aliases` in the agent's profile; %s)",
@@ -207,7 +207,7 @@ static int write_script(const struct seat_setup *self, const char *seat, struct 
 
     const char *path = spec->chdir ? batch_script_path(arena, spec, seat)
                                    : text_format(arena, "%s/work/%s", seat, spec->script_path);
-    int kept = self->order->home && !spec->chdir ? file_check(path, err) : 0;
+    int kept = self->order->pinned_folder && !spec->chdir ? file_check(path, err) : 0;
 
     if (kept != 0) /* a resumed job keeps the script of its earlier run */
         return MIN(kept, 0);

@@ -369,7 +369,7 @@ int stage_rest(struct arena *arena, const struct agent *agent, struct client *cl
     struct order in_a_copy = *order;
     struct staging staging = { arena, agent, client, &in_a_copy, submission->folder };
 
-    in_a_copy.home = NULL;
+    in_a_copy.pinned_folder = NULL;
     if (read_job(&staging, err) < 0
         || check_same_job(&staging, &submission->verified_order, err) < 0
         || gather(&staging, err) < 0 || finish(&staging, err) < 0)

@@ -33,6 +33,7 @@ struct settings {
     bool once, saved_env, if_started;
 };
 
+/* The loops whose order matters for --once. */
 enum {
     POLL,
     PROFILE,
@@ -40,12 +41,22 @@ enum {
     LAUNCH,
     LARGE_LAUNCH,
     WATCH,
-    OUTPUT,
-    SUPPLY,
-    IMPORT,
-    BALANCE,
-    FOLDERS,
-    WORKERS
+    FIRST_OTHER
+};
+
+/* Each loop gets a thread. A new loop goes at the end. */
+static const struct loop *const loops[] = {
+    [POLL] = &poll_loop,
+    [PROFILE] = &profile_loop,
+    [SURVEY] = &survey_loop,
+    [LAUNCH] = &launch_loop,
+    [LARGE_LAUNCH] = &large_launch_loop,
+    [WATCH] = &watch_loop,
+    [FIRST_OTHER] = &output_loop,
+    &supply_loop,
+    &import_loop,
+    &balance_loop,
+    &folders_loop,
 };
 
 static bool is_successor; /* this working process replaces an earlier one; see watchdog.h */
@@ -59,15 +70,11 @@ static void release_kept(void *worker)
 
 static struct worker *workers_create(struct arena *arena, const struct agent *agent, bool once)
 {
-    static const struct loop *const loops[] = { &poll_loop,    &profile_loop,      &survey_loop,
-                                                &launch_loop,  &large_launch_loop, &watch_loop,
-                                                &output_loop,  &supply_loop,       &import_loop,
-                                                &balance_loop, &folders_loop };
-    struct worker *workers = arena_alloc(arena, WORKERS * sizeof *workers);
+    struct worker *workers = arena_alloc(arena, COUNT(loops) * sizeof *workers);
     struct shared_state *shared = shared_state_open(arena);
 
     shared_state_post(shared, SHARED_AGENT, &(struct arena){ 0 }, agent);
-    for (int i = 0; i < WORKERS; i++) {
+    for (size_t i = 0; i < COUNT(loops); i++) {
         workers[i] = (struct worker){ loops[i],
                                       agent,
                                       shared,
@@ -92,23 +99,31 @@ static int64_t do_pass(struct worker *worker, struct error *err)
     return delay;
 }
 
+/* The loops from LAUNCH on go on for as long as they have work. */
+static int run_passes(struct worker *workers, size_t index, struct error *err)
+{
+    int64_t delay;
+
+    do
+        delay = do_pass(&workers[index], err);
+    while (delay == 0 && index >= LAUNCH);
+    return delay < 0 ? -1 : 0;
+}
+
 static int run_in_sequence(struct worker *workers, struct error *err)
 {
     /* The first poll makes the agent count as online. The second collects the orders that this and
      * the survey have brought. The last pass of the launch loop is for the cancels that the watch
      * loop asks for. */
-    static const int sequence[] = { POLL,  PROFILE, SURVEY, WATCH,  POLL,   LAUNCH,  LARGE_LAUNCH,
-                                    WATCH, LAUNCH,  OUTPUT, SUPPLY, IMPORT, BALANCE, FOLDERS };
+    static const size_t first[] = { POLL,   PROFILE,      SURVEY, WATCH, POLL,
+                                    LAUNCH, LARGE_LAUNCH, WATCH,  LAUNCH };
 
-    for (size_t i = 0; i < COUNT(sequence); i++) {
-        int64_t delay;
-
-        do
-            delay = do_pass(&workers[sequence[i]], err);
-        while (delay == 0 && sequence[i] >= LAUNCH);
-        if (delay < 0)
+    for (size_t i = 0; i < COUNT(first); i++)
+        if (run_passes(workers, first[i], err) < 0)
             return -1;
-    }
+    for (size_t i = FIRST_OTHER; i < COUNT(loops); i++)
+        if (run_passes(workers, i, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -235,7 +250,7 @@ static _Noreturn void run_threads(struct worker *workers)
     sigaddset(&signals, SIGPROF);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     watchdog_watch_cpu(workers->agent->profile.cpu_limit_s);
-    for (int i = 0; i < WORKERS; i++) {
+    for (size_t i = 0; i < COUNT(loops); i++) {
         pthread_t thread;
 
         start_thread(&thread, run_loop, &workers[i]);

@@ -365,7 +365,8 @@ int gather_files(struct arena *arena, const struct agent *agent, struct client *
     struct gatherer self = {
         arena, agent, client, order, plan, clock_steady(), .seen = json_keep(arena, json_object())
     };
-    bool has_folder = order->home || spec->chdir, inherits = spec->policy.from && !has_folder;
+    bool has_folder = order->pinned_folder || spec->chdir,
+         inherits = spec->policy.from && !has_folder;
     struct manifest code = { 0 };
 
     *plan = (struct plan){ agent, .was_cached = true };

@@ -87,23 +87,23 @@ static int send_part(struct worker *worker, struct arena *arena, struct import *
     return 0;
 }
 
-static uint64_t hash_of(const struct direct_run *run)
+static uint64_t hash_of(const struct scheduler_record *run)
 {
     struct arena scratch = { 0 };
     const char *digest =
-        digest_of(&scratch, bytes_of(record_write(&scratch, &direct_run_schema, run)));
+        digest_of(&scratch, bytes_of(record_write(&scratch, &scheduler_record_schema, run)));
     uint64_t hash = strtoull(text_format(&scratch, "%.16s", digest), NULL, 16);
 
     arena_free(&scratch);
     return hash;
 }
 
-static struct direct_runs runs_to_send(struct worker *worker, struct arena *arena,
-                                       struct direct_runs runs)
+static struct scheduler_records runs_to_send(struct worker *worker, struct arena *arena,
+                                             struct scheduler_records runs)
 {
     const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
     struct import_state *state = worker->memory;
-    struct direct_runs wanted = { 0 };
+    struct scheduler_records wanted = { 0 };
 
     if (orders && orders->epoch_info.epoch != state->epoch) {
         memset(state->taken, 0, sizeof state->taken);
@@ -119,7 +119,7 @@ static struct direct_runs runs_to_send(struct worker *worker, struct arena *aren
     return wanted;
 }
 
-static void remember_taken(struct import_state *state, struct direct_runs runs)
+static void remember_taken(struct import_state *state, struct scheduler_records runs)
 {
     FOR_EACH (run, runs) {
         uint64_t hash = run->attempt_id ? hash_of(run) : 0;
@@ -132,7 +132,7 @@ static void remember_taken(struct import_state *state, struct direct_runs runs)
 /* A run's price depends on its QoS. If a run that is newer than the last discovery has an unknown
  * QoS, the discovery is repeated first. */
 static int require_known_qos(const struct agent *agent, struct arena *arena,
-                             struct direct_runs runs, struct error *err)
+                             struct scheduler_records runs, struct error *err)
 {
     const struct profile *profile = &agent->profile;
 
@@ -170,7 +170,7 @@ static int send_all(struct worker *worker, struct arena *arena, struct import *w
         is_last = end == whole->runs.count;
         struct import part = is_last ? *whole : (struct import){ 0 };
 
-        for (part.runs = (struct direct_runs){ 0 }; sent < end; sent++) {
+        for (part.runs = (struct scheduler_records){ 0 }; sent < end; sent++) {
             LIST_ADD(&scratch, part.runs, whole->runs.items[sent]);
             direct_complete(&scratch, &worker->agent->profile, state->hosts, LIST_LAST(part.runs));
         }

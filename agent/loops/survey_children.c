@@ -114,7 +114,7 @@ void recall_children(struct arena *arena, const struct agent *agent, const struc
         return;
     struct arena scratch = { 0 };
     json_t *by_id = index_by_id(&scratch, listing->direct.jobs);
-    struct direct_runs runs = { 0 };
+    struct scheduler_records runs = { 0 };
     int64_t since = 0;
     struct error err;
 

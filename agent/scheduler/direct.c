@@ -29,7 +29,7 @@ static const char *printable_or_null(struct arena *arena, const char *text, size
     return kept;
 }
 
-static void set_outcome(struct arena *arena, struct direct_run *run,
+static void set_outcome(struct arena *arena, struct scheduler_record *run,
                         const struct scheduler_job *listed)
 {
     static const struct {
@@ -58,12 +58,12 @@ static void set_outcome(struct arena *arena, struct direct_run *run,
         run->reason = printable_or_null(arena, listed->detail, LIMIT_REASON);
 }
 
-void direct_note_job(struct arena *arena, struct direct_runs *runs, struct direct_job job,
+void direct_note_job(struct arena *arena, struct scheduler_records *runs, struct direct_job job,
                      const struct scheduler_job *listed)
 {
     const char *previous = runs->jobs.count > 0 ? LIST_LAST(runs->jobs)->folder : NULL;
     struct texts *folders = &runs->queued_from;
-    struct direct_run run = { 0 };
+    struct scheduler_record run = { 0 };
 
     if (is_berths_name(job.name) || strlen(job.id) > LIMIT_JOB_NAME)
         return;
@@ -79,7 +79,7 @@ void direct_note_job(struct arena *arena, struct direct_runs *runs, struct direc
         LIST_ADD(arena, *folders, job.folder);
 }
 
-void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run run,
+void direct_add(struct arena *arena, struct scheduler_records *runs, struct scheduler_record run,
                 const struct scheduler_job *listed)
 {
     struct error ignored;
@@ -100,7 +100,7 @@ void direct_add(struct arena *arena, struct direct_runs *runs, struct direct_run
     run.nodes = printable_or_null(arena, run.nodes, LIMIT_LINE);
     run.gpu_model = printable_or_null(arena, run.gpu_model, LIMIT_NAME);
     run.elapsed_s = run.started_at ? run.elapsed_s : 0;
-    if (direct_run_check(&run, &ignored) == 0) /* a bad run would fail the whole import */
+    if (scheduler_record_check(&run, &ignored) == 0) /* a bad run would fail the whole import */
         LIST_ADD(arena, *runs, run);
 }
 
@@ -138,7 +138,7 @@ static const char *first_node(struct arena *arena, const char *nodes)
 }
 
 static bool is_in_partition(struct arena *arena, const struct offer *offer,
-                            const struct direct_run *run)
+                            const struct scheduler_record *run)
 {
     return !offer->partition
            || texts_have(text_words(arena, offer->partition, ",@"), text_or(run->partition, ""));
@@ -147,7 +147,7 @@ static bool is_in_partition(struct arena *arena, const struct offer *offer,
 /* The GPU model of the run's partition, if all of the partition's offers agree on one. This is for
  * sites whose nodes do not say what their GPUs are. */
 static const char *only_model(struct arena *arena, struct offers offers,
-                              const struct direct_run *run)
+                              const struct scheduler_record *run)
 {
     struct texts models = { 0 };
 
@@ -158,7 +158,8 @@ static const char *only_model(struct arena *arena, struct offers offers,
 }
 
 /* Slurm's records count hardware threads, though a site such as Jean Zay sells cores. */
-static bool counts_cores(struct arena *arena, struct offers offers, const struct direct_run *run)
+static bool counts_cores(struct arena *arena, struct offers offers,
+                         const struct scheduler_record *run)
 {
     FOR_EACH (offer, offers)
         if (is_in_partition(arena, offer, run)
@@ -168,7 +169,7 @@ static bool counts_cores(struct arena *arena, struct offers offers, const struct
 }
 
 static bool has_uncounted_gpus(struct arena *arena, struct offers offers,
-                               const struct direct_run *run)
+                               const struct scheduler_record *run)
 {
     FOR_EACH (offer, offers)
         if (offer->gpus_per_node && is_in_partition(arena, offer, run))
@@ -177,7 +178,7 @@ static bool has_uncounted_gpus(struct arena *arena, struct offers offers,
 }
 
 void direct_complete(struct arena *arena, const struct profile *profile, struct node_infos nodes,
-                     struct direct_run *run)
+                     struct scheduler_record *run)
 {
     const char *first = first_node(arena, run->nodes);
     struct node_info found = { 0 };

@@ -51,9 +51,9 @@ struct listing {
     } jobs;
     struct {
         LIST_OF(struct gpus_in_use);
-    } gpus_in_use;             /* by all of this account's running jobs, Berth's or not */
-    struct direct_runs direct; /* all runs of direct jobs, and the ended ones of Berth's */
-    const void *for_survey;    /* what the back end's survey() can reuse; or NULL */
+    } gpus_in_use;                   /* by all of this account's running jobs, Berth's or not */
+    struct scheduler_records direct; /* all runs of direct jobs, and the ended ones of Berth's */
+    const void *for_survey;          /* what the back end's survey() can reuse; or NULL */
 };
 
 /* Facts about a node that the record of a direct job may lack. */
@@ -122,7 +122,7 @@ struct scheduler {
      * accounting or history. ERROR_TOO_LARGE asks for a narrower window. NULL for a scheduler that
      * keeps no records beside its queue. */
     int (*read_history)(struct arena *arena, const struct agent *agent, struct period window,
-                        struct direct_runs *runs, struct error *err);
+                        struct scheduler_records *runs, struct error *err);
 
     /* Cancels by id, so JOBS must come from a listing that was just taken: ids are reused. One call
      * may cancel only the start of a very long list. NULL for a back end that has no direct

@@ -55,12 +55,12 @@ static const char *wrong_folder(struct arena *arena, const struct agent *agent,
 {
     const struct job_signature *signature = input.signature;
     const struct order *order = input.order;
-    const char *folder = text_or(order->home, input.spec->chdir);
+    const char *folder = text_or(order->pinned_folder, input.spec->chdir);
 
-    if (!order->home && !signature->from && !input.spec->policy.from)
+    if (!order->pinned_folder && !signature->from && !input.spec->policy.from)
         return NULL;
     const char *real = folder && *folder == '/' ? path_real(arena, folder) : NULL;
-    bool resumes = order->home && input.spec->policy.resume && !order->pack
+    bool resumes = order->pinned_folder && input.spec->policy.resume && !order->pack
                    && signed_runs_ran_in(arena, agent, signature->nonce, &order->task, real);
     bool follows = signature->from && signed_runs_ran_in(arena, agent, signature->from, NULL, real);
 

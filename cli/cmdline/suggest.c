@@ -1,5 +1,6 @@
 #include "cmdline/suggest.h"
 
+#include "berth/wire/views.h"
 #include "client/session.h"
 
 #define MY_JOBS "/v1/jobs?mine=1&limit=30"
@@ -12,11 +13,11 @@ static const struct source {
     const char *path;    /* the route to ask; NULL for no suggestions */
     const char *word_key, *description_key;
 } sources[] = {
-    { "cancel", "ID", MY_JOBS "&state=waiting,queued,running", "id", "name" },
+    { "cancel", "ID", MY_JOBS "&state=" UNFINISHED_STATES, "id", "name" },
     { "", "ID", MY_JOBS, "id", "name" },
     { "", "--after", MY_JOBS, "id", "name" },
     { "", "--from", MY_JOBS, "id", "name" },
-    { "", "--attach", MY_JOBS "&state=waiting,queued,running", "id", "name" },
+    { "", "--attach", MY_JOBS "&state=" UNFINISHED_STATES, "id", "name" },
     { "", "CLUSTER", "/v1/clusters", "name", "scheduler" },
     { "", "ID|CLUSTER", "/v1/clusters", "name", "scheduler" },
     { "", "--cluster", "/v1/clusters", "name", "scheduler" },

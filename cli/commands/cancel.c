@@ -15,7 +15,7 @@ struct settings {
 static int find_unfinished(struct session *session, const char *name, struct references *ids,
                            struct error *err)
 {
-    const char *path = "/v1/jobs?mine=1&origin=berth&fold=1&state=waiting,queued,running&";
+    const char *path = "/v1/jobs?mine=1&origin=berth&fold=1&state=" UNFINISHED_STATES "&";
     struct job_views jobs;
     json_t *json;
 

@@ -29,7 +29,7 @@ static int choose_failed(struct session *session, struct reference id, struct sp
 
     if (id.job)
         return job_fetch(session, id.job, "", &job, NULL, err) < 0 ? -1 : job.state > JOB_SUCCEEDED;
-    if (group_tasks(session, id.group, "failed,timeout,cancelled,lost", &tasks, NULL, err) < 0)
+    if (group_tasks(session, id.group, BAD_STATES, &tasks, NULL, err) < 0)
         return -1;
     FOR_EACH (task, tasks)
         LIST_ADD(session->arena, indices, task->task_index);
@@ -247,9 +247,7 @@ static int choose_to_continue(struct session *session, struct reference id, stru
         return -1;
     bool is_one_chain = spec.tasks.chain && spec.tasks.sweeps.count == 0;
 
-    if (group_tasks(session, id.group, is_one_chain ? NULL : "failed,timeout,cancelled,lost", jobs,
-                    NULL, err)
-        < 0)
+    if (group_tasks(session, id.group, is_one_chain ? NULL : BAD_STATES, jobs, NULL, err) < 0)
         return -1;
     while (is_one_chain && jobs->count > 1 && !LIST_LAST(*jobs)->started_at)
         jobs->count--;

@@ -9,7 +9,7 @@
 
 #define CONTROL_TIMEOUT_MS 10000
 
-int ssh_target_find(struct arena *arena, const struct login *login, const char *chosen,
+int ssh_target_find(struct arena *arena, const struct login_node *login, const char *chosen,
                     struct ssh_target *target, struct error *err)
 {
     const char *me = process_account(arena);

@@ -14,7 +14,7 @@ struct ssh_target {
 };
 
 /* Works out how to reach the LOGIN node. CHOSEN is the destination given with --ssh, or NULL. */
-int ssh_target_find(struct arena *arena, const struct login *login, const char *chosen,
+int ssh_target_find(struct arena *arena, const struct login_node *login, const char *chosen,
                     struct ssh_target *target, struct error *err);
 
 /* Gives the target a control socket, in a new folder that is removed when the arena is freed. */

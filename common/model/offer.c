@@ -60,8 +60,9 @@ static const struct schema node_kind_schema =
     SCHEMA(FIELD(partition), FIELD(offers), FIELD(features), FIELD(gres), FIELD(hosts));
 #undef RECORD
 
-#define RECORD struct login
-const struct schema login_schema = SCHEMA(FIELD(host), FIELD(account), FIELD(ssh), FIELD(forwards));
+#define RECORD struct login_node
+const struct schema login_node_schema =
+    SCHEMA(FIELD(host), FIELD(account), FIELD(ssh), FIELD(forwards));
 #undef RECORD
 
 #define RECORD struct survey
@@ -69,7 +70,7 @@ const struct schema survey_schema = SCHEMA(
     FIELD(scheduler), FIELD(work_dir), FIELD(serves), FIELD(poll_s), FIELD(max_queued),
     FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema), FIELD(envs),
     FIELD(data), FIELD(signers), FIELD(races), FIELD(keep_s), FIELD(keeps_outputs),
-    RECORD_FIELD(login, login_schema), LIST_FIELD(rates, full_rate_schema),
+    RECORD_FIELD(login, login_node_schema), LIST_FIELD(rates, full_rate_schema),
     LIST_FIELD(kinds, node_kind_schema), LIST_FIELD(qos, qos_schema));
 #undef RECORD
 

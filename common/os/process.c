@@ -105,7 +105,7 @@ static bool prepare_child(const struct process *process, int out, int errors)
  * glibc 2.17's posix_spawn() cannot do what prepare_child() does. Only a change of user needs
  * fork(): setuid() signals the other threads, whose memory a vfork child shares. */
 static pid_t start_child(const struct process *process, int out, int errors, const char *program,
-                         char **argv, char **environment)
+                         char **argv, char **environment, struct bytes complaint)
 {
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 #ifdef HAS_LINUX_CALLS
@@ -117,6 +117,7 @@ static pid_t start_child(const struct process *process, int out, int errors, con
     if (pid == 0) {
         if (prepare_child(process, out, errors))
             execve(program, argv, environment);
+        (void)!write(STDERR_FILENO, complaint.data, complaint.size);
         _exit(127);
     }
     /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
@@ -130,13 +131,14 @@ static pid_t spawn(struct arena *arena, const struct process *process, int out, 
     const char *program = strchr(name, '/') ? name : file_find_program(arena, name);
     char **argv = null_terminated(arena, process->argv);
     char **environment = null_terminated(arena, process->environment);
+    struct bytes complaint = bytes_of(text_format(arena, "cannot start %s\n", name));
     sigset_t all, mask;
 
     if (!program || access(program, X_OK) < 0)
         return fail(err, ERROR_NOT_FOUND, "cannot find the program %s", name);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &mask); /* no handler of ours may run in the child */
-    pid_t pid = start_child(process, out, errors, program, argv, environment);
+    pid_t pid = start_child(process, out, errors, program, argv, environment, complaint);
 
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return pid < 0 ? fail_errno(err, "cannot start %s", name) : pid;

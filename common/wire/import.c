@@ -4,8 +4,8 @@
 
 #include "berth/base/limits.h"
 
-#define RECORD struct direct_run
-const struct schema direct_run_schema = SCHEMA(
+#define RECORD struct scheduler_record
+const struct schema scheduler_record_schema = SCHEMA(
     FIELD(id), TIME_FIELD(submitted_at), FIELD(number), FIELD(restarted), FIELD(interrupted),
     FIELD(name), FIELD(account), FIELD(partition), FIELD(folder), FIELD(member), FIELD(nodes),
     FIELD(gpu_model), RECORD_FIELD(resources, resources_schema), ENUM_FIELD(state, job_state_names),
@@ -20,8 +20,8 @@ const struct schema period_schema = SCHEMA(TIME_FIELD(since), TIME_FIELD(until))
 
 #define RECORD struct import
 const struct schema import_schema =
-    SCHEMA(FIELD(now_ms), FIELD(folders), LIST_FIELD(runs, direct_run_schema), FIELD(ends_listing),
-           RECORD_FIELD(read, period_schema));
+    SCHEMA(FIELD(now_ms), FIELD(folders), LIST_FIELD(runs, scheduler_record_schema),
+           FIELD(ends_listing), RECORD_FIELD(read, period_schema));
 #undef RECORD
 
 #define RECORD struct import_receipt
@@ -39,7 +39,7 @@ static bool within(int64_t value, int64_t limit)
     return value >= 0 && value <= limit;
 }
 
-int direct_run_check(const struct direct_run *run, struct error *err)
+int scheduler_record_check(const struct scheduler_record *run, struct error *err)
 {
     const struct resources *given = &run->resources;
 

@@ -35,8 +35,8 @@ const struct schema order_schema =
     SCHEMA(FIELD(attempt_id, .former_key = "token"), FIELD(job_id), ENUM_FIELD(want, want_names),
            FIELD(permit), FIELD(submitted), FIELD(rival), RECORD_FIELD(offer, offer_schema),
            RECORD_FIELD(shape, shape_schema), FIELD(group), MAYBE_FIELD(task), FIELD(tries),
-           FIELD(home), FIELD(in_place), FIELD(resumed), FIELD(has_inputs), FIELD(is_large),
-           FIELD(pack), LIST_FIELD(seats, seat_order_schema),
+           FIELD(pinned_folder, .former_key = "home"), FIELD(in_place), FIELD(resumed),
+           FIELD(has_inputs), FIELD(is_large), FIELD(pack), LIST_FIELD(seats, seat_order_schema),
            RECORD_FIELD(job_summary, job_summary_schema, .former_key = "dossier"));
 #undef RECORD
 

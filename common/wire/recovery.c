@@ -82,7 +82,7 @@ int journal_entry_check(const struct journal_entry *entry, struct error *err)
 
     if (!is_hex(order->attempt_id, ATTEMPT_ID_LENGTH) || !has_valid_numbers(entry)
         || !is_line(job_summary->name, LIMIT_JOB_NAME) || !is_line(job_summary->user, LIMIT_NAME)
-        || (order->home && strlen(order->home) > 4 * KIB))
+        || (order->pinned_folder && strlen(order->pinned_folder) > 4 * KIB))
         return fail(err, ERROR_INVALID, "a number or text of a journal entry is out of range");
     if (job_summary->project && check_name("a project", job_summary->project, err) < 0)
         return -1;

@@ -120,7 +120,7 @@ const struct schema choice_view_schema =
     SCHEMA(FIELD(cluster), FIELD(scheduler), FIELD(work_dir), RECORD_FIELD(offer, offer_schema),
            ENUM_FIELD(availability, availability_names, .key = "standing"), FIELD(reason),
            RECORD_FIELD(shape, shape_schema), AMOUNT_FIELD(price), FIELD(price_unit), FIELD(poll_s),
-           RECORD_FIELD(login, login_schema));
+           RECORD_FIELD(login, login_node_schema));
 #undef RECORD
 
 #define RECORD struct wait_view
@@ -136,7 +136,7 @@ const struct schema why_view_schema =
 
 #define RECORD struct shell_access
 const struct schema shell_access_schema =
-    SCHEMA(FIELD(cluster), FIELD(scheduler), RECORD_FIELD(login, login_schema), FIELD(folder),
+    SCHEMA(FIELD(cluster), FIELD(scheduler), RECORD_FIELD(login, login_node_schema), FIELD(folder),
            FIELD(work), FIELD(scheduler_id), FIELD(node));
 #undef RECORD
 

@@ -230,13 +230,13 @@ int apply_input_listing(struct tx *tx, const struct job_set *set, bool in_place,
     return is_due > 0 ? store_inputs_ask(tx, set, in_place, err) : is_due;
 }
 
-int apply_unblock(struct tx *tx, const struct job_set *set, const char *cluster, const char *home,
-                  bool in_place, struct error *err)
+int apply_unblock(struct tx *tx, const struct job_set *set, const char *cluster,
+                  const char *pinned_folder, bool in_place, struct error *err)
 {
     int has_code =
         set->policy.from && !in_place ? store_snapshot_inherit(tx, set, set->policy.from, err) : 1;
 
-    if (has_code < 0 || store_job_set_unblock(tx, set, cluster, home, in_place, err) < 0)
+    if (has_code < 0 || store_job_set_unblock(tx, set, cluster, pinned_folder, in_place, err) < 0)
         return -1;
     return has_code > 0;
 }

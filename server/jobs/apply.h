@@ -40,10 +40,11 @@ int apply_task_links(struct tx *tx, int64_t job_id, const struct policy *own, in
 /* Asks the agents to list the files that the set takes, once for each try. */
 int apply_input_listing(struct tx *tx, const struct job_set *set, bool in_place, struct error *err);
 
-/* Lets the set be placed; unless HOME is NULL, only in that folder of that CLUSTER. Returns 1, or 0
- * if the set was to run from the snapshot of an earlier job, and the server no longer has that. */
-int apply_unblock(struct tx *tx, const struct job_set *set, const char *cluster, const char *home,
-                  bool in_place, struct error *err);
+/* Lets the set be placed; unless PINNED_FOLDER is NULL, only in that folder of that CLUSTER.
+ * Returns 1, or 0 if the set was to run from the snapshot of an earlier job, and the server no
+ * longer has that. */
+int apply_unblock(struct tx *tx, const struct job_set *set, const char *cluster,
+                  const char *pinned_folder, bool in_place, struct error *err);
 
 /* Direct jobs. */
 

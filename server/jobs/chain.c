@@ -15,8 +15,8 @@ static int wait_for(struct tx *tx, struct job_set *set, const char *reason, stru
     return apply_event(tx, set, (struct event){ EVENT_WAIT, .reason = reason }, err);
 }
 
-static int cancel(struct tx *tx, struct job_set *set, struct reference id, struct progress progress,
-                  struct error *err)
+static int cancel(struct tx *tx, struct job_set *set, struct reference id,
+                  struct dependency_state progress, struct error *err)
 {
     static const char *const endings[] = {
         [JOB_SUCCEEDED] = "succeeded",     [JOB_FAILED] = "failed", [JOB_TIMEOUT] = "timed out",
@@ -49,9 +49,9 @@ static int await_jobs(struct tx *tx, struct job_set *set, struct error *err)
         LIST_ADD(tx->arena, links, { *id, MUST_END });
 
     FOR_EACH (link, links) {
-        struct progress progress;
+        struct dependency_state progress;
 
-        if (store_progress(tx, link->id, &progress, err) < 0)
+        if (store_dependency_state(tx, link->id, &progress, err) < 0)
             return -1;
         if ((progress.state > JOB_SUCCEEDED && link->condition == MUST_SUCCEED)
             || (progress.state == JOB_SUCCEEDED && link->condition == MUST_FAIL))
@@ -90,15 +90,15 @@ static int await_room(struct tx *tx, struct job_set *set, struct error *err)
 
 /* Fills SEAT with the folder that the set must run in, if there is one. After a job that ran in a
  * user's own folder, later jobs run there too, unless they name a folder themselves. */
-static int find_home(struct tx *tx, const struct job_set *set, struct last_seat *seat,
-                     struct error *err)
+static int find_pinned_seat(struct tx *tx, const struct job_set *set, struct last_seat *seat,
+                            struct error *err)
 {
     int64_t in_place_job = set->policy.from;
 
     *seat = (struct last_seat){ 0 };
-    if (set->home_cluster
+    if (set->pinned_cluster
         || (!set->in_place && store_predecessor_in_place(tx, set, &in_place_job, err) < 0))
-        return set->home_cluster ? 0 : -1;
+        return set->pinned_cluster ? 0 : -1;
     return in_place_job ? store_last_seat(tx, in_place_job, seat, err) : 0;
 }
 
@@ -122,14 +122,14 @@ static int await_lists(struct tx *tx, struct job_set *set, bool in_place,
 int chain_advance(struct tx *tx, struct job_set *set, const char **problem, struct error *err)
 {
     struct listed_inputs listed;
-    struct last_seat home;
+    struct last_seat pinned;
     int ready = await_jobs(tx, set, err);
 
     *problem = NULL;
-    if (ready <= 0 || find_home(tx, set, &home, err) < 0)
+    if (ready <= 0 || find_pinned_seat(tx, set, &pinned, err) < 0)
         return ready <= 0 ? ready : -1;
 
-    bool in_place = set->in_place || home.folder;
+    bool in_place = set->in_place || pinned.folder;
 
     /* Wait for room before asking for the lists, which are made only once. A task in the middle of
      * a chain that was cancelled ends before the tasks that it follows, whose files are not
@@ -141,8 +141,8 @@ int chain_advance(struct tx *tx, struct job_set *set, const char **problem, stru
         return ready;
     set->inputs = input_lists_sizes(tx->arena, listed);
     *problem = input_lists_problem(tx->arena, listed, 0);
-    if (!*problem && home.folder && !set->in_place)
-        *problem = input_lists_conflict(tx->arena, listed, home.folder);
+    if (!*problem && pinned.folder && !set->in_place)
+        *problem = input_lists_conflict(tx->arena, listed, pinned.folder);
 
     /* A resumed job already has its inputs in the folder of its last try. So if an earlier job's
      * files cannot be had any more, it can still go on in that folder. */
@@ -150,10 +150,10 @@ int chain_advance(struct tx *tx, struct job_set *set, const char **problem, stru
         && !input_lists_problem(tx->arena, listed, set->job_id)) {
         *problem = NULL;
         set->inputs = (struct input_sizes){ 0 };
-        if (store_last_seat(tx, set->job_id, &home, err) < 0)
+        if (store_last_seat(tx, set->job_id, &pinned, err) < 0)
             return -1;
     }
-    int has_code = apply_unblock(tx, set, home.cluster, home.folder, in_place, err);
+    int has_code = apply_unblock(tx, set, pinned.cluster, pinned.folder, in_place, err);
 
     if (has_code == 0)
         *problem = "the server no longer has the files of the job that it runs from";

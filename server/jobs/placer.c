@@ -38,7 +38,7 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
         return -1;
     /* At submission it was not known on which cluster the set's inputs or folder would be. So check
      * now that some offer can run it. */
-    if (unblocked && !problem && (set.home_cluster || set.inputs.sources.count > 0)
+    if (unblocked && !problem && (set.pinned_cluster || set.inputs.sources.count > 0)
         && !(set.jobs.count > 0 && set.jobs.items[0].started_at)
         && placement_check(tx->arena, placement_rank(tx->arena, lab, &set), err) < 0)
         problem = text_copy(tx->arena, err->text);

@@ -43,7 +43,7 @@ static void run_pass(struct running_loop *running)
 
     worker->has_failed = more < 0;
     log_change(loop->name, &running->last_error, more < 0 ? &err : NULL);
-    running->due_at = clock_steady() + (more > 0 ? 0 : worker->every_ms);
+    running->due_at = clock_steady() + (more > 0 ? loop->rest_ms : worker->every_ms);
     if (more <= 0 && loop->gather_ms)
         clock_sleep(loop->gather_ms);
 }

@@ -47,6 +47,7 @@ struct loop {
     int (*pass)(struct worker *worker, struct error *err); /* makes its own transactions */
     size_t memory_size;
     /* A pause once the work is done, so that a burst of messages causes only one more pass. */
+    int64_t rest_ms; /* a pause between the parts of work that is not urgent */
     int64_t gather_ms;
 };
 

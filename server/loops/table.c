@@ -69,7 +69,7 @@ static const struct loop loops[] = {
     { "moving to the store",    THREAD_STORE,         2000,   TOPIC_STORE,      store_blobs_move },
     { "sweeping the store",     THREAD_STORE,         2000,   TOPIC_STORE,      store_objects_sweep },
 
-    { "deleting what is due",   THREAD_HOUSEKEEPING,  600000, NULL,             .pass = expire },
+    { "deleting what is due",   THREAD_HOUSEKEEPING,  600000, NULL,             .pass = expire, .rest_ms = 2000 },
     { "retrying fetches",       THREAD_HOUSEKEEPING,  60000,  NULL,             store_fetches_retry },
     { "folding job counts",     THREAD_HOUSEKEEPING,  30000,  NULL,             store_job_counts_fold },
 };

@@ -10,7 +10,7 @@
 /* A stored run with the same scheduler id and name belongs to the same job only if the scheduler
  * marked the earlier run as interrupted, or the later as restarted. Otherwise the scheduler has
  * reused the id. */
-int store_direct_find(struct tx *tx, const char *cluster, const struct direct_run *run,
+int store_direct_find(struct tx *tx, const char *cluster, const struct scheduler_record *run,
                       struct direct_record *record, struct error *err)
 {
     struct query same =
@@ -37,7 +37,7 @@ int store_direct_find(struct tx *tx, const char *cluster, const struct direct_ru
 
 #define RECORD struct run_owner
 static const struct schema run_owner_schema =
-    SCHEMA(FIELD(attempt_id), FIELD(takes_record), LIST_FIELD(records, direct_run_schema));
+    SCHEMA(FIELD(attempt_id), FIELD(takes_record), LIST_FIELD(records, scheduler_record_schema));
 #undef RECORD
 
 #define OWNERS                                                                                     \
@@ -48,7 +48,7 @@ static const struct schema run_owner_schema =
  * that the script sent has the same folder. A job that runs in place has no attempt's folder, so
  * its time of submission must match instead. */
 int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
-                    const struct direct_run *run, int64_t skew_ms, struct run_owner *owner,
+                    const struct scheduler_record *run, int64_t skew_ms, struct run_owner *owner,
                     struct error *err)
 {
     struct query named =
@@ -78,7 +78,7 @@ int store_direct_job_add(struct tx *tx, const char *cluster, struct direct_recor
 int store_direct_save(struct tx *tx, const char *cluster, const struct direct_record *record,
                       struct error *err)
 {
-    const struct direct_run *run = &record->run;
+    const struct scheduler_record *run = &record->run;
     struct query save = QUERY(
         "INSERT INTO direct_runs VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)"
         " ON CONFLICT (cluster, scheduler_id, submitted_at, number)"
@@ -86,7 +86,7 @@ int store_direct_save(struct tx *tx, const char *cluster, const struct direct_re
         " allocation_id = $10, tariff = $11",
         TEXT(cluster), TEXT(run->id), TIME(run->submitted_at), INT(run->number),
         INT(record->job_id), INT(record->agent_id),
-        TEXT(record_write(tx->arena, &direct_run_schema, run)), INT(record->charged_s),
+        TEXT(record_write(tx->arena, &scheduler_record_schema, run)), INT(record->charged_s),
         INT(job_state_is_final(run->state) ? NONE : record->listings), ID(record->allocation_id),
         TEXT(record->allocation_id ? record_write(tx->arena, &tariff_schema, &record->tariff)
                                    : NULL));

@@ -8,21 +8,21 @@
 
 /* Returns 1 with the stored record of RUN, or else 0. With 0, RECORD still gets a job and its user
  * if RUN is another run of a stored job that was requeued. */
-int store_direct_find(struct tx *tx, const char *cluster, const struct direct_run *run,
+int store_direct_find(struct tx *tx, const char *cluster, const struct scheduler_record *run,
                       struct direct_record *record, struct error *err);
 
 /* The Berth attempt that an imported run belongs to. */
 struct run_owner {
     const char *attempt_id;
     bool takes_record; /* it still takes records, and its agent is USER_ID's */
-    struct direct_runs records;
+    struct scheduler_records records;
 };
 
 /* Finds the attempt by the attempt id in the run's name; or if the site renamed the job, by the
  * scheduler's id and the folder. Returns 1, or 0 if the cluster has no such attempt. USER_ID is the
  * owner of the agent that reports the run. */
 int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
-                    const struct direct_run *run, int64_t skew_ms, struct run_owner *owner,
+                    const struct scheduler_record *run, int64_t skew_ms, struct run_owner *owner,
                     struct error *err);
 
 /* Adds a job for a RECORD that has no job yet, and sets the record's job_id. */

@@ -63,10 +63,10 @@ int store_folders_needed(struct tx *tx, int64_t agent_id, struct needed_folders 
                          struct error *err)
 {
     struct query query =
-        QUERY("WITH unfinished AS (SELECT home, chdir FROM jobs WHERE ended_at IS NULL),"
+        QUERY("WITH unfinished AS (SELECT pinned_folder, chdir FROM jobs WHERE ended_at IS NULL),"
               " used AS (SELECT attempt FROM seats WHERE job_id IN (TABLE needed_jobs)"
               "  UNION SELECT attempt FROM fetches WHERE result IS NULL),"
-              " paths AS (SELECT unnest(ARRAY[home, chdir]) AS path FROM unfinished"
+              " paths AS (SELECT unnest(ARRAY[pinned_folder, chdir]) AS path FROM unfinished"
               "  UNION SELECT folder FROM attempts WHERE attempt_id IN (TABLE used))"
               " SELECT attempt_id FROM attempts WHERE agent_id = $1"
               " AND attempt_id IN (TABLE used UNION SELECT substring(path FROM " JOB_FOLDER

@@ -12,20 +12,20 @@
 /* In SQL, the struct restore_block of the job "j": why a restore keeps it from getting a permit. */
 #define RESTORE_BLOCK                                                                              \
     "jsonb_build_object('spec_is_lost', recovered, 'awaited_clusters',"                            \
-    " (SELECT jsonb_agg(DISTINCT cluster) FROM unconfirmed_jobs"                                   \
+    " (SELECT jsonb_agg(DISTINCT cluster) FROM jobs_awaiting_replay"                               \
     "  WHERE job_id = j.id AND state <> 'given_up'))"                                              \
     " || coalesce((SELECT jsonb_build_object('given_up_by', settled_by,"                           \
-    "  'given_up_cluster', cluster) FROM unconfirmed_jobs"                                         \
+    "  'given_up_cluster', cluster) FROM jobs_awaiting_replay"                                     \
     "  WHERE job_id = j.id AND state = 'given_up' LIMIT 1), '{}')"
 /* In SQL, the columns of struct job_set that say what the job "j" asks for. */
 #define REQUEST                                                                                    \
     "j.user_id, u.name AS user, project, resources, clusters, needs, policy, signer, in_place,"    \
-    " code_bytes, inputs, home_cluster, task_policy, updated_at, blocked, held,"                   \
+    " code_bytes, inputs, pinned_cluster, task_policy, updated_at, blocked, held,"                 \
     " (policy->>'begin_at')::timestamptz > now() AS too_early, " RESTORE_BLOCK " AS restore"
 #define JOBS                                                                                       \
     "SELECT id, group_id, state, " JOB_REASON                                                      \
     " AS reason, exit_code, permit, cancelled_by, started_at, ended_at,"                           \
-    " pooled, retries, resumes, home_cluster, home, cluster, scheduler_id, gpu_model,"             \
+    " pooled, retries, resumes, pinned_cluster, pinned_folder, cluster, scheduler_id, gpu_model,"  \
     " allocation_id, detail, advice, outgrown_gb, blocked, peak_mem_mib, cpu_efficiency"           \
     " FROM jobs j"
 #define ATTEMPTS                                                                                   \

@@ -15,15 +15,16 @@ int store_job_save(struct tx *tx, const struct job *job, struct error *err)
     struct query save = QUERY(
         "UPDATE jobs SET state = $2, reason = $3, exit_code = $4, permit = $5, cancelled_by = $6,"
         " started_at = $7, ended_at = $8, pooled = $9, retries = $10, resumes = $11,"
-        " home_cluster = $12, home = $13, cluster = $14, scheduler_id = $15, gpu_model = $16,"
+        " pinned_cluster = $12, pinned_folder = $13, cluster = $14, scheduler_id = $15, gpu_model "
+        "= $16,"
         " allocation_id = $17, detail = $18, advice = $19, outgrown_gb = $20, blocked = $21,"
         " peak_mem_mib = $22, cpu_efficiency = $23,"
         " request_class = CASE WHEN $2 = 'waiting' AND $5::text IS NULL THEN request_class END,"
         " idle_since = CASE $2 WHEN 'running' THEN idle_since END WHERE id = $1",
         INT(job->id), TEXT(job_state_names[job->state]), TEXT(job->reason), INT(job->exit_code),
         TEXT(job->permit), TEXT(job->cancelled_by), TIME(job->started_at), TIME(job->ended_at),
-        BOOL(job->pooled), INT(job->retries), INT(job->resumes), TEXT(job->home_cluster),
-        TEXT(job->home), TEXT(job->cluster), TEXT(job->scheduler_id), TEXT(job->gpu_model),
+        BOOL(job->pooled), INT(job->retries), INT(job->resumes), TEXT(job->pinned_cluster),
+        TEXT(job->pinned_folder), TEXT(job->cluster), TEXT(job->scheduler_id), TEXT(job->gpu_model),
         ID(job->allocation_id), TEXT(job->detail), TEXT(job->advice), INT(job->outgrown_gb),
         BOOL(job->blocked), ID(job->peak_mem_mib),
         INT(job->peak_mem_mib ? job->cpu_efficiency : NONE));
@@ -47,14 +48,14 @@ static int add_attempt(struct tx *tx, const struct job_set *set, const struct at
 {
     struct query add = QUERY(
         "INSERT INTO attempts (attempt_id, job_id, group_id, agent_id, offer, shape, rival,"
-        " exclusive, prompt, allocation_id, hourly_price, created_at, stage, outcome, want,"
+        " exclusive, expected_now, allocation_id, hourly_price, created_at, stage, outcome, want,"
         " handed_over, held, charged, used_ms, tariff)"
         " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,"
         " 'assigned', 'none', 'run', false, 0, 0, 0, $13)",
         TEXT(attempt->attempt_id), INT(set->job_id), ID(set->group_id), INT(attempt->agent_id),
         TEXT(record_write(tx->arena, &offer_schema, &attempt->offer)),
         TEXT(record_write(tx->arena, &shape_schema, &attempt->shape)), BOOL(attempt->rival),
-        BOOL(attempt->exclusive), BOOL(attempt->prompt), ID(attempt->allocation_id),
+        BOOL(attempt->exclusive), BOOL(attempt->expected_now), ID(attempt->allocation_id),
         INT(attempt->hourly_price), TIME(attempt->created_at),
         TEXT(attempt->allocation_id ? record_write(tx->arena, &tariff_schema, &attempt->tariff)
                                     : NULL));
@@ -95,7 +96,8 @@ int store_attempt_save(struct tx *tx, const struct job_set *set, const struct at
                  ? record_write(tx->arena, &offer_schema, &attempt->offer)
                  : NULL),
         ID(attempt->time_s), INT(attempt->charged_gpu_ms),
-        TEXT(json_write(tx->arena, list_to_json(tx->arena, &direct_run_schema, &attempt->records),
+        TEXT(json_write(tx->arena,
+                        list_to_json(tx->arena, &scheduler_record_schema, &attempt->records),
                         JSON_COMPACT)));
     int found = db_exec(tx, save, err);
 
@@ -153,14 +155,15 @@ int store_input_listing_begin(struct tx *tx, const struct job_set *set, struct e
 }
 
 int store_job_set_unblock(struct tx *tx, const struct job_set *set, const char *cluster,
-                          const char *home, bool in_place, struct error *err)
+                          const char *pinned_folder, bool in_place, struct error *err)
 {
     struct query unblock =
-        QUERY("UPDATE jobs SET blocked = false, home_cluster = coalesce($3, home_cluster),"
-              " home = coalesce($4, home),"
+        QUERY("UPDATE jobs SET blocked = false, pinned_cluster = coalesce($3, pinned_cluster),"
+              " pinned_folder = coalesce($4, pinned_folder),"
               " in_place = in_place OR $6, inputs = $5 WHERE id = $1 OR group_id = $2",
-              INT(set->job_id), ID(set->group_id), TEXT(home ? cluster : NULL), TEXT(home),
-              TEXT(record_write(tx->arena, &input_sizes_schema, &set->inputs)), BOOL(in_place));
+              INT(set->job_id), ID(set->group_id), TEXT(pinned_folder ? cluster : NULL),
+              TEXT(pinned_folder), TEXT(record_write(tx->arena, &input_sizes_schema, &set->inputs)),
+              BOOL(in_place));
 
     return db_exec(tx, unblock, err);
 }

@@ -31,10 +31,10 @@ int store_task_unpool(struct tx *tx, int64_t job_id, const struct policy *own, i
  * before. */
 int store_input_listing_begin(struct tx *tx, const struct job_set *set, struct error *err);
 
-/* Saves the sizes of the set's inputs, and lets the set be placed. Unless HOME is NULL, the set can
- * then run only in that folder on CLUSTER. */
+/* Saves the sizes of the set's inputs, and lets the set be placed. Unless PINNED_FOLDER is NULL,
+ * the set can then run only in that folder on CLUSTER. */
 int store_job_set_unblock(struct tx *tx, const struct job_set *set, const char *cluster,
-                          const char *home, bool in_place, struct error *err);
+                          const char *pinned_folder, bool in_place, struct error *err);
 
 /* Records that the job's GPUs have been idle for IDLE_S, or for 0 that they are busy. Does nothing
  * unless the run KEY is under way. */

@@ -6,8 +6,9 @@
 #include "store/specs.h"
 #include "store/vault.h"
 
-#define RECORD struct progress
-static const struct schema progress_schema = SCHEMA(FIELD(id), ENUM_FIELD(state, job_state_names));
+#define RECORD struct dependency_state
+static const struct schema dependency_state_schema =
+    SCHEMA(FIELD(id), ENUM_FIELD(state, job_state_names));
 #undef RECORD
 
 #define RECORD struct last_seat
@@ -132,7 +133,8 @@ int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err)
     return db_queue(tx, erase, err);
 }
 
-int store_progress(struct tx *tx, struct reference of, struct progress *progress, struct error *err)
+int store_dependency_state(struct tx *tx, struct reference of, struct dependency_state *progress,
+                           struct error *err)
 {
     struct query job = QUERY("SELECT id, state FROM jobs WHERE id = $1", INT(of.job));
     struct query group = QUERY(
@@ -140,7 +142,7 @@ int store_progress(struct tx *tx, struct reference of, struct progress *progress
         "succeeded}'::text[]) WITH ORDINALITY AS s (state, rank), LATERAL (SELECT id FROM jobs"
         " WHERE group_id = $1 AND state = s.state ORDER BY id LIMIT 1) j ORDER BY rank LIMIT 1",
         INT(of.group));
-    int found = db_row(tx, of.group ? group : job, &progress_schema, progress, err);
+    int found = db_row(tx, of.group ? group : job, &dependency_state_schema, progress, err);
 
     if (found == 0)
         return of.group ? store_group_unknown(of.group, err) : store_job_unknown(of.job, err);

@@ -45,13 +45,13 @@ int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err);
 
 /* The state of a job or group, as a job that waits for it sees it. For a group it is that of one
  * task: a task that did not succeed, or else an unfinished task, or else any. */
-struct progress {
+struct dependency_state {
     int64_t id;
     enum job_state state;
 };
 
-int store_progress(struct tx *tx, struct reference of, struct progress *progress,
-                   struct error *err);
+int store_dependency_state(struct tx *tx, struct reference of, struct dependency_state *progress,
+                           struct error *err);
 
 /* The seat that a job has now, or in which it last ran. */
 struct last_seat {

@@ -17,7 +17,7 @@
 #define NOT_REPLAYED "state IN ('awaited', 'unable')"
 #define SAME_AGENT " WHERE agent_id IN ($1, $2) AND cluster = $3 AND owner = $4"
 #define BLOCKED_JOBS                                                                               \
-    " FROM unconfirmed_jobs u JOIN jobs j ON j.id = job_id WHERE u.state <> 'given_up'"            \
+    " FROM jobs_awaiting_replay u JOIN jobs j ON j.id = job_id WHERE u.state <> 'given_up'"        \
     " AND j.state = 'waiting' AND permit IS NULL AND origin = 'berth'"
 
 #define RECORD struct known_attempt

@@ -91,11 +91,11 @@ int store_jobs_unblock(struct tx *tx, const struct order *order, const char *clu
                        struct error *err)
 {
     struct query unblock =
-        QUERY("UPDATE jobs SET blocked = false, home_cluster = $3, home = $4"
+        QUERY("UPDATE jobs SET blocked = false, pinned_cluster = $3, pinned_folder = $4"
               " WHERE blocked AND (id = $1 OR group_id = $2)"
               " AND NOT EXISTS (SELECT FROM follows WHERE job_id = " LEAD_OF_JOB ")",
               INT(order->job_id), ID(order->pack ? order->group : 0),
-              TEXT(order->home ? cluster : NULL), TEXT(order->home));
+              TEXT(order->pinned_folder ? cluster : NULL), TEXT(order->pinned_folder));
 
     return db_exec(tx, unblock, err);
 }

@@ -47,12 +47,12 @@ int store_followers_hide(struct tx *tx, const struct job_status *status, struct 
 int store_follows_clear(struct tx *tx, int64_t lead_id, int64_t group_id, bool blocked,
                         struct error *err)
 {
-    struct query clear =
-        QUERY("WITH links AS (DELETE FROM follows WHERE job_id = $1),"
-              " lists AS (DELETE FROM fetches WHERE for_job = $1 OR for_group = $2)"
-              " UPDATE jobs SET blocked = $3, listed_try = NULL, inputs = NULL, home = NULL,"
-              " home_cluster = NULL, in_place = chdir IS NOT NULL WHERE id = $1 OR group_id = $2",
-              INT(lead_id), ID(group_id), BOOL(blocked));
+    struct query clear = QUERY(
+        "WITH links AS (DELETE FROM follows WHERE job_id = $1),"
+        " lists AS (DELETE FROM fetches WHERE for_job = $1 OR for_group = $2)"
+        " UPDATE jobs SET blocked = $3, listed_try = NULL, inputs = NULL, pinned_folder = NULL,"
+        " pinned_cluster = NULL, in_place = chdir IS NOT NULL WHERE id = $1 OR group_id = $2",
+        INT(lead_id), ID(group_id), BOOL(blocked));
 
     return db_exec(tx, clear, err);
 }

@@ -41,11 +41,16 @@ int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages 
 int store_live_sets(struct tx *tx, struct live_sets *sets, struct error *err)
 {
     struct query query = QUERY(
-        "WITH live AS (SELECT job_id, group_id, count(*), json_agg(json_build_object("
-        "  'shape', shape, 'time_s', time_s, 'used_ms', used_ms, 'has_jobs', EXISTS"
-        "   (SELECT FROM seats s JOIN jobs j ON j.id = s.job_id"
-        "    WHERE attempt = attempt_id AND j.ended_at IS NULL))) AS attempts"
-        "  FROM attempts WHERE stage <> 'ended' GROUP BY 1, 2)"
+        "WITH live AS (SELECT job_id, t.group_id, count(*), json_agg(json_build_object("
+        "  'shape', json_build_object('gpus', shape->'gpus', 'time_s', shape->'time_s',"
+        "   'expected', json_build_object('gpus', shape->'expected'->'gpus',"
+        "    'cpus', shape->'expected'->'cpus')),"
+        "  'time_s', time_s, 'used_ms', used_ms, 'has_jobs', t.group_id IS NOT NULL AND EXISTS"
+        "   (SELECT FROM seats s JOIN jobs k ON k.id = s.job_id"
+        "    WHERE attempt = attempt_id AND k.ended_at IS NULL))) AS attempts"
+        "  FROM attempts t JOIN jobs j ON j.id = job_id WHERE stage <> 'ended' AND EXISTS"
+        "   (SELECT FROM budgets b"
+        "    WHERE b.user_id = j.user_id OR lower(b.project) = lower(j.project)) GROUP BY 1, 2)"
         " SELECT u.name AS user, project, j.ended_at IS NOT NULL AS has_ended, pack, attempts,"
         " (SELECT count(*) FROM (SELECT FROM jobs WHERE group_id = g.id AND pooled"
         "  AND state = 'waiting' AND permit IS NULL LIMIT live.count * pack) tasks) AS free_tasks"

@@ -19,7 +19,9 @@ int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages 
 
 /* The budgets with what is used of each, but without holds; budgets_load() adds those. */
 int store_budget_list(struct tx *tx, struct budgets *budgets, struct error *err);
-/* The job sets that have attempts under way, from which the budgets' holds are computed. */
+
+/* The job sets that some budget covers, and that have attempts under way. There can be thousands,
+ * so a shape has only its GPUs and its time limit. */
 int store_live_sets(struct tx *tx, struct live_sets *sets, struct error *err);
 
 /* USER_ID is 0 for a project's budget. Both take the lock. Removing returns 0 if there was no such

@@ -87,13 +87,13 @@ static void use_listing(struct input in, const struct listing *listing)
     }
 }
 
-static void use_runs(struct input in, struct direct_runs runs, struct node_infos hosts)
+static void use_runs(struct input in, struct scheduler_records runs, struct node_infos hosts)
 {
     use_children(in, (struct known_children){ 0 }, runs.jobs);
     FOR_EACH (run, runs) {
         direct_complete(in.arena, &(struct profile){ 0 }, hosts, run);
-        direct_run_check(run, in.err);
-        record_write(in.arena, &direct_run_schema, run);
+        scheduler_record_check(run, in.err);
+        record_write(in.arena, &scheduler_record_schema, run);
     }
 }
 
@@ -137,7 +137,7 @@ static void feed_slurm_nodes(struct input in)
 
 static void feed_slurm_direct(struct input in)
 {
-    struct direct_runs runs = { 0 };
+    struct scheduler_records runs = { 0 };
 
     slurm_read_queued_runs(in.arena, part(in, 0), &runs);
     slurm_read_recorded_runs(in.arena, part(in, 0), &runs);
@@ -158,7 +158,7 @@ static void feed_pbs_jobs(struct input in)
                    (struct tracked_attempts){ &(struct tracked_attempt){ ATTEMPT_ID }, 1 });
     for (size_t i = 0; i < COUNT(flavours); i++) {
         struct listing listing = { 0 };
-        struct direct_runs runs = { 0 };
+        struct scheduler_records runs = { 0 };
         struct node_infos hosts = { 0 };
         struct pbs_server server =
             server_from(in.arena, flavours[i], (struct pbs_answers){ .nodes = part(in, 1) });
@@ -291,7 +291,7 @@ static int keep_soundness(void *is_sound, const struct journal_line *entry, stru
 {
     if (entry->report.attempt_id)
         report_check(&entry->report, err);
-    *(bool *)is_sound = journal_entry_check(&entry->trace, err) == 0;
+    *(bool *)is_sound = journal_entry_check(&entry->entry, err) == 0;
     return 0;
 }
 

@@ -277,7 +277,7 @@ static void feed_protocol(struct input in)
         survey_check(&message->survey, in.err);
     if ((import = read_record(in, json, &import_schema)))
         FOR_EACH (run, import->runs)
-            direct_run_check(run, in.err);
+            scheduler_record_check(run, in.err);
     if ((statement = read_record(in, json, &balance_report_schema)))
         balance_report_check(statement, in.err);
     if ((gpus = read_record(in, json, &gpu_record_schema)))

@@ -36,7 +36,7 @@ static struct job_set load_single(const struct job *job)
 
     set.job_id = job->id;
     set.group_id = set.pack = set.at_once = 0;
-    set.home_cluster = job->home_cluster;
+    set.pinned_cluster = job->pinned_cluster;
     LIST_ADD(&world.arena, set.jobs, *job);
     FOR_EACH (row, world.rows)
         if (row->job_id == job->id

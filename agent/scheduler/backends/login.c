@@ -73,7 +73,7 @@ static int describe_nodes(struct arena *arena, const struct agent *agent, struct
 }
 
 static int read_history(struct arena *arena, const struct agent *agent, struct period window,
-                        struct direct_runs *runs, struct error *err)
+                        struct scheduler_records *runs, struct error *err)
 {
     const struct agent *site = with_site_scheduler(arena, agent);
 

@@ -103,8 +103,8 @@ static enum start_obstacle obstacle_of(struct arena *arena, const struct pbs_var
 
 /* Sets may_be_dropped on TORQUE, which removes a job without a record when its dependency fails. */
 static void note_job(struct arena *arena, const struct pbs_variant *variant,
-                     const struct stanza *job, const struct direct_run *run,
-                     const struct scheduler_job *listed, struct direct_runs *runs)
+                     const struct stanza *job, const struct scheduler_record *run,
+                     const struct scheduler_job *listed, struct scheduler_records *runs)
 {
     direct_note_job(arena, runs,
                     (struct direct_job){
@@ -135,13 +135,13 @@ static bool has_tasks(struct stanzas jobs, const struct stanza *job)
 }
 
 static void add_run(struct arena *arena, const struct pbs_server *server, struct stanzas jobs,
-                    const struct stanza *job, struct direct_runs *runs)
+                    const struct stanza *job, struct scheduler_records *runs)
 {
     const struct pbs_variant *variant = server->variant;
     struct scheduler_job listed = { .state = LISTED_ACTIVE, .exit_code = NONE };
     int64_t starts = stanza_count(arena, job, variant->start_count);
     struct texts hosts = pbs_hosts_of(arena, job);
-    struct direct_run run = {
+    struct scheduler_record run = {
         .id = text_until(arena, job->name, ":@"),
         .submitted_at = time_of(arena, job, "ctime"),
         .number = MAX(starts, 1) - 1,
@@ -185,7 +185,7 @@ static int compare_jobs(const void *a, const void *b)
 }
 
 void pbs_read_direct(struct arena *arena, const struct pbs_server *server, struct stanzas jobs,
-                     struct texts ids, struct direct_runs *runs)
+                     struct texts ids, struct scheduler_records *runs)
 {
     struct name_map numbers = pbs_numbers(arena, ids);
     struct stanzas own = { 0 };

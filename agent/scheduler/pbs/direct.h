@@ -11,7 +11,7 @@ bool pbs_any_exclusive(struct arena *arena, const struct pbs_variant *variant, s
 /* Adds the runs of those JOBS (from `qstat -f -t`) that are among the IDS, or are tasks of an array
  * among the IDS. SERVER needs to have its nodes only if pbs_any_exclusive(). */
 void pbs_read_direct(struct arena *arena, const struct pbs_server *server, struct stanzas jobs,
-                     struct texts ids, struct direct_runs *runs);
+                     struct texts ids, struct scheduler_records *runs);
 
 /* Adds the host name and GPU model of each of the server's nodes. */
 void pbs_read_node_infos(struct arena *arena, const struct pbs_server *server,

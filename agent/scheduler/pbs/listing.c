@@ -43,7 +43,7 @@ static struct stanza_reader reader_of(struct job_filter *filter)
 /* A job's record does not give the size of the nodes that it had exclusively, so pbsnodes is run if
  * there is such a job. */
 static int read_runs(const struct pbs_client *client, struct stanzas jobs, struct texts ids,
-                     struct direct_runs *runs, struct error *err)
+                     struct scheduler_records *runs, struct error *err)
 {
     struct arena scratch = { 0 };
     struct pbs_server server = pbs_server_make(&scratch, client->variant);
@@ -235,7 +235,7 @@ int pbs_list(struct arena *arena, const struct agent *agent, struct tracked_atte
 
 /* A finished job was last modified when it ended. */
 int pbs_read_history(struct arena *arena, const struct agent *agent, struct period window,
-                     struct direct_runs *runs, struct error *err)
+                     struct scheduler_records *runs, struct error *err)
 {
     struct pbs_clients clients = pbs_clients_of(arena, agent);
 

@@ -29,7 +29,7 @@ int pbs_describe_nodes(struct arena *arena, const struct agent *agent, struct no
 
 /* Only for a variant with has_history. */
 int pbs_read_history(struct arena *arena, const struct agent *agent, struct period window,
-                     struct direct_runs *runs, struct error *err);
+                     struct scheduler_records *runs, struct error *err);
 
 /* BLOCKED has the numbers of the default server's queued jobs that Moab has blocked. They do not
  * count as waiting for nodes. */

@@ -59,7 +59,7 @@ static const char *tres_item(struct arena *arena, const char *tres, const char *
     return "0";
 }
 
-static void read_tres(struct arena *arena, const char *tres, struct direct_run *run)
+static void read_tres(struct arena *arena, const char *tres, struct scheduler_record *run)
 {
     struct resources *allocated = &run->resources;
     struct error ignored; /* mem_mib then stays 0 */
@@ -85,7 +85,7 @@ static bool is_range(const char *id)
 }
 
 /* Returns false for a line that is no job's row, such as a site's banner. */
-static bool read_run(struct arena *arena, struct texts fields, struct direct_run *run,
+static bool read_run(struct arena *arena, struct texts fields, struct scheduler_record *run,
                      struct scheduler_job *listed)
 {
     const char **field = fields.items;
@@ -95,7 +95,7 @@ static bool read_run(struct arena *arena, struct texts fields, struct direct_run
     const char *state = text_until(arena, field[STATE], " +");
     bool has_nodes = *field[NODES] && !texts_have(TEXTS("None assigned", "(null)"), field[NODES]);
 
-    *run = (struct direct_run){
+    *run = (struct scheduler_record){
         .id = field[ID],
         .submitted_at = time_at(arena, field[SUBMIT]),
         .interrupted = texts_have(TEXTS("REQUEUED", "RESIZING"), state),
@@ -121,8 +121,9 @@ static bool read_run(struct arena *arena, struct texts fields, struct direct_run
     return true;
 }
 
-static void note_job(struct arena *arena, struct direct_runs *runs, const struct direct_run *run,
-                     const struct scheduler_job *listed, const char *reason)
+static void note_job(struct arena *arena, struct scheduler_records *runs,
+                     const struct scheduler_record *run, const struct scheduler_job *listed,
+                     const char *reason)
 {
     bool is_unstarted =
         listed->state == LISTED_PENDING || (listed->state == LISTED_CANCELLED && !run->started_at);
@@ -181,7 +182,7 @@ struct slurm_extras slurm_read_extras(struct arena *arena, const char *line)
 }
 
 /* Each line is taken apart in an arena of its own, for there may be many thousands. */
-void slurm_read_queued_runs(struct arena *arena, const char *output, struct direct_runs *runs)
+void slurm_read_queued_runs(struct arena *arena, const char *output, struct scheduler_records *runs)
 {
     struct arena scratch = { 0 };
 
@@ -189,7 +190,7 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
          arena_free(&scratch)) {
         struct texts fields = text_split(&scratch, line, *SEPARATOR);
         struct scheduler_job listed;
-        struct direct_run run;
+        struct scheduler_record run;
 
         if (fields.count < QUEUE_FIELDS
             || !read_run(&scratch,
@@ -209,14 +210,15 @@ void slurm_read_queued_runs(struct arena *arena, const char *output, struct dire
     }
 }
 
-void slurm_read_recorded_runs(struct arena *arena, const char *output, struct direct_runs *runs)
+void slurm_read_recorded_runs(struct arena *arena, const char *output,
+                              struct scheduler_records *runs)
 {
     struct arena scratch = { 0 };
 
     for (const char *line; (line = text_take_word(&scratch, &output, "\r\n"));
          arena_free(&scratch)) {
         struct scheduler_job listed;
-        struct direct_run run;
+        struct scheduler_record run;
 
         if (!read_run(&scratch, text_split(&scratch, line, *SEPARATOR), &run, &listed)
             || !run.ended_at)

@@ -33,10 +33,12 @@ struct slurm_extras {
 
 struct slurm_extras slurm_read_extras(struct arena *arena, const char *line);
 
-void slurm_read_queued_runs(struct arena *arena, const char *output, struct direct_runs *runs);
+void slurm_read_queued_runs(struct arena *arena, const char *output,
+                            struct scheduler_records *runs);
 
 /* Adds only runs that have ended: sacct may say "running" for ever of a job that Slurm has lost. */
-void slurm_read_recorded_runs(struct arena *arena, const char *output, struct direct_runs *runs);
+void slurm_read_recorded_runs(struct arena *arena, const char *output,
+                              struct scheduler_records *runs);
 
 struct node_infos slurm_read_node_infos(struct arena *arena, const char *output);
 

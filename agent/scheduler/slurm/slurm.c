@@ -288,7 +288,7 @@ static const char *sacct_time(struct arena *arena, int64_t time_ms)
 
 /* Without -D sacct would show only the last run of a job that was requeued. */
 static int read_history(struct arena *arena, const struct agent *agent, struct period window,
-                        struct direct_runs *runs, struct error *err)
+                        struct scheduler_records *runs, struct error *err)
 {
     const char *format = SACCT_DIRECT_FORMAT;
     struct texts sacct = sacct_command(

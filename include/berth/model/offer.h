@@ -130,7 +130,7 @@ struct node_kinds {
 };
 
 /* How members reach the agent's Unix account with ssh. */
-struct login {
+struct login_node {
     const char *host, *account; /* where the agent itself runs */
     const char *ssh;            /* what to give ssh, if not ACCOUNT@HOST */
     bool forwards;              /* the site lets ssh forward ports */
@@ -150,7 +150,7 @@ struct survey {
     struct node_kinds kinds;
     struct texts envs, data; /* the names of the profile's environments and data sets */
     bool races;              /* a job may queue here and elsewhere at once */
-    struct login login;
+    struct login_node login;
     struct rates rates;
     struct texts signers; /* if there are any, the agent runs only jobs that these keys signed */
     int64_t keep_s;       /* how long an ended job's folder is kept; 0 for ever */
@@ -199,7 +199,7 @@ struct shape {
     struct allotment expected; /* read it with shape_allotment() */
 };
 
-extern const struct schema offer_schema, login_schema, survey_schema, shape_schema,
+extern const struct schema offer_schema, login_node_schema, survey_schema, shape_schema,
     allotment_schema, qos_schema;
 
 int offer_check(const struct offer *offer, struct error *err);

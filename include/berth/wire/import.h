@@ -10,7 +10,7 @@
 #define LIMIT_DIRECT_GPU_HOURS INT64_C(1000000) /* of one run, so that no sum of them overflows */
 
 /* One run of a job on its nodes; a requeue makes another run. Times are by the cluster's clock. */
-struct direct_run {
+struct scheduler_record {
     /* These three tell the run from every other on its cluster, even where ids are reused. Slurm
      * gives a requeued job a new submission time; PBS keeps the time, and numbers the runs. */
     const char *id;
@@ -61,8 +61,8 @@ struct direct_jobs {
     LIST_OF(struct direct_job);
 };
 
-struct direct_runs {
-    LIST_OF(struct direct_run);
+struct scheduler_records {
+    LIST_OF(struct scheduler_record);
     struct texts queued_from; /* the folders of all the jobs that have not ended; never sent */
     struct direct_jobs jobs;  /* never sent */
 };
@@ -77,7 +77,7 @@ struct import {
 
     /* A digest of the profile's folders; if it changes, old records are read again. */
     const char *folders;
-    struct direct_runs runs;
+    struct scheduler_records runs;
     bool ends_listing;  /* every run that is in the queue has now been sent */
     struct period read; /* every run that ended in this period has now been sent; zeros for none */
 };
@@ -87,8 +87,9 @@ struct import_receipt {
     const char *warning; /* for the agent's log, or NULL */
 };
 
-extern const struct schema direct_run_schema, period_schema, import_schema, import_receipt_schema;
+extern const struct schema scheduler_record_schema, period_schema, import_schema,
+    import_receipt_schema;
 
-int direct_run_check(const struct direct_run *run, struct error *err);
+int scheduler_record_check(const struct scheduler_record *run, struct error *err);
 
 #endif

@@ -56,14 +56,14 @@ struct order {
     struct shape shape;
     struct job_summary job_summary;
 
-    int64_t group;    /* that the job is a task of, or 0 */
-    int64_t task;     /* or NONE */
-    int64_t tries;    /* how many tries the job has had before */
-    const char *home; /* the folder to run in, whatever the spec says; or NULL */
-    bool in_place;    /* `home` is a user's own folder, not the copy that an earlier run used */
-    bool resumed;     /* the job resumes from an earlier run */
-    bool has_inputs;  /* the job takes files from earlier jobs or runs */
-    bool is_large;    /* the job's files take long to transfer, and must not delay other jobs */
+    int64_t group;             /* that the job is a task of, or 0 */
+    int64_t task;              /* or NONE */
+    int64_t tries;             /* how many tries the job has had before */
+    const char *pinned_folder; /* the folder to run in, whatever the spec says; or NULL */
+    bool in_place;   /* `home` is a user's own folder, not the copy that an earlier run used */
+    bool resumed;    /* the job resumes from an earlier run */
+    bool has_inputs; /* the job takes files from earlier jobs or runs */
+    bool is_large;   /* the job's files take long to transfer, and must not delay other jobs */
 
     /* Above 0, this is a pooled attempt with this many seats. It runs whichever of the group's
      * tasks come with the permit, and its job_id only names its folder. */

@@ -7,6 +7,9 @@
 #include "berth/wire/folders.h"
 #include "berth/wire/protocol.h"
 
+/* The order matters. The states from JOB_RUNNING on have started, unless they ended before that;
+ * those from JOB_SUCCEEDED on are final; and those after JOB_SUCCEEDED have ended badly. JOB_LOST
+ * stays the last. */
 enum job_state {
     JOB_WAITING, /* at the server */
     JOB_QUEUED,  /* in a scheduler */
@@ -17,6 +20,9 @@ enum job_state {
     JOB_CANCELLED,
     JOB_LOST,
 };
+
+#define UNFINISHED_STATES "waiting,queued,running"
+#define BAD_STATES "failed,timeout,cancelled,lost"
 
 extern const char *const job_state_names[];
 
@@ -160,7 +166,7 @@ struct choice_view {
     int64_t price; /* of the full time limit; NONE if unmetered */
     const char *price_unit;
     int64_t poll_s; /* of the cluster's agent */
-    struct login login;
+    struct login_node login;
 };
 
 struct choice_views {
@@ -186,7 +192,7 @@ struct why_view {
 /* What a job's owner needs to open a shell on its nodes. */
 struct shell_access {
     const char *cluster, *scheduler;
-    struct login login;
+    struct login_node login;
     const char *folder, *work; /* the attempt's folder, and the folder that the job runs in */
     const char *scheduler_id, *node;
 };

@@ -59,7 +59,7 @@ static int set_owner(struct import_context *context, struct direct_record *recor
 
 /* Stores RUN in the record, and charges what is then due. */
 static int save_and_charge(struct import_context *context, struct direct_record *record,
-                           struct direct_run run, struct error *err)
+                           struct scheduler_record run, struct error *err)
 {
     const struct caller *caller = &context->req->caller;
     struct tx *tx = context->req->tx;
@@ -72,7 +72,7 @@ static int save_and_charge(struct import_context *context, struct direct_record 
 
 /* A run that is dated over a day ahead is left out, with a warning. It would stay at the top of the
  * history, and count against every site balance until its date. */
-static bool is_dated_ahead(struct import_context *context, const struct direct_run *run)
+static bool is_dated_ahead(struct import_context *context, const struct scheduler_record *run)
 {
     if (MAX(run->submitted_at, direct_last_seen(run)) + context->skew_ms < clock_now() + DAY_MS)
         return false;
@@ -84,8 +84,8 @@ static bool is_dated_ahead(struct import_context *context, const struct direct_r
 
 /* Adds a scheduler's record to a Berth attempt. Most records are repeats, and for those no job set
  * is loaded. */
-static int add_attempt_record(struct tx *tx, struct run_owner *owner, const struct direct_run *run,
-                              struct error *err)
+static int add_attempt_record(struct tx *tx, struct run_owner *owner,
+                              const struct scheduler_record *run, struct error *err)
 {
     struct event event = { EVENT_RECORD, .attempt_id = owner->attempt_id, .record = run };
     struct job_set set;
@@ -97,7 +97,8 @@ static int add_attempt_record(struct tx *tx, struct run_owner *owner, const stru
     return apply_event(tx, &set, event, err);
 }
 
-static int import_run(struct import_context *context, struct direct_run run, struct error *err)
+static int import_run(struct import_context *context, struct scheduler_record run,
+                      struct error *err)
 {
     const struct caller *caller = &context->req->caller;
     struct tx *tx = context->req->tx;
@@ -121,7 +122,7 @@ static int import_run(struct import_context *context, struct direct_run run, str
     if (known)
         run = records_merge(&record.run, &run);
     bool is_repeat =
-        job_state_is_final(run.state) && record_equal(&direct_run_schema, &run, &record.run);
+        job_state_is_final(run.state) && record_equal(&scheduler_record_schema, &run, &record.run);
 
     return is_repeat ? 0 : save_and_charge(context, &record, run, err);
 }
@@ -168,7 +169,7 @@ static int check_import(const struct import *import, int64_t now, struct error *
     if (import->read.since > import->read.until || import->read.until > import->now_ms)
         return fail(err, ERROR_INVALID, "what has been read must be a period in the past");
     FOR_EACH (run, import->runs)
-        if (direct_run_check(run, err) < 0)
+        if (scheduler_record_check(run, err) < 0)
             return -1;
     return 0;
 }

@@ -84,21 +84,21 @@ int reply_job(struct request *req, int64_t id, struct error *err)
     return add_gpu_use(req, &job, json, err) < 0 ? -1 : reply_json(req, 200, json);
 }
 
-static int watch_job(struct request *req, struct progress *job, struct error *err)
+static int watch_job(struct request *req, struct dependency_state *job, struct error *err)
 {
     int64_t id;
 
     if (request_id(req, &id, err) < 0)
         return -1;
     request_watch(req, topic_of_job(req->arena, id));
-    return store_progress(req->tx, (struct reference){ .job = id }, job, err);
+    return store_dependency_state(req->tx, (struct reference){ .job = id }, job, err);
 }
 
 /* GET /v1/jobs/{id} */
 int api_job_show(struct request *req, struct error *err)
 {
     struct texts states = { 0 };
-    struct progress job;
+    struct dependency_state job;
 
     if (request_query(req, "while", parse_job_states, &states, err) < 0
         || watch_job(req, &job, err) < 0)
@@ -129,7 +129,7 @@ static int read_log(struct tx *tx, int64_t job_id, int64_t offset, struct bytes 
  * state is final, so a final state with no more bytes means the end. */
 int api_job_log(struct request *req, struct error *err)
 {
-    struct progress job;
+    struct dependency_state job;
     struct bytes part;
     int64_t offset = 0;
 
@@ -148,7 +148,7 @@ int api_job_log_extent(struct request *req, struct error *err)
 {
     struct stored_size extent = { 0 };
     struct log_segments segments;
-    struct progress job;
+    struct dependency_state job;
 
     if (watch_job(req, &job, err) < 0 || store_log_segments(req->tx, job.id, &segments, err) < 0)
         return -1;

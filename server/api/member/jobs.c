@@ -116,10 +116,10 @@ static int set_hold(struct request *req, bool held, struct error *err)
 {
     struct job_status before, after;
     struct reference id;
-    struct progress progress;
+    struct dependency_state progress;
 
     if (read_changeable_job(req, held ? "hold" : "release", &id, &before, err) < 0
-        || store_progress(req->tx, id, &progress, err) < 0)
+        || store_dependency_state(req->tx, id, &progress, err) < 0)
         return -1;
     if (held && id.job && progress.state == JOB_RUNNING)
         return fail(err, ERROR_CONFLICT, "it is running; `berth cancel` stops it");

@@ -12,12 +12,12 @@ const struct schema seat_schema =
 const struct schema attempt_schema =
     SCHEMA(FIELD(attempt_id), FIELD(agent_id), FIELD(cluster), FIELD(online),
            RECORD_FIELD(offer, offer_schema), RECORD_FIELD(shape, shape_schema), FIELD(rival),
-           FIELD(exclusive), FIELD(prompt), ENUM_FIELD(stage, stage_names),
+           FIELD(exclusive), FIELD(expected_now), ENUM_FIELD(stage, stage_names),
            ENUM_FIELD(outcome, outcome_names), ENUM_FIELD(want, want_names), FIELD(handed_over),
            FIELD(arrived), FIELD(scheduler_id), FIELD(folder), FIELD(reason), FIELD(cause),
            LIST_FIELD(runs, run_schema), LIST_FIELD(seats, seat_schema),
            LIST_FIELD(children, child_schema), FIELD(allocation_id), FIELD(time_s),
-           LIST_FIELD(records, direct_run_schema), RECORD_FIELD(tariff, tariff_schema),
+           LIST_FIELD(records, scheduler_record_schema), RECORD_FIELD(tariff, tariff_schema),
            FIELD(hourly_price), FIELD(held), FIELD(charged), FIELD(charged_gpu_ms), FIELD(gate_ms),
            FIELD(used_ms), TIME_FIELD(created_at), TIME_FIELD(ended_at));
 #undef RECORD
@@ -26,10 +26,10 @@ const struct schema attempt_schema =
 const struct schema job_schema =
     SCHEMA(FIELD(id), FIELD(group_id), ENUM_FIELD(state, job_state_names), FIELD(reason),
            MAYBE_FIELD(exit_code), FIELD(permit), FIELD(cancelled_by), TIME_FIELD(started_at),
-           TIME_FIELD(ended_at), FIELD(pooled), FIELD(retries), FIELD(resumes), FIELD(home_cluster),
-           FIELD(home), FIELD(cluster), FIELD(scheduler_id), FIELD(gpu_model), FIELD(allocation_id),
-           FIELD(detail), FIELD(advice), FIELD(outgrown_gb), FIELD(blocked), FIELD(peak_mem_mib),
-           FIELD(cpu_efficiency));
+           TIME_FIELD(ended_at), FIELD(pooled), FIELD(retries), FIELD(resumes),
+           FIELD(pinned_cluster), FIELD(pinned_folder), FIELD(cluster), FIELD(scheduler_id),
+           FIELD(gpu_model), FIELD(allocation_id), FIELD(detail), FIELD(advice), FIELD(outgrown_gb),
+           FIELD(blocked), FIELD(peak_mem_mib), FIELD(cpu_efficiency));
 #undef RECORD
 
 #define RECORD struct input_source
@@ -51,7 +51,7 @@ static const struct schema restore_block_schema = SCHEMA(
 const struct schema job_set_schema = SCHEMA(
     FIELD(job_id), FIELD(group_id), FIELD(user_id), FIELD(user), FIELD(project),
     RECORD_FIELD(resources, resources_schema), FIELD(clusters), RECORD_FIELD(needs, needs_schema),
-    RECORD_FIELD(policy, policy_schema), FIELD(signer), FIELD(blocked), FIELD(home_cluster),
+    RECORD_FIELD(policy, policy_schema), FIELD(signer), FIELD(blocked), FIELD(pinned_cluster),
     FIELD(outgrown_gb), FIELD(pack), FIELD(at_once), FIELD(reason),
     RECORD_FIELD(restore, restore_block_schema), FIELD(in_place), FIELD(code_bytes),
     RECORD_FIELD(inputs, input_sizes_schema), RECORD_FIELD(task_policy, policy_schema),

@@ -33,9 +33,9 @@ struct attempt {
     bool online; /* the agent is online */
     struct offer offer;
     struct shape shape;
-    bool rival;     /* it was placed without a permit; stays true once it has seats */
-    bool exclusive; /* no rival may race for its jobs */
-    bool prompt;    /* placement expected it to start at once */
+    bool rival;        /* it was placed without a permit; stays true once it has seats */
+    bool exclusive;    /* no rival may race for its jobs */
+    bool expected_now; /* placement expected it to start at once */
 
     enum stage stage;
     enum outcome outcome;
@@ -51,7 +51,7 @@ struct attempt {
     } seats; /* all are filled in one step, and none is added later */
 
     int64_t time_s; /* the time limit that the scheduler reports, or 0; see attempt_time_s() */
-    struct direct_runs records; /* the scheduler's records of the runs that have ended */
+    struct scheduler_records records; /* the scheduler's records of the runs that have ended */
 
     int64_t allocation_id; /* 0 if unmetered */
     struct tariff tariff;  /* without rates, every hour costs hourly_price */
@@ -76,8 +76,9 @@ struct job {
      * dependencies of its own, leaves the pool and is a job set by itself. */
     bool pooled;
     int64_t retries, resumes;
-    int64_t outgrown_gb;             /* the largest GPU that the job ran out of memory on */
-    const char *home_cluster, *home; /* the user's own folder, if the job must run there */
+    int64_t outgrown_gb; /* the largest GPU that the job ran out of memory on */
+    const char *pinned_cluster,
+        *pinned_folder; /* the user's own folder, if the job must run there */
     /* The job waits for its dependencies, and for the lists of the files that it takes. */
     bool blocked;
 
@@ -130,7 +131,7 @@ struct job_set {
     bool too_early;     /* policy.begin_at has not come */
     struct restore_block restore;
     /* If not NULL, the only cluster where the set can run, since its folder is there. */
-    const char *home_cluster;
+    const char *pinned_cluster;
     int64_t outgrown_gb; /* as in struct job; only for a single job */
     bool in_place;       /* it runs in the user's own folder, not in a snapshot */
     int64_t code_bytes;

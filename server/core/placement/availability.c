@@ -31,8 +31,9 @@ static bool does_not_fit(const struct rank_context *context, struct choice *choi
                         "a machine that has your key";
     if (context->set->policy.interactive && !batch_opens_shells(survey->scheduler))
         problem = "has no scheduler to open a shell; use ssh itself";
-    if (context->set->home_cluster && !text_equal(context->set->home_cluster, choice->view.cluster))
-        problem = text_format(context->arena, "its folder is on %s", context->set->home_cluster);
+    if (context->set->pinned_cluster
+        && !text_equal(context->set->pinned_cluster, choice->view.cluster))
+        problem = text_format(context->arena, "its folder is on %s", context->set->pinned_cluster);
 
     if (!problem)
         problem = inputs_why_not(context->arena, context->lab, context->set, choice->site);

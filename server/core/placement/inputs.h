@@ -6,9 +6,11 @@
 #include "core/model/job.h"
 #include "core/model/lab.h"
 
-#define RACING_BYTES (5 * GIB)   /* a set races only where at most this much must be sent */
-#define STAYING_BYTES (20 * GIB) /* a set with more inputs than this runs where most of them are   \
-                                  */
+/* A set races only on clusters to which at most this much must be sent. */
+#define RACING_BYTES (5 * GIB)
+
+/* A set with more inputs than this runs where most of them are. */
+#define STAYING_BYTES (20 * GIB)
 
 /* How many bytes of the inputs SITE lacks; and how many the site with the most of them lacks. */
 int64_t inputs_missing(const struct job_set *set, const struct site *site);

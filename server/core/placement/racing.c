@@ -40,7 +40,7 @@ static bool is_about_to_start(const struct decision *d, const struct attempt *at
     bool overdue = attempt->stage == STAGE_QUEUED
                    && (attempt->reason || d->lab->now - attempt->created_at > PROMPT_START_MS);
 
-    return attempt->arrived || (attempt->prompt && !overdue);
+    return attempt->arrived || (attempt->expected_now && !overdue);
 }
 
 static void count_needs(struct decision *d)
@@ -76,7 +76,8 @@ static bool may_race(const struct job_set *set, const struct site *site)
            && !set->policy.interactive && (set->group_id || set->policy.race != 1);
 }
 
-static bool place(const struct decision *d, const struct choice *choice, bool prompt, bool rival)
+static bool place(const struct decision *d, const struct choice *choice, bool expected_now,
+                  bool rival)
 {
     const struct choice_view *view = &choice->view;
     struct attempt attempt = {
@@ -88,7 +89,7 @@ static bool place(const struct decision *d, const struct choice *choice, bool pr
         .shape = view->shape,
         .rival = rival,
         .exclusive = !may_race(d->set, choice->site),
-        .prompt = prompt,
+        .expected_now = expected_now,
         .allocation_id = choice->allocation ? choice->allocation->id : 0,
         .tariff = choice->tariff,
         .hourly_price = choice->hourly_price,

@@ -128,7 +128,7 @@ static void settle(struct step *step, struct attempt *attempt, struct consumptio
     }
 }
 
-static struct time_span span_of(const struct direct_run *record)
+static struct time_span span_of(const struct scheduler_record *record)
 {
     return (struct time_span){ record->started_at, MAX(record->started_at, record->ended_at) };
 }
@@ -146,7 +146,7 @@ void bill_time(struct step *step, struct attempt *attempt)
         used_ms += ran_ms;
         if (!run->ended_ms || used_ms <= attempt->used_ms)
             continue;
-        const struct direct_run *record = pairing.record_of[run - attempt->runs.items];
+        const struct scheduler_record *record = pairing.record_of[run - attempt->runs.items];
         int64_t new_ms = MIN(ran_ms, used_ms - attempt->used_ms);
         struct time_span own =
             record ? span_of(record) : (struct time_span){ run->ended_ms - new_ms, run->ended_ms };
@@ -170,7 +170,7 @@ void bill_time(struct step *step, struct attempt *attempt)
 /* A correction is dated to the span of the record, with one exception. A lost run has been charged
  * as if it went on, at most to its time limit. The refund is dated to that excess, after the
  * record's end, so that it goes to the period that paid for it. */
-void bill_record(struct step *step, struct attempt *attempt, const struct direct_run *record)
+void bill_record(struct step *step, struct attempt *attempt, const struct scheduler_record *record)
 {
     struct consumption due = records_consumption(attempt, records_pair(step->arena, attempt));
     struct time_span when = span_of(record);

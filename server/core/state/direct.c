@@ -9,20 +9,20 @@
 
 #define RECORD struct direct_record
 const struct schema direct_record_schema = SCHEMA(
-    RECORD_FIELD(run, direct_run_schema), FIELD(job_id), FIELD(user_id), FIELD(agent_id),
+    RECORD_FIELD(run, scheduler_record_schema), FIELD(job_id), FIELD(user_id), FIELD(agent_id),
     FIELD(listings), FIELD(charged_s), FIELD(allocation_id), RECORD_FIELD(tariff, tariff_schema));
 #undef RECORD
 
-int64_t direct_last_seen(const struct direct_run *run)
+int64_t direct_last_seen(const struct scheduler_record *run)
 {
     if (run->ended_at)
         return run->ended_at;
     return run->started_at ? run->started_at + run->elapsed_s * SECOND_MS : run->submitted_at;
 }
 
-struct direct_run direct_give_up(const struct direct_run *known)
+struct scheduler_record direct_give_up(const struct scheduler_record *known)
 {
-    struct direct_run run = *known;
+    struct scheduler_record run = *known;
 
     run.state = JOB_LOST;
     run.reason = "it is no longer reported, and how it ended is not known; it is charged for as "
@@ -51,7 +51,7 @@ struct progress {
 static struct progress progress_of(const struct direct_record *record,
                                    const struct allocation *payer, int64_t seconds)
 {
-    const struct direct_run *run = &record->run;
+    const struct scheduler_record *run = &record->run;
     struct shape shape = shape_of(&run->resources);
     struct allotment got = records_allotment(run, (struct allotment){ 0 });
     struct progress progress = { { got.gpus * seconds * SECOND_MS },
@@ -74,7 +74,7 @@ static const struct allocation *find_payer(struct arena *arena, struct direct_re
                                            const char *cluster, struct allocations allocations,
                                            struct rates rates)
 {
-    const struct direct_run *run = &record->run;
+    const struct scheduler_record *run = &record->run;
     const struct allocation *payer = allocation_for(allocations, cluster, run->account);
     struct offer offer = { .partition = run->partition, .gpu = run->gpu_model };
     bool was_charged = record->allocation_id && record->charged_s > 0;
@@ -105,7 +105,7 @@ static struct use use_between(const struct direct_record *record, const struct a
 }
 
 struct direct_charges direct_settle(struct arena *arena, struct direct_record *record,
-                                    struct direct_run run, const char *cluster,
+                                    struct scheduler_record run, const char *cluster,
                                     struct allocations allocations, struct rates rates)
 {
     struct direct_record old = *record;
@@ -136,7 +136,7 @@ struct direct_charges direct_settle(struct arena *arena, struct direct_record *r
 
 bool direct_job_changes(const struct direct_record *before, const struct direct_record *after)
 {
-    const struct direct_run *old = &before->run, *run = &after->run;
+    const struct scheduler_record *old = &before->run, *run = &after->run;
 
     return old->state != run->state || old->started_at != run->started_at
            || old->ended_at != run->ended_at || old->exit_code != run->exit_code
@@ -146,7 +146,7 @@ bool direct_job_changes(const struct direct_record *before, const struct direct_
 
 struct direct_job_state direct_job_state(struct direct_records runs, int64_t skew_ms)
 {
-    const struct direct_run *last = &LIST_LAST(runs)->run;
+    const struct scheduler_record *last = &LIST_LAST(runs)->run;
     struct direct_job_state job = {
         .state = last->state,
         .reason = last->reason,

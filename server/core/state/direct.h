@@ -9,7 +9,7 @@
 
 /* A run as the server keeps it. Its start and end are by the server's clock. */
 struct direct_record {
-    struct direct_run run;
+    struct scheduler_record run;
     int64_t job_id, user_id;
     /* The agent that last reported the run, and how many listings of its queue it has finished
      * since. */
@@ -35,17 +35,17 @@ struct direct_charges {
 extern const struct schema direct_record_schema;
 
 /* The last time at which the run is known to have been queued or running. */
-int64_t direct_last_seen(const struct direct_run *run);
+int64_t direct_last_seen(const struct scheduler_record *run);
 
 /* Returns the run as lost. This is for a run that has left the queue, and is not in accounting. */
-struct direct_run direct_give_up(const struct direct_run *known);
+struct scheduler_record direct_give_up(const struct scheduler_record *known);
 
 /* Stores RUN in RECORD, and returns the charges that are then due: a correction of the time that
  * was charged before, and the time since. That new time is charged when the run ends, and every few
  * hours while it goes on. An allocation pays only for time since its first start, even if an admin
  * later moved its start back. */
 struct direct_charges direct_settle(struct arena *arena, struct direct_record *record,
-                                    struct direct_run run, const char *cluster,
+                                    struct scheduler_record run, const char *cluster,
                                     struct allocations allocations, struct rates rates);
 
 /* Whether the job's row in the history would show something else after that change to a run. */

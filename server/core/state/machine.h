@@ -35,8 +35,8 @@ struct event {
     int64_t now;
     const struct attempt *attempt; /* with its id, agent, offer, shape and price */
     const struct report *report;
-    const struct direct_run *record; /* with its start and end by the server's clock */
-    int64_t skew_ms;                 /* added to the report's times, it gives the server's */
+    const struct scheduler_record *record; /* with its start and end by the server's clock */
+    int64_t skew_ms;                       /* added to the report's times, it gives the server's */
     const char *attempt_id, *reason, *user;
     int64_t job_id;
     const struct order *order;

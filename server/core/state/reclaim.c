@@ -18,15 +18,16 @@ static void count_tries(const struct job_set *set, struct job *job, const struct
                         const struct order *order)
 {
     int64_t more = order->tries - tries_of(job);
-    int64_t resumes =
-        order->home || order->resumed ? MIN(more, MAX(0, set->policy.resume - job->resumes)) : 0;
+    int64_t resumes = order->pinned_folder || order->resumed
+                          ? MIN(more, MAX(0, set->policy.resume - job->resumes))
+                          : 0;
 
     job->resumes += resumes;
     job->retries += more - resumes;
     job->blocked |= resumes > 0;
-    if (order->home && set->in_place) {
-        job->home_cluster = attempt->cluster;
-        job->home = order->home;
+    if (order->pinned_folder && set->in_place) {
+        job->pinned_cluster = attempt->cluster;
+        job->pinned_folder = order->pinned_folder;
     }
 }
 

@@ -5,14 +5,14 @@
 
 #define MOST_RECORDS 1000 /* of one attempt; any further run counts by the wrapper's time */
 
-static bool is_conclusive(const struct direct_run *run)
+static bool is_conclusive(const struct scheduler_record *run)
 {
     return run->is_recorded && run->ended_at && run->state != JOB_LOST;
 }
 
 /* Takes from OTHER what RUN does not say. At some sites only the queue shows a job's GPUs, and
  * accounting does not. */
-static void fill_gaps(struct direct_run *run, const struct direct_run *other)
+static void fill_gaps(struct scheduler_record *run, const struct scheduler_record *other)
 {
     struct resources *given = &run->resources;
 
@@ -35,7 +35,7 @@ static void fill_gaps(struct direct_run *run, const struct direct_run *other)
 
 /* Keeps the larger of each number, and the earlier start: while Slurm requeues a job, it already
  * shows a new start time. */
-static void take_largest(struct direct_run *run, const struct direct_run *other)
+static void take_largest(struct scheduler_record *run, const struct scheduler_record *other)
 {
     struct resources *given = &run->resources;
 
@@ -48,13 +48,14 @@ static void take_largest(struct direct_run *run, const struct direct_run *other)
     run->elapsed_s = MAX(run->elapsed_s, other->elapsed_s);
 }
 
-struct direct_run records_merge(const struct direct_run *known, const struct direct_run *seen)
+struct scheduler_record records_merge(const struct scheduler_record *known,
+                                      const struct scheduler_record *seen)
 {
     bool rank_equally = is_conclusive(known) == is_conclusive(seen);
     bool known_wins =
         rank_equally ? known->ended_at && known->state != JOB_LOST : is_conclusive(known);
-    struct direct_run run = known_wins ? *known : *seen;
-    const struct direct_run *other = known_wins ? seen : known;
+    struct scheduler_record run = known_wins ? *known : *seen;
+    const struct scheduler_record *other = known_wins ? seen : known;
 
     run.restarted |= other->restarted;
     run.interrupted |= other->interrupted;
@@ -71,32 +72,33 @@ struct direct_run records_merge(const struct direct_run *known, const struct dir
 }
 
 /* A copy without names and other texts, which a private or purged job must not keep. */
-static struct direct_run without_texts(const struct direct_run *run)
+static struct scheduler_record without_texts(const struct scheduler_record *run)
 {
-    struct direct_run numbers = *run;
+    struct scheduler_record numbers = *run;
 
     numbers.attempt_id = numbers.name = numbers.account = numbers.partition = numbers.folder = NULL;
     numbers.member = numbers.nodes = numbers.gpu_model = numbers.reason = NULL;
     return numbers;
 }
 
-static bool is_same_run(const struct direct_run *a, const struct direct_run *b)
+static bool is_same_run(const struct scheduler_record *a, const struct scheduler_record *b)
 {
     return text_equal(a->id, b->id) && a->number == b->number
            && (a->submitted_at == b->submitted_at || a->started_at == b->started_at);
 }
 
-bool records_add(struct arena *arena, struct direct_runs *records, const struct direct_run *seen)
+bool records_add(struct arena *arena, struct scheduler_records *records,
+                 const struct scheduler_record *seen)
 {
-    struct direct_run numbers = without_texts(seen);
+    struct scheduler_record numbers = without_texts(seen);
 
     if (!seen->started_at || !seen->ended_at)
         return false;
     FOR_EACH (known, *records) {
         if (!is_same_run(known, seen))
             continue;
-        struct direct_run merged = records_merge(known, &numbers);
-        bool is_changed = !record_equal(&direct_run_schema, known, &merged);
+        struct scheduler_record merged = records_merge(known, &numbers);
+        bool is_changed = !record_equal(&scheduler_record_schema, known, &merged);
 
         *known = merged;
         return is_changed;
@@ -107,11 +109,11 @@ bool records_add(struct arena *arena, struct direct_runs *records, const struct 
     return true;
 }
 
-struct allotment records_allotment(const struct direct_run *run, struct allotment expected)
+struct allotment records_allotment(const struct scheduler_record *run, struct allotment expected)
 {
-    struct direct_run filled = *run;
+    struct scheduler_record filled = *run;
 
-    fill_gaps(&filled, &(struct direct_run){
+    fill_gaps(&filled, &(struct scheduler_record){
                            .resources = { .cpus = expected.cpus, .mem_mib = expected.mem_mib },
                            .has_billing = expected.has_billing,
                            .billing = expected.billing,
@@ -157,7 +159,7 @@ static void pair_nearest(const struct attempt *attempt, struct pairing *pairing)
 struct pairing records_pair(struct arena *arena, const struct attempt *attempt)
 {
     size_t records = attempt->records.count, runs = attempt->runs.count;
-    struct pairing pairing = { arena_alloc(arena, (runs + 1) * sizeof(struct direct_run *)),
+    struct pairing pairing = { arena_alloc(arena, (runs + 1) * sizeof(struct scheduler_record *)),
                                arena_alloc(arena, (records + 1) * sizeof(struct run *)) };
 
     for (size_t pairs = 0; pairs < MIN(records, runs); pairs++)
@@ -172,7 +174,7 @@ static void add_time(struct consumption *total, int64_t gpus, int64_t hourly_pri
 }
 
 static void add_record(struct consumption *total, const struct attempt *attempt,
-                       const struct direct_run *record)
+                       const struct scheduler_record *record)
 {
     struct allotment got = records_allotment(record, shape_allotment(&attempt->shape));
     struct shape shape = attempt->shape;

@@ -7,18 +7,20 @@
 
 /* Merges two reports of one run. Accounting's record of an ended run wins over what the queue
  * showed. Between two reports of equal rank, the larger resources and the longer time win. */
-struct direct_run records_merge(const struct direct_run *known, const struct direct_run *seen);
+struct scheduler_record records_merge(const struct scheduler_record *known,
+                                      const struct scheduler_record *seen);
 
 /* Adds a run that has ended to an attempt's records. Returns whether they have changed. */
-bool records_add(struct arena *arena, struct direct_runs *records, const struct direct_run *seen);
+bool records_add(struct arena *arena, struct scheduler_records *records,
+                 const struct scheduler_record *seen);
 
 /* The allotment that a run got. EXPECTED fills in whatever its record does not say. */
-struct allotment records_allotment(const struct direct_run *run, struct allotment expected);
+struct allotment records_allotment(const struct scheduler_record *run, struct allotment expected);
 
 /* Which of an attempt's records goes with which of its runs. record_of is indexed as attempt->runs,
  * and run_of as attempt->records. An item without a partner has NULL. */
 struct pairing {
-    const struct direct_run **record_of;
+    const struct scheduler_record **record_of;
     const struct run **run_of;
 };
 

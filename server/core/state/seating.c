@@ -108,8 +108,8 @@ static bool try_again(struct step *step, struct job *job, const struct attempt *
     if (text_equal(ending->cause, CAUSE_GPU_OOM) && attempt->shape.gpus > 0)
         job->outgrown_gb = MAX(job->outgrown_gb, attempt->offer.gpu_mem_gb);
     if (resumes && step->set->in_place) {
-        job->home_cluster = attempt->cluster;
-        job->home = folder;
+        job->pinned_cluster = attempt->cluster;
+        job->pinned_folder = folder;
     }
     job->blocked |= job->resumes > 0;
     step->set->blocked |= job->blocked && !step->set->group_id;

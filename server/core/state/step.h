@@ -67,6 +67,6 @@ void bill_time_limit(struct step *step, struct attempt *attempt, int64_t time_s)
 /* These charge what the attempt has used, less what it was charged before. Call bill_time() after a
  * report, and bill_record() once RECORD has been added to the attempt's records. */
 void bill_time(struct step *step, struct attempt *attempt);
-void bill_record(struct step *step, struct attempt *attempt, const struct direct_run *record);
+void bill_record(struct step *step, struct attempt *attempt, const struct scheduler_record *record);
 
 #endif

@@ -227,7 +227,7 @@ const char *advice_for(struct arena *arena, const struct lab *lab, const struct 
     if (set->policy.interactive) /* a shell cannot be rerun */
         return NULL;
     if (!set->in_place)
-        failure.again.home_cluster = NULL;
+        failure.again.pinned_cluster = NULL;
     failure.again.attempts.count = 0;
     failure.again.outgrown_gb = 0;
     for (size_t i = 0; i < COUNT(advice_by_cause); i++)

@@ -179,7 +179,7 @@ static bool is_over(const struct job_set *set)
 static bool expects_a_start(const struct job_set *set)
 {
     FOR_EACH (attempt, set->attempts)
-        if (attempt_is_pending(attempt) && attempt->prompt && !attempt->reason)
+        if (attempt_is_pending(attempt) && attempt->expected_now && !attempt->reason)
             return true;
     return false;
 }

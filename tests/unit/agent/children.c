@@ -53,7 +53,8 @@ static void test_a_child_is_sent_from_a_folder_that_was_copied_for_its_job(void 
     const char *root = path_real(arena, temporary_folder());
     const char *first = path_join(arena, root, "jobs/5-a"), *work = path_join(arena, first, "work");
     const char *second = path_join(arena, root, "jobs/5-b");
-    const struct order pack = { .job_id = 5, .pack = 2 }, resumed = { .job_id = 5, .home = work };
+    const struct order pack = { .job_id = 5, .pack = 2 },
+                       resumed = { .job_id = 5, .pinned_folder = work };
 
     put_file(first, "work/file", "");
     put_file(second, "log", "");
@@ -65,8 +66,8 @@ static void test_a_child_is_sent_from_a_folder_that_was_copied_for_its_job(void 
     assert_int_equal(symlink(work, path_join(arena, second, "work")), 0);
     assert_int_equal(seat_of(&resumed, second, work), 0);
     assert_int_equal(seat_of(&(struct order){ .job_id = 6 }, second, work), NONE); /* --chdir */
-    assert_int_equal(seat_of(&(struct order){ .home = work, .in_place = true }, second, work),
-                     NONE);
+    assert_int_equal(
+        seat_of(&(struct order){ .pinned_folder = work, .in_place = true }, second, work), NONE);
 }
 
 static void test_a_child_is_lost_only_when_three_listings_in_a_row_lack_it(void **state)

@@ -1,24 +1,24 @@
 #include "pbs_support.h"
 #include "scheduler/pbs/direct.h"
 
-static struct direct_runs read_runs_on(const struct pbs_variant *variant, const char *nodes,
-                                       const char *output, const char *ids)
+static struct scheduler_records read_runs_on(const struct pbs_variant *variant, const char *nodes,
+                                             const char *output, const char *ids)
 {
     struct pbs_server server = server_from(arena, variant, (struct pbs_answers){ .nodes = nodes });
-    struct direct_runs runs = { 0 };
+    struct scheduler_records runs = { 0 };
 
     pbs_read_direct(arena, &server, stanzas_of(arena, output, "Job Id: "), words(ids), &runs);
     return runs;
 }
 
-static struct direct_runs read_runs(const struct pbs_variant *variant, const char *output,
-                                    const char *ids)
+static struct scheduler_records read_runs(const struct pbs_variant *variant, const char *output,
+                                          const char *ids)
 {
     return read_runs_on(variant, NULL, output, ids);
 }
 
 /* Each as "ID STATE EXIT GPUS CPUS SECONDS NODES". */
-static const char *summary(struct direct_runs runs)
+static const char *summary(struct scheduler_records runs)
 {
     struct texts lines = { 0 };
 
@@ -61,9 +61,9 @@ static void test_the_recordings_give_each_job_and_task_that_has_run(void **state
 static void test_the_account_the_folder_and_the_times_are_read(void **state)
 {
     set_time_zone("EET-2");
-    const struct direct_run *pro =
+    const struct scheduler_record *pro =
         read_runs(PRO, replay(PRO, "qstat-f-R", "qstat -f").out, "1").items;
-    const struct direct_run *torque =
+    const struct scheduler_record *torque =
         read_runs(TORQUE, replay(TORQUE, "qstat-C-ok", "qstat -f").out, "0").items;
 
     assert_text(pro->account, "deeplearning");
@@ -79,9 +79,9 @@ static void test_the_account_the_folder_and_the_times_are_read(void **state)
 
 static void test_a_rerun_is_another_run_of_the_same_job(void **state)
 {
-    const struct direct_run *waits =
+    const struct scheduler_record *waits =
         read_runs(PRO, JOB(" job_state = Q\n run_count = 1\n"), "7").items;
-    const struct direct_run *again =
+    const struct scheduler_record *again =
         read_runs(PRO, JOB(" job_state = R\n run_count = 2\n"), "7").items;
 
     assert_true(waits->number == 0 && waits->state == JOB_QUEUED);
@@ -105,7 +105,7 @@ static void test_berths_own_run_is_reported_once_it_has_its_final_record(void **
 
         assert_true(
             bytes_replace(arena, &output, "Job_Name = ", "Job_Name = x.berth-" ATTEMPT_ID "-"));
-        struct direct_runs runs = read_runs(c->variant, output.data, c->id);
+        struct scheduler_records runs = read_runs(c->variant, output.data, c->id);
 
         assert_text(summary(runs), c->runs);
         FOR_EACH (run, runs)

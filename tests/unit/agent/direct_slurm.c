@@ -14,18 +14,19 @@ static const char *parted(const char *rows)
     return texts_join(arena, text_split(arena, text, '!'), "|");
 }
 
-static struct direct_runs recorded_runs(const char *rows)
+static struct scheduler_records recorded_runs(const char *rows)
 {
-    struct direct_runs runs = { 0 };
+    struct scheduler_records runs = { 0 };
 
     slurm_read_recorded_runs(arena, parted(rows), &runs);
     return runs;
 }
 
 /* REQUEST is RestartCnt, the three requests for GPUs, and NumTasks. */
-static struct direct_runs queued_runs(const char *request, const char *job_state, const char *nodes)
+static struct scheduler_records queued_runs(const char *request, const char *job_state,
+                                            const char *nodes)
 {
-    struct direct_runs runs = { 0 };
+    struct scheduler_records runs = { 0 };
     const char *row = text_format(arena,
                                   "7!X!0:03!0!0!gpu!cpu=4!wrap!None|%s|5_1|%s|0|" TIMES
                                   "0:03|2:00:00|(null)|gpu|%s|cpu=4,mem=16G,node=2||/tmp|wrap\n",
@@ -35,7 +36,7 @@ static struct direct_runs queued_runs(const char *request, const char *job_state
     return runs;
 }
 
-static struct direct_runs replayed(const char *name, const char *command)
+static struct scheduler_records replayed(const char *name, const char *command)
 {
     return recorded_runs(
         recast(recorded(name, command).out, "$0|$1|$2|$4|$5|$6|0:$7|10:00|lab|p|$8|$9||/w|job"));
@@ -44,11 +45,11 @@ static struct direct_runs replayed(const char *name, const char *command)
 static void test_a_record_is_read_whole_and_in_utc(void **state)
 {
     set_time_zone("EET-2");
-    struct direct_runs runs = recorded_runs("Welcome | to the cluster\n14_2|FAILED|3:0|" TIMES
-                                            "1-01:00:00|2-00:00:00|abc@v100|gpu|"
-                                            "n[1-2]|cpu=20,gres/gpu:tesla_v100=4,gres/"
-                                            "gpu=4,mem=62.50G,node=2||/w/a!b|tr!ain\x1b\xff\n");
-    const struct direct_run *run = runs.items;
+    struct scheduler_records runs = recorded_runs(
+        "Welcome | to the cluster\n14_2|FAILED|3:0|" TIMES "1-01:00:00|2-00:00:00|abc@v100|gpu|"
+        "n[1-2]|cpu=20,gres/gpu:tesla_v100=4,gres/"
+        "gpu=4,mem=62.50G,node=2||/w/a!b|tr!ain\x1b\xff\n");
+    const struct scheduler_record *run = runs.items;
 
     assert_int_equal(runs.count, 1);
     assert_text(record_write(arena, &resources_schema, &run->resources),
@@ -66,7 +67,7 @@ static void test_a_record_is_read_whole_and_in_utc(void **state)
 
 static void test_each_run_of_a_requeued_job_has_its_own_record(void **state)
 {
-    struct direct_runs runs = replayed("sacct-requeued.txt", "sacct -P -X -D");
+    struct scheduler_records runs = replayed("sacct-requeued.txt", "sacct -P -X -D");
 
     assert_int_equal(runs.count, 1); /* the second has not ended */
     assert_true(runs.items[0].interrupted);
@@ -76,7 +77,7 @@ static void test_each_run_of_a_requeued_job_has_its_own_record(void **state)
 
 static void test_a_job_that_was_cancelled_in_the_queue_never_started(void **state)
 {
-    struct direct_runs runs = replayed("sacct-cancelled.txt", "sacct -P -X -j");
+    struct scheduler_records runs = replayed("sacct-cancelled.txt", "sacct -P -X -j");
 
     assert_int_equal(runs.count, 3);
     FOR_EACH (run, runs) {
@@ -103,9 +104,9 @@ static void test_what_is_not_a_direct_run_that_has_ended_is_left_out(void **stat
 
 static void test_a_run_of_berths_own_has_its_attempt_id_and_slurms_bill(void **state)
 {
-    struct direct_runs runs = recorded_runs("9|COMPLETED|0:0|" TIMES
-                                            "0:14|2:00|lab|p|n|billing=64,cpu=24,gres/gpu=4|high|"
-                                            "/w|lab_berth-0123456789abcdef-train");
+    struct scheduler_records runs = recorded_runs(
+        "9|COMPLETED|0:0|" TIMES "0:14|2:00|lab|p|n|billing=64,cpu=24,gres/gpu=4|high|"
+        "/w|lab_berth-0123456789abcdef-train");
 
     assert_int_equal(runs.jobs.count, 0);
     assert_text(runs.items->attempt_id, "0123456789abcdef");
@@ -126,7 +127,7 @@ static void test_without_accounting_the_gpus_are_those_asked_for(void **state)
     };
 
     for (EACH_CASE(c, cases)) {
-        const struct direct_run *run = queued_runs(c->request, "RUNNING", "n[1-2]").items;
+        const struct scheduler_record *run = queued_runs(c->request, "RUNNING", "n[1-2]").items;
 
         assert_int_equal(run->resources.gpus, c->gpus);
         assert_int_equal(run->ended_at, 0);
@@ -137,17 +138,18 @@ static void test_without_accounting_the_gpus_are_those_asked_for(void **state)
 static void test_a_job_that_waits_is_reported_only_after_a_requeue(void **state)
 {
     assert_int_equal(queued_runs("0|gpu|N/A|N/A|1", "PENDING", "").count, 0);
-    const struct direct_run *run = queued_runs("1|gpu|N/A|N/A|1", "PENDING", "").items;
+    const struct scheduler_record *run = queued_runs("1|gpu|N/A|N/A|1", "PENDING", "").items;
 
     assert_true(run->restarted && run->state == JOB_QUEUED && !run->started_at);
 }
 
-static struct direct_run completed(const char *partition, const char *nodes, const char *folder)
+static struct scheduler_record completed(const char *partition, const char *nodes,
+                                         const char *folder)
 {
-    struct direct_run run = { .partition = partition,
-                              .nodes = nodes,
-                              .folder = folder,
-                              .resources = { .gpus = 1, .cpus = 20 } };
+    struct scheduler_record run = { .partition = partition,
+                                    .nodes = nodes,
+                                    .folder = folder,
+                                    .resources = { .gpus = 1, .cpus = 20 } };
     struct profile profile;
 
     assert_ok(profile_read(
@@ -215,7 +217,7 @@ static void test_a_job_is_noted_before_it_starts_with_what_keeps_it_from_startin
     };
 
     for (EACH_CASE(c, cases)) {
-        struct direct_runs runs = { 0 };
+        struct scheduler_records runs = { 0 };
         const char *row = text_format(arena,
                                       "5!X!0:00!0!0!gpu!!PerJob!%s|0||||1|%s|%s|0|" TIMES
                                       "0:00|2:00:00|(null)|gpu||||/w/a!b|PerJob\n",

@@ -129,7 +129,7 @@ static void test_the_history_of_a_window_takes_two_calls_however_many_jobs_ended
 {
     struct agent agent = agent_for(&pbspro_scheduler, "workq");
     struct period window = { 1798174504 * SECOND_MS, 1798178104 * SECOND_MS };
-    struct direct_runs runs = { 0 };
+    struct scheduler_records runs = { 0 };
 
     fake("qselect", "printf '2.n060\\n33[].n060\\n'");
     fake("qstat", printing(replay(PRO, "qstat-f-t-array-finished", "qstat").out));
@@ -191,7 +191,7 @@ static void test_the_record_of_an_exclusive_job_is_completed_from_its_nodes(void
 {
     struct agent agent = agent_for(&pbspro_scheduler, "workq");
     struct bytes record = bytes_of(replay(PRO, "qstat-f-F-deleted-running", "qstat -x").out);
-    struct direct_runs runs = { 0 };
+    struct scheduler_records runs = { 0 };
 
     assert_true(bytes_replace(arena, &record, "place = free", "place = excl"));
     fake("qselect", "echo 1.n060");

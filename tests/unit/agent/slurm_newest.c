@@ -95,7 +95,7 @@ static void test_the_queue_and_the_nodes_are_read(void **state)
 static void test_the_records_say_what_was_allocated(void **state)
 {
     struct agent agent = discovered_agent();
-    struct direct_runs runs = { 0 };
+    struct scheduler_records runs = { 0 };
     struct texts found = { 0 };
 
     assert_ok(slurm_scheduler.read_history(arena, &agent, (struct period){ 1, 2 }, &runs, err));

@@ -96,6 +96,15 @@ static void test_a_missing_program_is_not_found(void **state)
 }
 
 /* A pipe hangs up only when every process that holds it has ended. */
+static void test_a_program_that_cannot_be_executed_says_so(void **state)
+{
+    struct process folder = { .argv = TEXTS("/") };
+
+    assert_ok(process_run(arena, &folder, PATIENCE_MS, &result, err));
+    assert_int_equal(result.status, 127);
+    assert_string_equal(result.errors, "cannot start /\n");
+}
+
 static void test_the_deadline_kills_the_whole_group(void **state)
 {
     int ends[2];
@@ -149,6 +158,7 @@ int main(void)
         TEST(test_a_reader_gets_more_than_could_be_kept),
         TEST(test_a_program_gets_only_the_variables_that_it_is_given),
         TEST(test_a_missing_program_is_not_found),
+        TEST(test_a_program_that_cannot_be_executed_says_so),
         TEST(test_the_deadline_kills_the_whole_group),
         TEST(test_a_helper_that_is_left_behind_is_not_waited_for),
         TEST(test_a_foreground_child_keeps_the_session_and_the_descriptors),

@@ -53,7 +53,7 @@ static void test_advice_names_the_next_larger_gpu_that_the_job_may_use(void **st
     attempt.offer.gpu_mem_gb = 0; /* unknown */
     assert_text(command("gpu_oom"), " --gpu-mem 80G");
     attempt.offer.gpu_mem_gb = 24;
-    set.home_cluster = "yen"; /* by a resumption, which a rerun forgets */
+    set.pinned_cluster = "yen"; /* by a resumption, which a rerun forgets */
     assert_text(command("gpu_oom"), " --gpu-mem 48G");
     set.in_place = true;
     assert_contains(advice("gpu_oom"), "No larger GPU");

@@ -438,7 +438,7 @@ static void test_a_failure_is_retried_and_a_timeout_resumed_as_often_as_asked(vo
     set.policy = (struct policy){ .retry = 1, .resume = 1 };
     apply(ended(OUTCOME_FAILED, ran(10, 20)));
     assert_int_equal(job.state, JOB_WAITING);
-    assert_null(job.home);
+    assert_null(job.pinned_folder);
 
     const struct {
         const char *attempt_id;
@@ -451,8 +451,8 @@ static void test_a_failure_is_retried_and_a_timeout_resumed_as_often_as_asked(vo
         apply(reporting((struct report){ c->attempt_id, STAGE_ENDED, OUTCOME_TIMEOUT,
                                          .folder = "/work", .runs = ran(30, 40) }));
         assert_int_equal(job.state, c->state);
-        assert_null(job.home);    /* it may go on anywhere, */
-        assert_true(job.blocked); /* once its files are listed */
+        assert_null(job.pinned_folder); /* it may go on anywhere, */
+        assert_true(job.blocked);       /* once its files are listed */
         job.blocked = set.blocked = false;
     }
     assert_int_equal(job.started_at, AT(10));
@@ -465,7 +465,7 @@ static void test_an_interrupted_job_resumes_anywhere_unless_it_ran_in_place(void
         const char *cause;
         bool in_place;
         int64_t resumes;
-        const char *home;
+        const char *pinned_folder;
     } cases[] = {
         { CAUSE_PREEMPTED, false, 1 },
         { CAUSE_NODE_FAILURE, true, 1, "/work" },
@@ -484,7 +484,7 @@ static void test_an_interrupted_job_resumes_anywhere_unless_it_ran_in_place(void
         apply(reporting(report));
         assert_int_equal(job.state, c->resumes ? JOB_WAITING : JOB_FAILED);
         assert_int_equal(job.resumes, c->resumes);
-        assert_text(job.home, c->home);
+        assert_text(job.pinned_folder, c->pinned_folder);
     }
 }
 

@@ -475,7 +475,7 @@ static void test_a_hidden_queue_ranks_after_an_empty_one_and_before_a_full_site(
     begin_with_yen(0);
     add_site(&lab, "hidden", "h100", 4)->survey.offers.items->hides_queue = true;
     assert_best(AVAILABILITY_QUEUE, "does not show its queue");
-    assert_true(decide().attempt->prompt);
+    assert_true(decide().attempt->expected_now);
     add_site(&lab, "open", "k80", 4);
     assert_string_equal(ranking(), "open hidden yen");
 }

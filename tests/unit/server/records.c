@@ -84,27 +84,27 @@ static struct changes end_with(struct runs runs)
     return report((struct report){ .stage = STAGE_ENDED, OUTCOME_SUCCEEDED, .runs = runs });
 }
 
-static struct direct_run queued(int from, int64_t minutes, int64_t gpus)
+static struct scheduler_record queued(int from, int64_t minutes, int64_t gpus)
 {
-    return (struct direct_run){ .id = "77",
-                                .submitted_at = AT(from - 1),
-                                .resources = { .nodes = 1, .cpus = 8, .gpus = gpus },
-                                .counts_gpus = true,
-                                .state = JOB_SUCCEEDED,
-                                .started_at = AT(from),
-                                .ended_at = AT(from + minutes),
-                                .elapsed_s = minutes * 60 };
+    return (struct scheduler_record){ .id = "77",
+                                      .submitted_at = AT(from - 1),
+                                      .resources = { .nodes = 1, .cpus = 8, .gpus = gpus },
+                                      .counts_gpus = true,
+                                      .state = JOB_SUCCEEDED,
+                                      .started_at = AT(from),
+                                      .ended_at = AT(from + minutes),
+                                      .elapsed_s = minutes * 60 };
 }
 
-static struct direct_run accounted(int from, int64_t minutes, int64_t gpus)
+static struct scheduler_record accounted(int from, int64_t minutes, int64_t gpus)
 {
-    struct direct_run run = queued(from, minutes, gpus);
+    struct scheduler_record run = queued(from, minutes, gpus);
 
     run.is_recorded = true;
     return run;
 }
 
-static struct changes record(struct direct_run run)
+static struct changes record(struct scheduler_record run)
 {
     return apply((struct event){ EVENT_RECORD, .attempt_id = "a", .record = &run });
 }
@@ -162,7 +162,7 @@ static void test_accounting_outweighs_the_queue_in_any_order_of_events(void **st
 
 static void test_a_record_without_gres_takes_the_queues_gpus_or_the_expected(void **state)
 {
-    struct direct_run silent = accounted(10, 20, 0);
+    struct scheduler_record silent = accounted(10, 20, 0);
 
     silent.counts_gpus = false;
     begin(usual_attempt(), 0);
@@ -180,7 +180,7 @@ static void test_a_record_without_gres_takes_the_queues_gpus_or_the_expected(voi
 
 static void test_a_usage_factor_changes_the_cost_once_and_never_the_gpu_hours(void **state)
 {
-    struct direct_run run = accounted(10, 30, 2);
+    struct scheduler_record run = accounted(10, 30, 2);
 
     begin(usual_attempt(), 0);
     end_with(ran(10, 40));
