@@ -17,7 +17,8 @@
 #include "berth/model/cause.h"
 
 /* One listing can be late or cut short, so a job counts as gone only after several in a row lack
- * it. A started job must also have missed several heartbeats, of which there is one per poll. */
+ * it. A started job must also have missed several heartbeats, of which there is one in each survey
+ * interval. */
 #define MISSES_IF_UNSURE 2
 #define MISSES_UNTIL_GONE RULE("unlisted-job-ends", 3)
 #define SILENT_POLLS_UNTIL_DEAD 4
@@ -62,7 +63,7 @@ static void conclude_by_status(const struct context *context, int64_t code)
 }
 
 /* The job's time limit at the scheduler, or 0 if the listing does not say. If Slurm has only
- * rounded our limit up to minutes, this gives ours. */
+ * rounded the order's limit up to whole minutes, this returns the order's limit. */
 static int64_t scheduler_limit(const struct observed *observed)
 {
     int64_t limit = observed->listed ? observed->listed->time_s : 0;
@@ -78,7 +79,8 @@ static const char *limit_of(const struct context *context)
     return format_duration(context->arena, limit ? limit : context->observed->order->shape.time_s);
 }
 
-/* For a run that the wrapper itself ended. For any other run the outcome is OUTCOME_NONE. */
+/* How RUN ended, if its exit record names the cause: the warning of its time limit, or a requeue or
+ * cancel by its own script. For any other run the outcome is OUTCOME_NONE. */
 static struct own_end end_by_wrapper(const struct context *context, const struct gate_run *run)
 {
     switch (run->end) {
@@ -156,7 +158,7 @@ static void report_unstarted(const struct context *context)
     else if (listed && listed->stranded)
         conclude(context, OUTCOME_RETURNED,
                  with_detail(context, "the scheduler could not start it"));
-    else if (observed->gate.closed) /* by an agent that died before it saved its report */
+    else if (observed->gate.closed) /* an agent closed it, and died before saving its report */
         conclude(context, OUTCOME_RETURNED, submission->reason);
     else if (listed && scheduler_job_has_ended(listed))
         report_ended_early(context, listed);
@@ -260,8 +262,8 @@ static void report_started(const struct context *context, const struct gate_run 
         conclude(context, OUTCOME_CANCELLED, NULL);
     } else if (!exited && listed && listed->state == LISTED_EXITED && listed->exit_code == 0
                && !requeued) {
-        /* Status 0 may be that of a second launch that the gate refused, while the first runs
-         * on. */
+        /* The listed status 0 may be that of a second launch, which the gate refused while the
+         * first launch is still running. */
         if (observed->silent_polls >= SILENT_POLLS_UNTIL_DEAD)
             conclude(context, OUTCOME_LOST,
                      "the scheduler calls it done, but it left no exit status");

@@ -17,13 +17,13 @@ struct observed {
     int64_t now;
     const struct scheduler_job *listed; /* the attempt's job in the latest listing, or NULL */
     int misses;       /* listings in a row, all since the submission, that lacked the job */
-    int silent_polls; /* polls that have passed without a heartbeat from the wrapper */
+    int silent_polls; /* survey intervals since the wrapper's last heartbeat */
     /* A listing from after the gate was purged showed the job waiting for its first start. */
     bool waited_since_purge;
 
     /* The job has started in a folder of Berth's, under a scheduler that jobs can submit to. */
     bool may_have_children;
-    struct known_children children; /* with what the latest listing shows */
+    struct known_children children; /* including those in the latest listing */
     bool has_listing;
     bool listed_since_end; /* the listing began after we had read all the exit records */
 };

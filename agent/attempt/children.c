@@ -62,9 +62,11 @@ struct child_filter children_filter(struct arena *arena, const struct order *ord
         const char *copy = path_join(arena, batch_seat(arena, real, seat), "work");
         const char *target = text_or(path_real(arena, named), copy);
 
+        /* A `work` that is a link may lead to a folder of the user's own, which is skipped. Or it
+         * leads to an earlier run's copy, where jobs that were sent before this run and have ended
+         * do not count. */
         if (!text_equal(target, copy)) {
-            if (!order->pinned_folder
-                || order->in_place) /* otherwise it is an earlier run's copy */
+            if (!order->pinned_folder || order->in_place)
                 continue;
             filter.since = first ? first->started_ms / SECOND_MS * SECOND_MS : 0;
         }
@@ -75,7 +77,8 @@ struct child_filter children_filter(struct arena *arena, const struct order *ord
     return filter;
 }
 
-/* PBS may spell the server after a job's number in several ways. */
+/* Whether two ids are equal up to the first character that is in STOPS. The rest is ignored, since
+ * PBS may spell the server after a job's number in several ways. */
 static bool starts_alike(const char *id, const char *other, const char *stops)
 {
     size_t length = strcspn(id, stops);
@@ -115,9 +118,9 @@ static const struct known_child *find_range(const struct known_children *childre
     return NULL;
 }
 
-/* Returns JOB, with what earlier listings knew better. Once an array has ended, PBS Pro shows the
- * array's status for tasks that had ended before. And Slurm forgets why a cancelled job had not
- * started. */
+/* Returns JOB, corrected by what earlier listings showed of it (KNOWN) or of its RANGE of tasks.
+ * Once an array has ended, PBS Pro shows the array's status for tasks that had ended before. And
+ * Slurm forgets why a cancelled job had not started. */
 static struct direct_job update(const struct known_child *known, const struct known_child *range,
                                 struct direct_job job)
 {

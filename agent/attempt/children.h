@@ -26,7 +26,7 @@ struct known_children {
         LIST_OF(struct known_child);
     } list;              /* at most LIMIT_PAGE */
     int64_t listed_at;   /* when the last merged listing began */
-    int64_t complete_at; /* the same, for the last listing that had every unfinished child */
+    int64_t complete_at; /* when the last listing with every unfinished child began */
     struct own_end own_end;
 };
 
@@ -44,7 +44,7 @@ struct child_filter {
     int64_t since;      /* ended jobs that were sent before this time are an earlier try's; or 0 */
 };
 
-/* For an attempt that has started in FOLDER. */
+/* Makes the filter for an attempt that has started. FOLDER is the attempt's folder. */
 struct child_filter children_filter(struct arena *arena, const struct order *order,
                                     const char *folder, const struct gate *gate);
 

@@ -24,7 +24,8 @@ static bool counts(const struct known_child *child, const struct parent *parent)
     return child->seat == parent->seat && child->job.obstacle != OBSTACLE_DEPENDENCY;
 }
 
-/* The scheduler gives times in whole seconds, so this errs towards true. */
+/* Whether JOB was submitted before the parent's run ended. The scheduler gives times in whole
+ * seconds, so this errs towards true. */
 static bool was_sent_by(const struct direct_job *job, const struct parent *parent)
 {
     return job->submitted_at <= parent->ended_ms;

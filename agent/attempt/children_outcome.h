@@ -13,7 +13,8 @@ struct parent {
     struct own_end end;
 };
 
-/* Counts those of SEAT, or of all seats if SEAT is NONE. A range of tasks counts as one child. */
+/* Counts the unfinished children of SEAT, or of all seats if SEAT is NONE. A range of tasks counts
+ * as one child. */
 int64_t children_unfinished(const struct known_children *children, int64_t seat);
 
 /* Whether the parent reached its time limit, and had submitted a job to continue its work. */

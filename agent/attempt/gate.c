@@ -54,7 +54,8 @@ static struct texts read_record(struct arena *arena, const char *path, int64_t *
     return words;
 }
 
-/* FIELDS are "MIB PERCENT SIBLINGS". */
+/* FIELDS are "MIB PERCENT SIBLINGS" of an exit record: the job's peak memory, how busy its CPUs
+ * were, and which other tasks of its group it cancelled. */
 static struct run_summary read_summary(const char **fields)
 {
     struct run_summary summary = { 0 };
@@ -121,7 +122,8 @@ static struct gate_run read_link(struct arena *arena, const char *link, const ch
 
     if (parts.count > 3 && read_integer(parts.items[3], &gate_run.restarts))
         gate_run.scheduler_id = utf8_printable(arena, parts.items[1]);
-    /* The link's time serves until the start record is there, which on a full disk is never. */
+    /* The link's time stands for the run's start until the start record is there. On a full disk
+     * that record may never come. */
     gate_run.started_ms =
         lstat(link, &status) == 0
             ? MAX(1, status.st_mtim.tv_sec * SECOND_MS + status.st_mtim.tv_nsec / 1000000)
@@ -176,7 +178,8 @@ int gate_read(struct arena *arena, const char *path, const char *folder, struct 
         read_record(arena, path_join(arena, folder, "left"), &gate->left_ms);
     if (read_links(arena, path, folder, gate, err) < 0)
         return -1;
-    /* Check the mark last, and even for a closed gate: a purge may have just removed gate.0. */
+    /* Check for the file `made` last, and even for a closed gate: a purge may have just removed
+     * gate.0. */
     int marked = gate->runs.count > 0 ? 1 : file_check(path_join(arena, path, MARK), err);
 
     gate->purged = marked == 0;

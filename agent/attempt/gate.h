@@ -16,13 +16,13 @@ enum sent_jobs {
     SENT_UNKNOWN, /* the wrapper got no answer, or is of a release that did not ask */
 };
 
-/* Why a run ended, in the order of the wrapper's numbers. */
+/* Why a run ended, numbered like $signalled in agent/wrapper/job.sh. */
 enum run_end {
     END_BY_ITSELF,
     END_SIGNALLED, /* only the scheduler knows why */
     END_WARNED,    /* on the warning of its time limit, to be resumed */
-    END_REQUEUED,  /* by its script, where the scheduler could not do that itself */
-    END_CANCELLED, /* by its script, likewise */
+    END_REQUEUED,  /* its script asked for a requeue that the scheduler could not do */
+    END_CANCELLED, /* its script asked for a cancel that the scheduler could not do */
 };
 
 /* One run: a link that a wrapper has made, with that run's records. */
@@ -42,7 +42,10 @@ struct gate {
     bool purged;   /* the gate is gone or emptied, so it no longer shows what has run */
     bool unstaged; /* the attempt's own files are gone */
     bool closed;   /* the link after the runs is `closed`, so no further run can start */
-    int64_t arrived_ms, left_ms; /* when a wrapper started, and gave up on its permit; or 0 */
+
+    /* When a wrapper started, and when it gave up waiting for its permit; each may be 0. */
+    int64_t arrived_ms, left_ms;
+
     struct {
         LIST_OF(struct gate_run);
     } runs;

@@ -43,9 +43,12 @@ static int next_part(struct arena *arena, const char *folder, int fd, int64_t si
 int log_send_next(struct arena *arena, struct client *client, const char *attempt_id, int64_t seat,
                   const char *folder, bool ended, int64_t *sent, struct error *err)
 {
-    /* Opened anew each time: only that makes NFS tell the present size. */
+    /* The log is opened anew each time, since NFS gives a file's present size only on open. */
     int fd = file_open_plain(arena, path_join(arena, folder, "log"), err);
-    struct stored_size extent = { 2 * LIMIT_LOG }; /* stays past any end if the log is closed */
+
+    /* The size of the server's copy. If the server takes no more of this log (ERROR_NOT_FOUND),
+     * this initial value stays, and is past the end of anything that could be sent. */
+    struct stored_size extent = { 2 * LIMIT_LOG };
     struct stat status;
     struct call call = {
         .method = "PUT",

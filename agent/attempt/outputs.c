@@ -15,7 +15,7 @@
 #include "berth/os/file.h"
 #include "berth/os/secret_mask.h"
 
-#define MOST_SHOWN 20 /* files that are left out; more are summed up by folder */
+#define MOST_SHOWN 20 /* left-out files to name; if there are more, they are summed by folder */
 #define MOST_SMALL_FILES 1000
 #define BOUNDS_FILE "bounds.json"
 
@@ -60,7 +60,8 @@ static int check_bounds(struct arena *arena, const struct agent *agent,
     return 0;
 }
 
-/* The folders that never go back. A job that runs in the home folder has them inside its own. */
+/* The folders that never go back. They can lie inside a job's folder, as when the job runs in the
+ * home folder. */
 static struct texts excluded_folders(struct arena *arena, const struct agent *agent)
 {
     const char *home = text_or(getenv("HOME"), "/"),
@@ -135,7 +136,7 @@ struct collector {
     const struct fetch_order *order;
     const struct job_files *files;
     struct secret_mask *mask;
-    struct stat copies[2]; /* of the log's two streams; zeros for none */
+    struct stat copies[2]; /* the files that get copies of stdout and stderr; zeros for none */
     struct {
         LIST_OF(struct candidate);
     } candidates;
@@ -249,7 +250,8 @@ static void choose(struct collector *self, struct fetch_result *fetched)
     }
 }
 
-/* What is left out of one folder, or one file at the top. */
+/* Files that are not sent: either all of those under one top-level folder, or a single file, for
+ * which `files` is 0. */
 struct remainder {
     const char *name, *obstacle;
     int64_t files, bytes;
@@ -387,7 +389,7 @@ static int load_mask(struct collector *self, struct error *err)
     self->mask = arena_alloc(self->arena, sizeof *self->mask);
     for (size_t i = 0; i < COUNT(links); i++)
         if (stat(path_join(self->arena, self->files->seat, links[i]), &self->copies[i]) < 0)
-            self->copies[i] = (struct stat){ 0 }; /* a copy is then treated like any other file */
+            self->copies[i] = (struct stat){ 0 }; /* its copy counts as any other file */
     return secret_mask_load(self->arena, self->files->seat, self->mask, err);
 }
 

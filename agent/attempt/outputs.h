@@ -12,7 +12,7 @@
 int outputs_save_bounds(struct arena *arena, const char *folder, const char *link,
                         struct texts patterns, struct error *err);
 
-/* The folder that a fetch is about. */
+/* The job folder that a fetch names. A fetch is the server's request for a job's files. */
 struct job_files {
     const char *folder, *seat; /* the attempt's folder, and the seat's */
     bool is_copy; /* false for a user's own folder, for which written.files stays empty */
@@ -27,7 +27,9 @@ int job_files_open(struct arena *arena, const struct agent *agent, const struct 
 
 struct output_files {
     struct manifest files;
-    struct archive_members credentials; /* and files with a secret of the job; only for its owner */
+
+    /* Credential files, and files that contain a secret of the job. Only its owner gets these. */
+    struct archive_members credentials;
 };
 
 /* Chooses the files that the patterns name, and for FETCH_RESULTS also the small files that the job

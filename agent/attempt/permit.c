@@ -81,7 +81,7 @@ static int mark_stops(struct arena *arena, const struct order *order, const char
 }
 
 /* Loads the spec that staging saved. For a signed job it also replaces ORDER by the order that was
- * verified then, and keeps only the seats of the newer one. */
+ * verified then, and keeps only the seats of the ORDER that was passed in. */
 static int load_staged(struct arena *arena, const char *folder,
                        const struct verified_order *verified_order, struct order *order,
                        struct spec *spec, struct error *err)

@@ -1,6 +1,7 @@
 /* Writes an attempt's permit, the file that its wrapper waits for. The permit can come long after
- * the attempt was staged, when the attempt wins a race. A pooled attempt learns its tasks only
- * then, and each of its seats gets a task.sh. */
+ * the attempt was staged, when the attempt wins a race. A pooled attempt (order->pack > 0) takes
+ * its tasks from a group's pool. It learns which they are only with the permit, and each of its
+ * seats gets a task.sh. */
 #ifndef AGENT_ATTEMPT_PERMIT_H
 #define AGENT_ATTEMPT_PERMIT_H
 
@@ -23,8 +24,8 @@ int permit_deliver(struct arena *arena, const struct agent *agent, const struct 
                    const struct verified_order *verified_order, const char *folder,
                    struct error *err);
 
-/* How many tasks a pack has started with. If ORDER is too old to list them, the count comes from
- * the permit file. */
+/* How many tasks a pack has started with. If ORDER is from before the pack got its tasks, the count
+ * comes from the permit file. */
 size_t permit_seats(struct arena *arena, const struct order *order, const char *folder);
 
 #endif

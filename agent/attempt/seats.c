@@ -58,8 +58,8 @@ static int link_folder(const struct seat_setup *self, const char *work, const ch
     return symlink(real, work) < 0 ? fail_errno(err, "cannot make %s", work) : 0;
 }
 
-/* The folder itself stays, since it is the working directory of a wrapper that waits for its
- * permit. */
+/* Makes FOLDER, or empties it. An existing folder is not replaced, since it may be the working
+ * directory of a wrapper that waits for its permit. */
 static int make_empty(struct arena *arena, const char *folder, struct error *err)
 {
     struct texts names;
@@ -72,8 +72,8 @@ static int make_empty(struct arena *arena, const char *folder, struct error *err
     return 0;
 }
 
-/* Whether a file that the check missed may be there when the job runs. The check's folder has no
- * credential files, and lacks what links lead to. */
+/* Whether a file that find_missing() did not find may yet be there when the job runs. The folder
+ * that is built for that check has no credential files, and lacks what links lead to. */
 static bool may_come_later(const struct seat_setup *self, const char *phrase)
 {
     const char *path = text_or(text_after(phrase, "the file "), text_after(phrase, "the folder "));
@@ -90,7 +90,8 @@ static bool may_come_later(const struct seat_setup *self, const char *phrase)
     return false;
 }
 
-/* The check needs only the files that the script names, so only those are built for it. */
+/* Checks which of the job's needs this cluster lacks. The check needs only the files that the
+ * script names, so only those are built for it. */
 static int find_missing(const struct seat_setup *self, const char *work,
                         struct missing_items *missing, struct error *err)
 {
@@ -179,8 +180,8 @@ static void note_conflicts(const struct seat_setup *self, struct buf *notes)
             "berth: it runs in place, so the files of earlier jobs are in $BERTH_INPUTS/ID/\n");
 }
 
-/* The log is made now, since a job fails if its log cannot be made at its start, as under a quota
- * of files. */
+/* The log is made here, before the submission. If the job had to make it at its start, a quota on
+ * the number of files could fail the job. */
 int seats_prepare(struct seat_setup *self, const char **link, struct error *err)
 {
     const char *work = path_join(self->arena, self->folder, "work");
@@ -253,7 +254,7 @@ static int write_env_and_secrets(const struct seat_setup *self, const char *seat
 
 /* What all seats are filled from. */
 struct fill_state {
-    int credentials; /* the descriptor of their archive, or 0 */
+    int credentials; /* the descriptor of the archive of credential files, or 0 */
     struct byte_counter byte_counter;
 
     const char *mark;
@@ -370,7 +371,8 @@ static int download_credentials(const struct seat_setup *self, int *fd, struct e
                            : transfer_download(&transfer, self->spec->credentials.archive, err);
 }
 
-/* This comes last, since the cache keeps a folder of inputs only while a seat links to it. */
+/* Links each seat to its $BERTH_INPUTS. This is the last step, since the cache keeps a folder of
+ * inputs only while a seat links to it. */
 static int link_inputs(const struct seat_setup *self, struct fill_state *fill, int64_t seats,
                        struct error *err)
 {

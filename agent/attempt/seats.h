@@ -11,12 +11,15 @@ struct seat_setup {
     struct client *client;
     const struct order *order;
     const char *folder;      /* the attempt's */
-    const struct spec *sent; /* as the server has it */
-    const struct spec *spec; /* the same, with the values of a task */
-    const char *script;      /* with the profile's aliases */
+    const struct spec *sent; /* the spec as the server has it */
+    const struct spec *spec; /* that spec, with one task's values filled in */
+    const char *script;      /* the job's script, with the profile's aliases applied */
     struct texts secrets;    /* NAME=VALUE, of its secrets and its credentials */
     struct plan plan;
-    bool is_only_lacking; /* the refusal is only for something that the script can do without */
+
+    /* Set by seats_prepare() if it refused the job only for lack of something that the script can
+     * do without. */
+    bool is_only_lacking;
 };
 
 /* Makes the first seat's `work`: an empty folder, or a link to the existing folder that the job is

@@ -49,7 +49,9 @@ static int write_mask(struct arena *arena, const char *seat, const struct spec *
 
     if (!work)
         return fail_errno(err, "cannot find %s/work", seat);
-    const char *first_seat = path_parent(arena, work); /* with --resume, an earlier run's seat */
+
+    /* The seat that the real `work` folder belongs to. With --resume, that is an earlier run's. */
+    const char *owning_seat = path_parent(arena, work);
 
     texts_add_all(arena, &paths, spec->credentials.paths);
     texts_add_once(arena, &paths, ".env"); /* also for a job in the user's own folder */
@@ -59,8 +61,8 @@ static int write_mask(struct arena *arena, const char *seat, const struct spec *
         secret_mask_add(arena, &mask, strchr(*value, '=') + 1);
     FOR_EACH (secret, secrets)
         secret_mask_add(arena, &mask, *secret);
-    if (strstr(first_seat, "/jobs/") && text_equal(path_base(work), "work")
-        && secret_mask_load(arena, first_seat, &mask, err) < 0)
+    if (strstr(owning_seat, "/jobs/") && text_equal(path_base(work), "work")
+        && secret_mask_load(arena, owning_seat, &mask, err) < 0)
         return -1;
     secret_mask_join(arena, &mask, earlier);
     return secret_mask_save(arena, seat, &mask, err);

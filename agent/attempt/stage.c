@@ -34,7 +34,9 @@ struct staging {
     struct client *client;
     const struct order *order;
     const char *folder;
-    struct spec sent, spec; /* as the server has it, and with the values of a task */
+
+    /* `sent` is the spec as the server has it, and `spec` has one task's values filled in. */
+    struct spec sent, spec;
     struct secrets secrets;
     struct texts credentials; /* credentials among its variables, which are passed like secrets */
     struct signed_job signed_job; /* with `signers` */
@@ -79,7 +81,9 @@ static int choose_offer(const struct staging *staging, struct launch *launch, st
         return fail(err, ERROR_REFUSED, "only `berth prepare` may run on the login node");
     struct offer *offer = arena_copy(staging->arena, known, sizeof *known);
 
-    offer->gres = text_or(offer->gres, wanted->gres); /* from our survey, like the next two */
+    /* The feature, ignores_memory and a gres that the profile lacks were worked out by our survey,
+     * and come back in the order. */
+    offer->gres = text_or(offer->gres, wanted->gres);
     offer->feature = wanted->feature;
     offer->ignores_memory = wanted->ignores_memory;
     launch->offer = offer;
@@ -279,10 +283,11 @@ static int finish(const struct staging *staging, struct error *err)
     return unlink(mark) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", mark) : 0;
 }
 
-/* Whether the job's folder is built after the submission. It is for an attempt without a permit. An
- * attempt with a permit gets its folder first, so that it needs no agent to start. The exception is
- * a folder of many files that are all in the cache: that is built soon after sbatch, so that the
- * job enters the queue earlier. */
+/* Whether to build the job's folder after sbatch. Never for an interactive job, or for a job that
+ * runs in an existing folder (LINK). Otherwise always for an attempt without a permit, which may
+ * never run. An attempt with a permit gets its folder before sbatch, so that it needs no agent to
+ * start. The exception is a folder of many files that are all in the cache: that is built soon
+ * after sbatch, so that the job enters the queue earlier. */
 static bool finishes_later(const struct staging *staging, const char *link)
 {
     const struct plan *plan = &staging->seat_setup.plan;
@@ -295,8 +300,9 @@ static bool finishes_later(const struct staging *staging, const char *link)
                && manifest_bytes(plan->merged.files) <= QUICK_BYTES);
 }
 
-/* With `signers` the watch loop writes the permit instead, since only that loop counts signed runs.
- * It also does so for a folder that is built after the submission. */
+/* Writes the permit, except with `signers`: the watch loop then writes it, since only that loop
+ * counts signed runs. The watch loop also writes the permit of a folder that is built after
+ * sbatch. */
 static int give_permit(const struct staging *staging, struct error *err)
 {
     if (staging->agent->profile.signers.count > 0)
@@ -340,7 +346,9 @@ int stage_attempt(struct arena *arena, const struct agent *agent, struct client 
     if (stage_folder(staging, launch, err) == 0)
         return 0;
     submission->cause = staging->seat_setup.is_only_lacking ? DECLINED_AS_LACKING : NULL;
-    folder_remove(in_folder(staging, "work"), &(struct error){ 0 }); /* it may fill the disk */
+
+    /* The job's files are removed, since they may be what filled the disk. */
+    folder_remove(in_folder(staging, "work"), &(struct error){ 0 });
     return -1;
 }
 

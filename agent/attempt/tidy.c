@@ -19,14 +19,14 @@
 #define CACHE_LIFETIME_S (7 * DAY_S)
 #define GATE_LIFETIME_S (366 * DAY_S)
 #define LONGEST_STAGING_S 3600
-#define LONGEST_WAIT_S (30 * DAY_S) /* that a forgotten attempt may wait in a queue */
+#define LONGEST_WAIT_S (30 * DAY_S) /* how long a forgotten attempt may wait in a queue */
 
 static bool is_older(const struct stat *status, int64_t seconds)
 {
     return clock_now() / SECOND_MS - status->st_mtime >= seconds;
 }
 
-/* A file that cannot be read counts as new, here and below, and so is kept. */
+/* In this function and the next, a file that cannot be read counts as new, and so is kept. */
 static bool is_unchanged_for(const char *path, int64_t seconds)
 {
     struct stat status;
@@ -116,7 +116,7 @@ static struct texts seats_of(struct arena *arena, const char *folder)
  * folder is due for removal. */
 static bool empty_if_unrun(struct arena *arena, const struct agent *agent, const char *folder)
 {
-    struct error ignored; /* the folder goes later */
+    struct error ignored; /* the whole folder is removed later anyway */
 
     if (!never_ran(arena, agent, folder))
         return false;
@@ -143,7 +143,7 @@ static bool has_expired(struct arena *arena, const struct agent *agent, const ch
            && is_over(arena, agent, folder) && is_all_unchanged_for(folder, keep_s);
 }
 
-/* With a '/' at its end. */
+/* The real path of PATH, with a '/' at its end. */
 static const char *real_folder(struct arena *arena, const char *path)
 {
     return path_join(arena, text_or(path_real(arena, path), path), "");
@@ -285,7 +285,7 @@ static void remove_working_files(struct arena *arena, const char *seat)
               "env", "gpu_shares", "gpus", "hosts", "inputs", "launched", "log_writer", "logged",
               "order", "permit", "prolog", "sampler", "self", "signals", "spec", "task",
               "time_limit", "unlaunched", "usage", "used", "warn_at", "warned");
-    struct error ignored; /* they take little space */
+    struct error ignored; /* a file that stays takes little space */
     struct texts names;
 
     folder_list(arena, seat, &names, &ignored);
@@ -308,8 +308,10 @@ void tidy_ended(struct arena *arena, const struct agent *agent, const struct fet
         log_job(LOG_WARNING, order->job_id, "its unchanged files stay: %s", err.text);
     FOR_EACH (seat, seats)
         remove_working_files(arena, *seat);
+
+    /* A gate with a run needs no `made`: that run's link shows that the gate was not purged. */
     if (is_over && file_exists(path_join(arena, gate, "gate.1")))
-        unlink(path_join(arena, gate, "made")); /* gate.0 now shows that the gate was not purged */
+        unlink(path_join(arena, gate, "made"));
 }
 
 int tidy_remove_seat(struct arena *arena, const struct agent *agent,

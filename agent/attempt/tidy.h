@@ -16,8 +16,8 @@
 
 /* What keeps a folder from being removed, besides the attempts that this agent follows. */
 struct folder_use {
-    struct texts attempt_ids; /* whose folders the server needs */
-    struct texts paths;       /* that the account's other queued or running jobs were sent from */
+    struct texts attempt_ids; /* the attempts whose folders the server needs */
+    struct texts paths;       /* the folders that the account's unfinished direct jobs came from */
 };
 
 /* For a job that has ended for good, once its results have been sent: removes the files that the
@@ -25,8 +25,8 @@ struct folder_use {
 void tidy_ended(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
                 const struct job_files *files);
 
-/* For `berth clean`. The first removes a job's folder with all that the job wrote, and the second
- * removes from the cache what no job needs. */
+/* For `berth clean`. tidy_remove_seat() removes a job's folder with all that the job wrote.
+ * tidy_cache_now() removes from the cache what no job needs. */
 int tidy_remove_seat(struct arena *arena, const struct agent *agent,
                      const struct fetch_order *order, struct error *err);
 void tidy_cache_now(struct arena *arena, const struct agent *agent);

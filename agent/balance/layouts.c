@@ -42,7 +42,7 @@ static struct texts fields_of(const struct cursor *cursor)
     return fields;
 }
 
-/* -1 if TEXTS does not have it. */
+/* The index of TEXT in TEXTS, or -1. */
 static int index_of(struct texts texts, const char *text)
 {
     FOR_EACH (item, texts)
@@ -122,7 +122,8 @@ static int add_fund(struct cursor *cursor, struct site_balance fund, struct erro
     return 1;
 }
 
-/* A name can have spaces, or be empty, so the columns after it are counted from the right. */
+/* The amount in ROW under the column TITLE, or NONE. A fund's name can have spaces, or be empty, so
+ * the columns after "Name" are counted from the right. */
 static int64_t fund_cell(const struct cursor *cursor, struct texts titles, struct texts row,
                          const char *title)
 {
@@ -165,7 +166,7 @@ static int read_funds(struct cursor *cursor, struct error *err)
     return cursor->balances->count > 0 ? 1 : unreadable(cursor, err);
 }
 
-/* Without titles: "12|speech|Account=speech,Machine=a|1250.40". */
+/* Reads funds that come without a line of titles: "12|speech|Account=speech,Machine=a|1250.40". */
 static int read_raw_funds(struct cursor *cursor, struct error *err)
 {
     do {

@@ -7,7 +7,7 @@
 #include "berth/base/limits.h"
 
 #define MOST_GROUPS 64
-#define MOST_NESTED_REPEATS 10 /* regcomp() can double the expression for each */
+#define MOST_NESTED_REPEATS 10 /* each can double regcomp()'s copy of the expression */
 
 /* Thousands separators: an apostrophe, or a no-break space of either width. */
 #define FIXED_SPACE "'|\xc2\xa0|\xe2\x80\xaf"
@@ -66,7 +66,7 @@ static const char *copy_one(struct buf *regex, const char *at, bool in_brackets)
 
 static const char *copy_brackets(struct buf *regex, const char *at)
 {
-    const char *first = at + 1 + (at[1] == '^'); /* a ] there is a member */
+    const char *first = at + 1 + (at[1] == '^'); /* a ] in first place does not end the set */
 
     buf_add(regex, at, first - at);
     for (at = first; *at && (at == first || *at != ']');)

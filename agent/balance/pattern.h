@@ -1,8 +1,9 @@
 /* A profile's pattern, for a balance command whose layout is not known.
  *
- * It is a POSIX extended regular expression, with \d, \s and \n. In it {available} stands for a
- * number; or {granted} and {used} do, and it may have an {account}. Without any of these, its one
- * group is what is available. */
+ * It is a POSIX extended regular expression, with \d, \s and \n. The placeholder {available}
+ * matches the amount that is left. A pattern may have both {granted} and {used} instead, and may
+ * also have an {account}. A pattern without placeholders must have exactly one group, which matches
+ * what is left. */
 #ifndef AGENT_BALANCE_PATTERN_H
 #define AGENT_BALANCE_PATTERN_H
 

@@ -25,7 +25,10 @@
 
 #define FIRST_BACKOFF_MS 200
 #define LONGEST_BACKOFF_MS (5 * SECOND_MS)
-#define LONGEST_POLL_BACKOFF_MS (15 * SECOND_MS) /* a copy without the lease fails all day */
+
+/* Longer than for the other loops, since a copy of the agent without the lease fails every poll. */
+#define LONGEST_POLL_BACKOFF_MS (15 * SECOND_MS)
+
 #define RENEWAL_S 3
 
 struct settings {
@@ -99,7 +102,7 @@ static int64_t do_pass(struct worker *worker, struct error *err)
     return delay;
 }
 
-/* The loops from LAUNCH on go on for as long as they have work. */
+/* Runs one pass of a loop. LAUNCH and the loops after it are repeated while they have work. */
 static int run_passes(struct worker *workers, size_t index, struct error *err)
 {
     int64_t delay;
@@ -112,9 +115,9 @@ static int run_passes(struct worker *workers, size_t index, struct error *err)
 
 static int run_in_sequence(struct worker *workers, struct error *err)
 {
-    /* The first poll makes the agent count as online. The second collects the orders that this and
-     * the survey have brought. The last pass of the launch loop is for the cancels that the watch
-     * loop asks for. */
+    /* The first poll makes the agent count as online. The second poll collects the orders that the
+     * server has made since, now that it has a survey and an online agent. The last pass of the
+     * launch loop is for the cancels that the watch loop asks for. */
     static const size_t first[] = { POLL,   PROFILE,      SURVEY, WATCH, POLL,
                                     LAUNCH, LARGE_LAUNCH, WATCH,  LAUNCH };
 
@@ -229,7 +232,7 @@ static void *run_loop(void *object)
 
 /* Replaces this process before it reaches its CPU time limit. The launch loop gets time to finish
  * its pass, and then exits the process itself. Exiting in the middle of a submission is safe, but
- * leaves that job's state unknown for some polls. */
+ * leaves that job's state unknown for some survey intervals. */
 static void retire(struct shared_state *shared, const sigset_t *signals)
 {
     log_line("this process has used half of the CPU time that one may; a new one takes over");
@@ -307,7 +310,7 @@ static int run(struct invocation *call, struct error *err)
 
     if (lock < 0)
         return -1;
-    if (!file_try_lock(lock, 0) && file_lock_holder(lock, 0)) /* a file system may have no locks */
+    if (!file_try_lock(lock, 0) && file_lock_holder(lock, 0)) /* some file systems lack locks */
         return fail(err, ERROR_CONFLICT, "this agent is already running (pid %d)",
                     (int)file_lock_holder(lock, 0));
     /* We take the lock and then look for started.HOST. `stop` removes started.HOST and then looks

@@ -88,7 +88,7 @@ int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error
 
     if (claim_folder(arena, agent->dir, err) < 0 || folder_list(arena, agent->dir, &names, err) < 0)
         return -1;
-    FOR_EACH (name, names) /* planted, perhaps, while others could write here */
+    FOR_EACH (name, names) /* another account may have planted a file while it could write here */
         if (!text_after(*name, AGENT_LOG)
             && private_require_owner(agent_path(arena, agent, *name), err) < 0)
             return -1;

@@ -64,8 +64,8 @@ const char *agent_profile_version(struct arena *arena, const struct agent *agent
 int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error *err);
 int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err);
 
-/* A byte of the lock file. The working process locks it after its first poll, unless that poll
- * ended the agent. `berth-agent start` waits for this lock. */
+/* The offset of a byte in the lock file. The working process locks that byte after its first poll
+ * of the server, unless that poll ended the agent. `berth-agent start` waits for this lock. */
 #define LOCK_SETTLED 1
 
 /* Opens this host's lock file, and returns its descriptor. A running agent locks byte 0. */

@@ -30,19 +30,20 @@ struct profile {
     const char *work_dir;
     struct texts serves;
     struct texts signers; /* if there are any, only what these keys have signed may run */
-    int64_t poll_s, max_queued;
+    int64_t poll_s;       /* the survey interval */
+    int64_t max_queued;
     int64_t cpu_limit_s;  /* the site's CPU time limit for a process, if no rlimit shows it; or 0 */
-    const char *account;  /* pays on every offer that accepts it */
+    const char *account;  /* the account that pays, on every offer that accepts it */
     struct offers offers; /* listed under `offers`, or discovered and then changed by `adjust` */
     bool lists_offers, adjusts_offers;
     struct texts unmatched;   /* names under `adjust` that no offer or partition has */
-    struct qos_list qos;      /* all of the site's, with their surcharges */
+    struct qos_list qos;      /* all of the site's QoS, with their surcharges */
     bool counts_gpus;         /* the scheduler's accounting records the GPUs of each job */
     int64_t discovered_at;    /* 0 before the first discovery */
     int64_t partial_since;    /* since when each discovery has been incomplete; or 0 */
     int64_t keep_s;           /* how long an ended job's folder is kept; 0 for ever */
-    struct setting_list envs; /* shell lines */
-    struct setting_list data; /* paths */
+    struct setting_list envs; /* for --env: a name, and its shell lines */
+    struct setting_list data; /* for --data: a name, and its path */
     struct aliases aliases;
     bool no_import;
     bool keeps_outputs;          /* what jobs write may not leave the site */

@@ -78,7 +78,9 @@ static int begin(struct arena *arena, const struct autostart *autostart, struct 
 {
     if (daemon_start(arena, autostart->agent->dir, err) < 0)
         return -1;
-    return daemon_set_wanted(arena, autostart->agent, true, err); /* daemon_start() may not have */
+
+    /* daemon_start() does not set this if the agent was already running, or inside a job. */
+    return daemon_set_wanted(arena, autostart->agent, true, err);
 }
 
 const struct autostart_method cron_autostart = { "cron", render, add, remove_line, begin };

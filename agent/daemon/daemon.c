@@ -14,7 +14,7 @@
 #include "profile/load.h"
 
 #define START_STOP_TIMEOUT_MS (10 * SECOND_MS)
-#define SETTLE_MS 300 /* after the agent's first poll, for its second to reach the server */
+#define SETTLE_MS 300 /* lets the agent's second poll reach the server before `start` returns */
 #define CHECK_EVERY_MS 10
 
 int daemon_open(struct arena *arena, const char *dir, struct agent *agent, struct error *err)

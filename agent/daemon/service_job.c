@@ -20,7 +20,9 @@
 
 #define TICKET_LENGTH 16
 #define SHORT_LIFE_MS (600 * SECOND_MS)
-#define MOST_SHORT_LIVES 5 /* in a row; a fault that a new job does not cure */
+
+/* So many short-lived jobs in a row show a fault that a new job does not cure. */
+#define MOST_SHORT_LIVES 5
 
 /* The contents of service/job.json. */
 struct service_job {

@@ -19,8 +19,10 @@
 struct log_scan {
     struct arena *arena;
     const char *scheduler_cause;
-    struct diagnosis kill, fatal;          /* the last match of each kind */
-    struct diagnosis missing, old_missing; /* the first in the recent lines, and before them */
+    struct diagnosis kill, fatal; /* the last match of each kind */
+
+    /* The first LINE_MISSING match among the recent lines, and the first before those lines. */
+    struct diagnosis missing, old_missing;
     struct diagnosis symptom, warning;
     bool has_symptom, is_chained;
 };
@@ -108,7 +110,7 @@ static void note_recent(struct log_scan *scan, enum line_kind kind, struct diagn
             break;
         scan->fatal = scan->symptom = (struct diagnosis){ 0 };
         scan->has_symptom = false;
-        /* A missing module can explain a bug. */
+        /* The program survived a missing network. A missing module, though, can explain a bug. */
         if (text_equal(scan->missing.cause, CAUSE_NO_NETWORK))
             scan->missing = (struct diagnosis){ 0 };
         break;

@@ -4,8 +4,9 @@
 
 #include "berth/model/cause.h"
 
-/* No pattern is as loose as "out of memory": TensorFlow says that as it backs off and goes on.
- * A look-alike stands before the row that it resembles. */
+/* No pattern is as loose as "out of memory": TensorFlow says that as it backs off and goes on. The
+ * first match wins, so a special case stands before the more general row that would match it
+ * too. */
 // clang-format off
 static const struct failure_pattern patterns[] = {
     /* Slurm */

@@ -8,7 +8,7 @@ enum line_kind {
     LINE_KILL,     /* the scheduler ended the job */
     LINE_FATAL,    /* an error that ends a program, unless the program catches it */
     LINE_MISSING,  /* something is missing; a script goes on, and fails later */
-    LINE_SYMPTOM,  /* a result of something missing; the cause only if none was seen */
+    LINE_SYMPTOM,  /* a result of something missing; the cause if no LINE_MISSING was seen */
     LINE_GAVE_UP,  /* a program ran out of retries, so its last warning counts */
     LINE_BUG,      /* a bug; the program survived the errors before it */
     LINE_CHAINED,  /* the next error follows from the one before, and does not replace it */

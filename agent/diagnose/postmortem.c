@@ -43,9 +43,10 @@ static struct excerpt read_excerpt(struct arena *arena, const char *folder)
     return log;
 }
 
-/* A job's own errors count only if it exited with a failure and OWN_LOG is set. Without an exit
- * status nothing says that those errors ended it, and the errors in a pack's log are its first
- * task's. A job that succeeded is not diagnosed, since many patterns appear in such logs too. */
+/* Looks for the job's own errors only if the outcome is OUTCOME_FAILED, there is no cause yet, and
+ * OWN_LOG is set. Otherwise it looks only for a kill by the scheduler: without an exit status
+ * nothing says that the job's errors ended it, and a pack's log has the errors of its first task
+ * only. A job that succeeded is not diagnosed, since many patterns appear in such logs too. */
 static void diagnose_run(struct arena *arena, const char *folder, enum outcome outcome,
                          bool own_log, const char **cause, const char **detail)
 {

@@ -9,9 +9,10 @@
 #define LARGEST_UNSHARED (64 * MIB)
 
 /* These functions fail with ERROR_BUSY if the cache has lost a piece, which gather_files() then
- * fetches again; and with ERROR_REFUSED if an earlier job's file has changed. METER may be NULL. */
+ * fetches again; and with ERROR_REFUSED if an earlier job's file has changed. BYTE_COUNTER may be
+ * NULL. */
 
-/* ROOT must be empty. */
+/* Builds the job's folder in ROOT, which must be empty. */
 int assemble_folder(const struct plan *plan, const char *root, bool is_task,
                     struct byte_counter *byte_counter, struct error *err);
 

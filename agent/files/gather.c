@@ -18,7 +18,7 @@
 #include "files/written.h"
 #include "signed/signed_runs.h"
 
-#define SLICE_MS (3 * SECOND_MS) /* of one job's transfer, before the next job's is served */
+#define SLICE_MS (3 * SECOND_MS) /* how long one job's transfer runs before the next job's */
 #define WAIT_S 2                 /* for another cluster's agent to send a piece */
 #define MOST_LOADINGS 5 /* passes to load a tree: its root, its parts, and damaged pieces again */
 
@@ -109,7 +109,8 @@ static int receive_some(struct gatherer *self, size_t from, size_t to, struct er
     return result < 0 ? -1 : (int)got.count;
 }
 
-/* Each call has to plan again, so its slice of time is at least five times as long as that took. */
+/* Each call has to plan again, so its slice of time is at least five times as long as the planning
+ * took. */
 static int receive_wanted(struct gatherer *self, struct error *err)
 {
     size_t count = self->wanted.pieces.count;

@@ -84,7 +84,9 @@ static bool reaches(const struct merger *self, const bool *marks, const struct j
     return false;
 }
 
-/* A job's earlier run has the same lead as the job, and comes after all else. */
+/* Whether the job of layer LATER takes files, directly or through other jobs, from the job of layer
+ * EARLIER. An earlier run of the job that is being built has that job's lead, and so comes after
+ * all other layers. */
 static bool comes_after(struct merger *self, size_t later, size_t earlier)
 {
     int64_t lead = self->layers.items[later].input->lead;

@@ -13,14 +13,14 @@
 #define BUILT "built"
 #define LISTED "listed"
 #define OUTPUTS "outputs"
-#define PRUNING "pruning" /* `built`, while the unchanged files are removed */
+#define PRUNING "pruning" /* the name of `built` while the unchanged files are removed */
 
 static const char *beside(struct arena *arena, const char *root, const char *name)
 {
     return path_join(arena, path_parent(arena, root), name);
 }
 
-/* Returns 0 if there is none. */
+/* Loads the manifest NAME from beside ROOT. Returns 1, or 0 if there is no such file. */
 static int load(struct arena *arena, const char *root, const char *name, struct manifest *manifest,
                 struct error *err)
 {
@@ -80,8 +80,8 @@ int written_begin(struct arena *arena, const char *root, struct manifest planned
     return 0;
 }
 
-/* If only the stamp differs, the file may just have been linked to or backed up, so its digest
- * decides. */
+/* If only the stamp (from the ctime and inode) differs, the file may just have been linked to or
+ * backed up, so its digest decides. */
 static bool is_unchanged(const char *root, const struct file_entry *file,
                          const struct file_entry *built)
 {

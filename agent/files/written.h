@@ -2,7 +2,7 @@
  *
  *     built     the manifest of the folder as the job got it
  *     listed    the job's outputs, if a later job or run needed them while `built` was there
- *     outputs   in place of both, once the job has ended and what it left unchanged is removed
+ *     outputs   replaces those two, once the job has ended and its unchanged files are removed
  *
  * A folder that an older release staged has none of these. What is newer than its wrapper.sh then
  * counts as written, and nothing is removed. */
@@ -21,8 +21,8 @@ struct written {
     bool purged;             /* the site has removed some of the folder */
 };
 
-/* The real path of the folder that the job in a seat ran in; and whether that is Berth's own copy.
- */
+/* Gives the real path of the folder that a seat's job ran in, and whether that folder is a copy
+ * that Berth made. */
 int seat_root(struct arena *arena, const struct agent *agent, const char *seat, const char **root,
               bool *is_copy, struct error *err);
 
@@ -35,7 +35,7 @@ int written_find(struct arena *arena, const char *root, struct written *written,
 /* For a job that has ended for good: removes what it left unchanged. */
 int written_settle(struct arena *arena, const struct written *written, struct error *err);
 
-/* Reads the files that later jobs take, and saves their manifest. */
+/* Computes the digests of the files that later jobs take, and saves their manifest. */
 int written_list(struct arena *arena, const struct written *written, struct manifest *outputs,
                  struct error *err);
 

@@ -132,7 +132,7 @@ int journal_note(struct journal *journal, struct orders *orders, struct error *e
 {
     struct arena *arena = journal->arena;
     struct buf lines = { .arena = arena }, marks = { .arena = arena };
-    struct error ignored; /* without the marks, lines are only repeated */
+    struct error ignored; /* without `noted`, journal lines are merely repeated */
     struct bytes noted;
 
     if (file_read(arena, path_of(journal, NOTED), 64 * MIB, &noted, &ignored) < 0)

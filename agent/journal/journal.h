@@ -3,7 +3,7 @@
  *     2026-01-31   a line for each permit that the agent got that day, and each final report
  *     head.json    whose journal it is, and since when
  *     noted        which of the present orders already have their line
- *     stamp        of the server's last answer
+ *     stamp        the stamp of the server's last answer
  *
  * A permit is on the disk before any other thread sees it. */
 #ifndef AGENT_JOURNAL_JOURNAL_H
@@ -44,7 +44,7 @@ int journal_note(struct journal *journal, struct orders *orders, struct error *e
  * report to the journal. */
 void journal_retire(struct arena *arena, const struct agent *agent, const char *attempt_id);
 
-/* ENTRY lasts only for the call. */
+/* Gets each line of the journal. ENTRY is valid only during the call. */
 typedef int journal_reader(void *context, const struct journal_line *entry, struct error *err);
 
 /* Calls READ for each line, in order, from the day of the time FROM on. Stops when READ returns

@@ -5,7 +5,7 @@
 #include "berth/os/log.h"
 #include "loops/loop.h"
 
-#define RETRY_MS (60 * SECOND_MS) /* after the server was out of reach; it doubles */
+#define RETRY_MS (60 * SECOND_MS) /* the first delay after the server was out of reach */
 
 struct balance_state {
     int64_t due; /* by clock_steady() */

@@ -20,7 +20,7 @@
 #define LOG_RETRY_MS (150 * SECOND_MS) /* how long to retry a log that the disk cannot read */
 
 /* The host's clock can jump either way. That must not make a job count as lost sooner or later, so
- * the time between two listings counts as at least zero and at most two polls. */
+ * the time between two listings counts as at least zero and at most two survey intervals. */
 static void discount_clock_jump(const struct attempt_check *check, struct miss_count *miss_count)
 {
     int64_t passed = check->listing->began_at - miss_count->listing_at;
@@ -165,7 +165,7 @@ static void ask_cancel(const struct attempt_check *check)
 
 static void remove_from_scheduler(struct attempt_check *check)
 {
-    struct error ignored; /* the mark only backs up the cancel */
+    struct error ignored; /* the cancel below is asked for even without the stop mark */
 
     if (check->watch->stop_sent || check->observed.submission.phase == PHASE_UNSENT)
         return;
@@ -343,7 +343,8 @@ static int update_state(struct attempt_check *check, struct report *report, stru
                     ? make_final(check, report, err)
                     : 1;
     }
-    /* A job that ran to its end leaves the scheduler by itself. */
+    /* Cancel the scheduler's job if it is to stop, never started, or is lost. A job that ran to its
+     * end leaves the scheduler by itself. */
     if (found > 0
         && (observed->order->want == WANT_STOP
             || (report->stage == STAGE_ENDED && report->runs.count == 0)

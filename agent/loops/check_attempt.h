@@ -23,7 +23,7 @@ struct watch {
     struct miss_count miss_count;
 
     bool knows_folder, may_have_children, has_children;
-    int64_t searched_at; /* the last listing that was searched for children, and had none */
+    int64_t searched_at; /* when the last listing that was searched for children began */
     /* The sum of the times in the exit records, and when that sum last changed, by
      * clock_steady(). */
     int64_t ends, ends_seen;

@@ -15,11 +15,13 @@
 #include "loops/loop.h"
 
 #define EVERY_S 3600
-#define STALE_POLLS 10 /* an older listing does not show which folders are in use */
+
+/* A listing that is this many survey intervals old cannot say which folders are in use. */
+#define STALE_INTERVALS 10
 
 struct folders_state {
     int64_t check_at, due_at; /* by clock_steady() */
-    nlink_t links;            /* of jobs/; on most file systems that counts its folders */
+    nlink_t links; /* the link count of jobs/, which on most file systems counts its folders */
 };
 
 /* The last folder that the server has listed. */
@@ -135,12 +137,12 @@ static int64_t tidy_when_due(struct worker *worker, struct arena *arena, struct 
 {
     const struct profile *profile = &worker->agent->profile;
     struct folders_state *state = worker->memory;
-    int64_t now = clock_steady(), poll_ms = profile->poll_s * SECOND_MS;
+    int64_t now = clock_steady(), interval_ms = profile->poll_s * SECOND_MS;
 
     if (now < state->check_at)
         return state->check_at - now;
     const struct listing *listing = shared_state_read(worker->shared, SHARED_LISTING, arena);
-    bool is_current = listing && clock_now() - listing->began_at < STALE_POLLS * poll_ms;
+    bool is_current = listing && clock_now() - listing->began_at < STALE_INTERVALS * interval_ms;
 
     if (!shared_state_read(worker->shared, SHARED_ORDERS, arena)
         || (profile->keep_s && !is_current))
@@ -157,8 +159,8 @@ static int64_t tidy_when_due(struct worker *worker, struct arena *arena, struct 
             now + (profile->keep_s ? MIN(profile->keep_s, EVERY_S) : EVERY_S) * SECOND_MS;
     }
     state->links = links;
-    state->check_at = clock_steady() + MAX(poll_ms, rest_s * SECOND_MS);
-    return poll_ms;
+    state->check_at = clock_steady() + MAX(interval_ms, rest_s * SECOND_MS);
+    return interval_ms;
 }
 
 const struct loop folders_loop = { "folders", sizeof(struct folders_state), tidy_when_due };

@@ -1,8 +1,8 @@
 /* The import loop: reports the account's direct jobs (those sent without Berth), and the ended runs
  * of Berth's own jobs, which are charged by these reports. Jobs that are in the queue come with the
  * survey loop's listing, and cost no query. The scheduler's accounting is read one window of time
- * per poll, alternately the newest records and a piece of the past. The server remembers which
- * period has been read. */
+ * in each survey interval. The windows alternate between the newest records and a piece of the
+ * past. The server remembers which period has been read. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,7 +26,7 @@ enum direction {
 };
 
 struct import_state {
-    int64_t listed_at; /* of the last listing that was sent */
+    int64_t listed_at; /* when the last listing that was sent began */
     enum direction next_direction;
     int64_t widths[DIRECTIONS]; /* of the next windows; 0 for the widest */
     struct period read;
@@ -217,7 +217,7 @@ static int read_records(struct worker *worker, struct arena *arena, struct error
         log_change("import from the scheduler's records", &state->records_error, err);
         if (!is_too_wide || !worker->once || *width < HOUR_MS)
             return 0;
-        state->next_direction = direction; /* `run --once` will not remember the width */
+        state->next_direction = direction; /* retry now: `run --once` will forget the width */
         return read_records(worker, arena, err);
     }
     log_change("import from the scheduler's records", &state->records_error, NULL);
@@ -242,8 +242,8 @@ static int import(struct worker *worker, struct arena *arena, const struct listi
     return 0;
 }
 
-/* After a failure it also waits for the next listing, so as not to load the scheduler with
- * retries. */
+/* Imports each new listing, at most about once in a survey interval. After a failure the loop also
+ * waits for the next listing, so as not to load the scheduler with retries. */
 static int64_t import_when_due(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct listing *listing = shared_state_read(worker->shared, SHARED_LISTING, arena);

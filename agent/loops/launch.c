@@ -1,5 +1,6 @@
 /* The launch loops: stage and submit the ordered attempts, one at a time. Attempts with large files
- * have a loop of their own, so that they do not delay the others. The main loop also cancels jobs.
+ * have a loop of their own, so that they do not delay the others. The loop for the other attempts
+ * also cancels jobs.
  *
  * The scheduler is called at most once for an attempt. The gate and a record of the intent are
  * written first. If either is found later without a result, the attempt is marked as unsure and is
@@ -49,15 +50,15 @@ static int leave_unsent(const struct worker *worker, struct arena *arena, const 
 static int take_back(const struct worker *worker, struct arena *arena, const struct order *order,
                      struct submission *submission, const char *reason, struct error *err)
 {
-    struct error ignored; /* the mark only backs up the cancel */
+    struct error ignored; /* the cancel below is asked for even without the stop mark */
 
     gate_mark_stop(arena, submission->gate, &ignored);
     shared_state_ask_cancel(worker->shared, text_or(submission->tag, order->attempt_id));
     return leave_unsent(worker, arena, order, submission, reason, err);
 }
 
-/* Tells the server how far the transfer of an attempt's files has got. That becomes the job's
- * reason. */
+/* Tells the server how far the transfer of an attempt's files has got. The server shows that text
+ * as the reason why the job waits. */
 static void report_transfer(const struct worker *worker, struct arena *arena,
                             const struct order *order, const char *progress)
 {
@@ -116,8 +117,8 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
     return record(worker, arena, order, submission, PHASE_ACCEPTED, NULL, err);
 }
 
-/* An order is checked against the current profile, and with `signers` against our own survey. This
- * says whether both are there yet. */
+/* Whether the agent has what it checks orders against: the current profile with its offers, and
+ * with `signers` a survey of its own. */
 static bool can_check_orders(const struct worker *worker, struct arena *arena)
 {
     const struct agent *agent = worker->agent;
@@ -176,8 +177,8 @@ static int submit_if_due(const struct worker *worker, struct arena *arena,
 }
 
 /* Builds the folders of an attempt that was queued without them. Returns 1 if there were any to
- * build. The job may have its nodes by now, so the attempt is returned rather than wait for a long
- * transfer. */
+ * build. The job may have its nodes by now. So if its files need a long transfer, the attempt is
+ * returned, and does not wait for them. */
 static int finish_staging(const struct worker *worker, struct arena *arena,
                           const struct orders *orders, const struct order *order, struct error *err)
 {

@@ -14,11 +14,11 @@
 /* What one loop works with. */
 struct worker {
     const struct loop *loop;
-    const struct agent *agent; /* for this pass; nothing may point into it afterwards */
+    const struct agent *agent; /* valid for this pass only; keep no pointer into it */
     struct shared_state *shared;
     struct client *client; /* not shared with other loops */
     void *memory;          /* the loop's state between passes; zeroed at first */
-    struct arena kept;     /* for what that memory points to */
+    struct arena kept;     /* owns what `memory` points to */
     bool once;             /* for --once: do not wait for the server */
 };
 
@@ -33,7 +33,7 @@ struct loop {
 
 extern const struct loop poll_loop, /* long-polls the server for orders */
     launch_loop,                    /* stages and submits attempts, and cancels them */
-    large_launch_loop,              /* the same for attempts whose files take long */
+    large_launch_loop,              /* stages and submits attempts with many or large files */
     survey_loop,                    /* asks the scheduler about jobs and nodes */
     watch_loop,                     /* reads gates and logs, and reports to the server */
     import_loop,                    /* reports the jobs that were sent without Berth */

@@ -14,12 +14,12 @@
 #include "files/cache.h"
 #include "loops/loop.h"
 
-#define MOST_TRIES 3 /* if a running job changes its files meanwhile */
+#define MOST_TRIES 3 /* to send files, which a running job may change meanwhile */
 #define REMEMBERED (2 * LIMIT_PAGE)
 #define RECHECK_MS 500
 
-/* It remembers the fetches that it has answered, since orders from before an answer still list
- * them. */
+/* The loop remembers the fetches that it has answered, since orders from before an answer still
+ * list them. */
 struct output_state {
     int64_t epoch;
     int64_t answered[REMEMBERED];

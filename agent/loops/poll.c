@@ -1,7 +1,7 @@
 /* The poll loop: long-polls the server for orders, writes their permits into the journal, and posts
  * the orders for the other loops. Each answer renews the lease, which keeps a second copy of the
- * agent idle. If the server has a new epoch, as after a restore, the loop withdraws the orders and
- * replays the journal first. */
+ * agent idle. If the server has a new epoch, as after a restore, the loop takes the posted orders
+ * away from the other loops, and replays the journal first. */
 #include <stdio.h>
 
 #include "berth/base/clock.h"
@@ -40,8 +40,9 @@ static int check_orders(const struct orders *orders, struct error *err)
     return 0;
 }
 
-/* The server counts a lease from when it gets the poll, or later. The agent counts it from the
- * sending, and has itself killed somewhat early, since clocks differ in speed. */
+/* The server counts a lease from when it gets the poll, or later. The agent counts it from when it
+ * sent the poll, and has the kernel kill this process somewhat early, since clocks differ in
+ * speed. */
 static void renew_lease(struct poll_state *state, const struct orders *orders, int64_t sent_at)
 {
     state->lease_s = MIN(orders->lease_s, DAY_S);
@@ -90,7 +91,10 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
     if (client_call(worker->client, arena, &call, err) < 0 || check_orders(orders, err) < 0) {
         /* After an outage, ask afresh: a restored database may reuse a version. */
         state->version = 0;
-        if (err->kind == ERROR_CONFLICT && state->lease_s) /* the server's clock has jumped */
+
+        /* Another copy has the lease although ours has not run out, so the server's clock has
+         * jumped. */
+        if (err->kind == ERROR_CONFLICT && state->lease_s)
             watchdog_replace_me();
         return -1;
     }

@@ -11,7 +11,7 @@
 #include "profile/load.h"
 
 #define CHECK_MS (2 * SECOND_MS)
-#define POLLS_BETWEEN_TRIES 4
+#define INTERVALS_BETWEEN_TRIES 4
 #define SETTLING_MS 500 /* an editor may be half-way through a file that has just changed */
 
 struct profile_state {
@@ -21,8 +21,8 @@ struct profile_state {
     struct error mistake, discovery_error; /* as last logged */
 };
 
-/* Posts the old profile under the rejected version, so that the launch loop does not wait for that
- * version. */
+/* Posts the old profile again, with the rejected files' version as its profile_version. The launch
+ * loop would otherwise keep waiting for that version to be loaded. */
 static void reject(struct worker *worker)
 {
     const struct profile_state *state = worker->memory;
@@ -34,7 +34,7 @@ static void reject(struct worker *worker)
     shared_state_post(worker->shared, SHARED_AGENT, &posted, agent);
 }
 
-/* A version that changes while it is read is not posted. */
+/* Loads the profile and posts it, unless its files changed again while they were read. */
 static void reload(struct worker *worker, struct arena *arena)
 {
     struct profile_state *state = worker->memory;
@@ -56,12 +56,12 @@ static void reload(struct worker *worker, struct arena *arena)
     shared_state_post(worker->shared, SHARED_AGENT, &posted, agent);
 }
 
-/* Only the copy of the agent that has the lease runs a discovery, with some polls between two
- * tries. */
+/* Only the copy of the agent that has the lease runs a discovery, with some survey intervals
+ * between two tries. */
 static void discover_when_due(struct worker *worker, struct arena *arena)
 {
     struct profile_state *state = worker->memory;
-    int64_t poll_ms = worker->agent->profile.poll_s * SECOND_MS;
+    int64_t interval_ms = worker->agent->profile.poll_s * SECOND_MS;
     struct error err;
 
     if (!discovery_is_due(worker->agent) || state->is_rejected
@@ -71,7 +71,7 @@ static void discover_when_due(struct worker *worker, struct arena *arena)
     int result = discovery_renew(arena, worker->agent, &err);
 
     log_change("discovery", &state->discovery_error, result == 0 ? NULL : &err);
-    state->discover_at = clock_steady() + POLLS_BETWEEN_TRIES * poll_ms;
+    state->discover_at = clock_steady() + INTERVALS_BETWEEN_TRIES * interval_ms;
 }
 
 /* A rejected version is read again at each check, since the fault may have been the disk's. */

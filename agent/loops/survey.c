@@ -1,7 +1,7 @@
-/* The survey loop: the agent's regular queries of the scheduler. Once per poll it takes a listing
- * of the account's jobs, for the other loops, and a survey of what is free, for the server. Between
- * two polls it takes at most one more listing, if another loop asks. It also cancels listed
- * jobs that should be gone. */
+/* The survey loop: the agent's regular queries of the scheduler. Once in each survey interval it
+ * takes a listing of the account's jobs, for the other loops, and a survey of what is free, for the
+ * server. Within an interval it takes at most one more listing, if another loop asks. It also
+ * cancels listed jobs that should be gone. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,14 +19,14 @@
 
 /* The scheduler needs some time to catch up with what a wrapper has written. */
 #define EXTRA_DELAY_MS 1000
-#define QUERIES_PER_POLL 5 /* in a poll of the default length, which makes ten a minute */
-#define LONGEST_STRETCH 3  /* polls; the server trusts no older survey */
+#define QUERIES_PER_INTERVAL 5 /* per survey interval; ten a minute at the default length */
+#define LONGEST_STRETCH 3      /* in survey intervals; the server trusts no older survey */
 
 #define LEAVING_MS (30 * SECOND_MS) /* for a job that has ended to leave the queue by itself */
 
 struct survey_state {
-    int64_t began_at;       /* of this poll, by clock_steady() */
-    int64_t queries_before; /* the count of queries when this poll began */
+    int64_t began_at;       /* when this survey interval began, by clock_steady() */
+    int64_t queries_before; /* the count of queries when this interval began */
     bool extra_spent;
     char profile_version[DIGEST_LENGTH + 1]; /* as last seen */
     char profile_digest[DIGEST_LENGTH + 1];  /* of the profile's part of a survey */
@@ -174,17 +174,19 @@ static int publish(const struct worker *worker, struct arena *arena, const struc
                        shared_state_read(worker->shared, SHARED_SURVEY, arena), err);
 }
 
-/* A poll that has taken more than its share of queries lasts longer. */
-static int64_t next_poll_at(const struct worker *worker, const struct survey_state *state)
+/* When the next survey is due. An interval that has used more than its share of queries is
+ * stretched. */
+static int64_t next_survey_at(const struct worker *worker, const struct survey_state *state)
 {
-    int64_t poll_ms = worker->agent->profile.poll_s * SECOND_MS;
+    int64_t interval_ms = worker->agent->profile.poll_s * SECOND_MS;
     int64_t queries = shared_state_count_queries(worker->shared, 0) - state->queries_before;
-    int64_t paced_ms = queries * MIN(poll_ms, DEFAULT_POLL_S * SECOND_MS) / QUERIES_PER_POLL;
+    int64_t paced_ms =
+        queries * MIN(interval_ms, DEFAULT_POLL_S * SECOND_MS) / QUERIES_PER_INTERVAL;
 
-    return state->began_at + MIN(MAX(poll_ms, paced_ms), LONGEST_STRETCH * poll_ms);
+    return state->began_at + MIN(MAX(interval_ms, paced_ms), LONGEST_STRETCH * interval_ms);
 }
 
-/* Whether the profile has changed in a way that the server sees, which calls for an early poll.
+/* Whether the profile has changed in a way that the server sees, which calls for an early survey.
  * Most discoveries find what the last one did. */
 static bool profile_has_changed(struct arena *arena, const struct agent *agent,
                                 struct survey_state *state)
@@ -212,7 +214,7 @@ static int64_t survey_when_due(struct worker *worker, struct arena *arena, struc
     if (!orders)
         return UNTIL_WOKEN;
     int64_t due =
-        profile_has_changed(arena, worker->agent, state) ? 0 : next_poll_at(worker, state);
+        profile_has_changed(arena, worker->agent, state) ? 0 : next_survey_at(worker, state);
     int64_t extra = asked_at && !state->extra_spent ? asked_at + EXTRA_DELAY_MS : due;
 
     if (now < MIN(extra, due))

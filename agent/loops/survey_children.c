@@ -134,7 +134,7 @@ void recall_children(struct arena *arena, const struct agent *agent, const struc
 
     if (since && agent->scheduler->read_history(&scratch, agent, window, &runs, &err) == 0) {
         add_recorded(arena, listing, by_id, runs.jobs);
-    } else if (since && err.kind != ERROR_REFUSED) { /* as where accounting is off */
+    } else if (since && err.kind != ERROR_REFUSED) { /* ERROR_REFUSED: accounting is off */
         log_event(LOG_WARNING, NO_FIELDS, "cannot look up the jobs that a job sent: %s", err.text);
         listing->is_partial |= err.kind == ERROR_UNAVAILABLE; /* so no child counts as lost */
     }

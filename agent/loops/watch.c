@@ -11,11 +11,11 @@
 #define WAITING_PER_PASS 40
 #define LONGEST_STRIDE 25
 #define REPORTS_PER_CALL 200
-#define CHILDREN_PER_CALL 3000 /* these and one more report still fit in a request */
+#define CHILDREN_PER_CALL 3000 /* leaves room in the request for one more report */
 
 struct watch_state {
     int64_t epoch; /* in a new epoch the server has lost our reports, so every watch starts over */
-    int64_t version; /* of the orders that the watches match, index for index */
+    int64_t version; /* the version of the orders; watches[i] is for their order i */
     struct {
         LIST_OF(struct watch);
     } watches;

@@ -19,7 +19,8 @@ static const struct setting *alias_for(struct setting_list aliases, const char *
     return best;
 }
 
-/* Whether AT starts a path. "/data" does not in "$HOME"/data, nor in a container's /x:/data. */
+/* Whether AT is the start of a path. The "/data" in "$HOME"/data is not, and nor is the one in a
+ * container's /x:/data. */
 static bool starts_path(const char *script, const char *at)
 {
     if (at > script && strchr("\"'", at[-1]))

@@ -59,7 +59,7 @@ static bool may_be_made(const struct probe_state *state, const char *path)
                         : texts_have(on_the_node, parts.items[0])))
         return true;
     for (size_t i = *path == '/' ? MIN(2, parts.count - 1) : 0; i < parts.count;
-         i++) /* skips "/home/ada" */
+         i++) /* starts after "/home/ada" */
         if (!texts_have(TEXTS("~", ".", "..", "bin"), parts.items[i])
             && strstr(buf_text(&state->others), parts.items[i]))
             return true;

@@ -59,7 +59,7 @@ int discovery_renew(struct arena *arena, const struct agent *agent, struct error
         return -1;
     int is_partial = copy.scheduler->discover(arena, &copy, err);
 
-    if (is_partial < 0 && !agent->profile.lists_offers) /* listed offers work without any */
+    if (is_partial < 0 && !agent->profile.lists_offers) /* listed offers need no discovery */
         return -1;
     int64_t now = clock_now();
     struct discovery found = is_partial ? load(arena, agent) : (struct discovery){ 0 };

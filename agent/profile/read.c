@@ -26,7 +26,7 @@ int parse_scheduler(struct arena *arena, const char *text, void *out, struct err
 
 int parse_work_dir(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    /* Schedulers give these a meaning in the path of a job's output. */
+    /* Schedulers give these characters a meaning in the path of a job's output. */
     if (strpbrk(text, "%\\\"$") || !utf8_is_plain(text))
         return fail(err, ERROR_INVALID, "'%s' must be written out, and without %%, \\, \" or $",
                     text);

@@ -49,8 +49,8 @@ static const char *span(struct arena *arena, int64_t seconds)
     return seconds ? format_duration(arena, seconds) : "unlimited";
 }
 
-/* Jobs get a QoS that a profile lists without asking for it. So a preemptible QoS is left out,
- * unless the whole offer is preemptible. */
+/* A job may get any QoS that a profile lists, even if the job did not ask for it. So a preemptible
+ * QoS is left out, unless the whole offer is preemptible. */
 static const char *qos_table(struct arena *arena, const struct offer *offer)
 {
     struct texts items = { 0 };

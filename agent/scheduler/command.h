@@ -31,18 +31,19 @@ const struct profile *profile_in_utc(struct arena *arena, const struct profile *
 int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,
                   struct process_result *result, struct error *err);
 
-/* The same, for output that grows with the site: READER gets it line by line. */
+/* Like scheduler_run(), for output that grows with the site: READER gets that output line by
+ * line. */
 int scheduler_stream(struct arena *arena, const struct profile *profile, struct texts argv,
                      struct line_reader reader, struct process_result *result, struct error *err);
 
 /* How many scheduler commands the calling thread has run. */
 int64_t scheduler_commands_run(void);
 
-/* The same as scheduler_run(), but an exit status other than 0 is ERROR_UNAVAILABLE. */
+/* Like scheduler_run(), but an exit status other than 0 is ERROR_UNAVAILABLE. */
 int scheduler_ask(struct arena *arena, const struct profile *profile, struct texts argv,
                   const char **out, struct error *err);
 
-/* The same, with the output going to READER line by line. */
+/* Like scheduler_ask(), with the output going to READER line by line. */
 int scheduler_ask_lines(struct arena *arena, const struct profile *profile, struct texts argv,
                         struct line_reader reader, struct error *err);
 

@@ -120,7 +120,7 @@ static const char *member_at(struct setting_list folders, const char *folder)
     return deepest ? deepest->value : NULL;
 }
 
-/* The first of "r7i[3-5]n[1,4],gpu2" is "r7i3n1". */
+/* The first node of a host list: "r7i3n1" for "r7i[3-5]n[1,4],gpu2". */
 static const char *first_node(struct arena *arena, const char *nodes)
 {
     struct buf name = { .arena = arena };

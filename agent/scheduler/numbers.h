@@ -7,7 +7,7 @@
 /* The number that TEXT starts with, kept between 0 and LIMIT; 0 if there is none. */
 int64_t leading_number(const char *text, int64_t limit);
 
-/* The same for a count of GPUs, CPUs, nodes or tasks, whose limit is LIMIT_COUNT. */
+/* leading_number() for a count of GPUs, CPUs, nodes or tasks, whose limit is LIMIT_COUNT. */
 int64_t leading_count(const char *text);
 
 #endif

@@ -9,7 +9,8 @@ bool scheduler_job_has_ended(const struct scheduler_job *listed)
     return listed->state >= LISTED_EXITED;
 }
 
-/* PBS may spell the server after a job's number in several ways. */
+/* Compares only the jobs' numbers, since PBS may spell the server after the number in several
+ * ways. */
 static bool is_same_job(const char *id, const char *other)
 {
     size_t length = strcspn(id, ".");

@@ -15,7 +15,7 @@ enum scheduler_job_state {
     LISTED_PENDING,
     LISTED_HOPELESS, /* pending, for a reason that will never go away */
     LISTED_ACTIVE,   /* running, or in a state that we do not know: not finished */
-    LISTED_EXITED,   /* ended by itself; this state and all below it are final */
+    LISTED_EXITED,   /* ended by itself; this state and those after it are final */
     LISTED_TIMEOUT,
     LISTED_CANCELLED,
     LISTED_OUT_OF_MEMORY,
@@ -51,7 +51,7 @@ struct listing {
     } jobs;
     struct {
         LIST_OF(struct gpus_in_use);
-    } gpus_in_use;                   /* by all of this account's running jobs, Berth's or not */
+    } gpus_in_use;                   /* by this account's running jobs, Berth's or not */
     struct scheduler_records direct; /* all runs of direct jobs, and the ended ones of Berth's */
     const void *for_survey;          /* what the back end's survey() can reuse; or NULL */
 };
@@ -130,8 +130,8 @@ struct scheduler {
     int (*cancel_direct)(struct arena *arena, const struct agent *agent, struct direct_jobs jobs,
                          struct error *err);
 
-    /* Whether the installed probe_program is this scheduler's, since several have a qsub; or
-     * NULL. */
+    /* Whether the installed probe_program is this scheduler's, since several schedulers have a
+     * qsub. NULL for a back end that needs no such test. */
     bool (*recognise)(struct arena *arena, const struct agent *agent);
 
     /* The environment variables that tell its commands where their server is, up to a NULL. NULL

@@ -11,7 +11,7 @@
 #include "berth/os/file.h"
 
 #define FOLDER "signed"
-#define LARGEST_FILE (256 * MIB) /* every task of the largest group, with every try */
+#define LARGEST_FILE (256 * MIB) /* enough for every try of every task of the largest group */
 #define KEPT_MS (2 * SIGNATURE_LIFETIME_MS)
 
 static const char *path_of(struct arena *arena, const struct agent *agent, const char *nonce)

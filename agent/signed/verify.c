@@ -49,7 +49,8 @@ static const char *wrong_cluster(const struct agent *agent, const struct spec *s
 }
 
 /* The files in a job's folder are code, like its script. So a job may run in another job's folder
- * only if this agent ran there an earlier run of it, or the job that its signature names. */
+ * only if this agent used that folder for an earlier run of the same job, or for the job that the
+ * signature names in `from`. */
 static const char *wrong_folder(struct arena *arena, const struct agent *agent,
                                 struct verify_input input)
 {

@@ -47,7 +47,8 @@ ask_pbs() {
     fi
 }
 
-# Sets $sent to `none`, `some` or `unknown`; and with Slurm, $own_state.
+# Sets $sent to whether jobs were sent from this job's folder: `none`, `some` or `unknown`. With
+# Slurm it also sets $own_state to this job's state in squeue.
 ask_scheduler() {
     local id=${submission%%:*} work answer=none pbs_id=${PBS_JOBID-}
 

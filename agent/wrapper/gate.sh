@@ -33,6 +33,10 @@ await_permit() {
     done
 }
 
+# Whether the exit record $1 shows an end that no requeue may follow. Its last field is $signalled
+# (see supervise_job), and every value but 1, "after a signal", is such an end.
+has_ended_for_good() { grep -qs ' [0234]$' "$1"; }
+
 # Whether the scheduler has requeued the run that made the link $1, and this is the next run. A
 # scheduler that has crashed may also requeue a job whose end it has forgotten, so the earlier run's
 # exit record must not show that it ended for good.
@@ -41,7 +45,7 @@ is_requeue_of() {
 
     [[ $rest != "$1" ]] || return 1 # RULE: requeue-has-same-id
     ((${rest%%:*} < restarts)) || return 1 # RULE: requeue-has-more-restarts
-    ! grep -qs ' [0234]$' "$folder/exit.$((number - 1))" # RULE: no-requeue-after-the-end
+    ! has_ended_for_good "$folder/exit.$((number - 1))" # RULE: no-requeue-after-the-end
 }
 
 # Tries to make the first free link, and sets $number to its number. Succeeds if the job may run.
@@ -56,7 +60,7 @@ win_gate() {
     if ((number > 0)); then
         is_requeue_of "$previous" || return 1 # RULE: only-a-requeue-follows
     else
-        # Without the agent's mark the site has purged this folder, perhaps with an earlier link.
+        # If the agent's file `made` is gone, the site has purged the gate, and perhaps a link too.
         [[ -e $gate/made ]] || return 1 # RULE: emptied-gate-admits-nobody
     fi
     # Over NFS, ln can report failure although it made the link, so only readlink counts.

@@ -2,7 +2,7 @@
 #
 # ROCm has two layers. ROCR_VISIBLE_DEVICES picks among the node's GPUs. HIP_VISIBLE_DEVICES (or
 # else CUDA_VISIBLE_DEVICES) and GPU_DEVICE_ORDINAL pick among those that are left, counting from 0.
-# Slurm may give all of them the same list, on NVIDIA's nodes too.
+# Slurm may give all these variables the same list, on NVIDIA's nodes too.
 #
 # shellcheck shell=bash
 # shellcheck disable=SC2154  # it shares its variables with wrapper.sh

@@ -4,11 +4,13 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154,SC2034  # it shares its variables with wrapper.sh
 
-# Also ends the job in two cases: the agent has marked the gate with `stop`, since it may not get
-# through to the scheduler; or the `local` scheduler's supervisor, which keeps the time limit,
-# has died.
+# The loop also ends the job in two cases. The agent has marked the gate with `stop`, in case its
+# cancel does not reach the scheduler. Or the `local` scheduler's supervisor, which enforces the
+# time limit, has died.
 beat() {
-    ((interactive)) || trap - INT # pass_on sees by our death that all processes got a signal
+    # Let SIGINT kill this loop, though bash has background commands ignore it. pass_on takes a dead
+    # heartbeat as the sign that a signal went to all of the job's processes.
+    ((interactive)) || trap - INT
     while sleep "$heartbeat"; do
         now >"$folder/beat.$number"
         refresh "$gate" && [[ -e $gate/stop ]] && kill -TERM 0

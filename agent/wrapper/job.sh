@@ -12,9 +12,9 @@ run_with_streams() { run_in_login_shell <"$1" >&3 3>&-; }
 run_job() {
     local copiers out=/dev/null err from=${input:-/dev/null}
 
-    [[ ${output-} ]] && out=$(copy_file "$output" o)
+    [[ ${output-} ]] && out=$(prepare_copy "$output" o)
     err=$out
-    [[ ${errors-} ]] && err=$(copy_file "$errors" e)
+    [[ ${errors-} ]] && err=$(prepare_copy "$errors" e)
     exec 3> >(copy_stream "$out")
     copiers=("$!")
     if [[ $err == "$out" ]]; then # one pipe keeps the order of the two streams
@@ -23,7 +23,10 @@ run_job() {
         exec 4> >(copy_stream "$err")
         copiers+=("$!")
     fi
-    record unlaunched "" # the launch empties this file, which needs no disk space
+    # `unlaunched` gets one empty line, and run_in_login_shell truncates it once the login scripts
+    # have run. If the line is still there at the end, a login script ended the shell before the job
+    # began. The sign is a truncation because that works on a full disk too.
+    record unlaunched ""
     [[ ${job_name+set} ]] && write_self_record "$out" "$err"
     [[ $from == /* ]] || from=$folder/work/${start:+$start/}$from
     if [[ -r $from ]]; then
@@ -52,13 +55,19 @@ watch_gpus() {
         sample_gpus "$node_gpus" "$folder/gpus.$number" "${seats:-1}" "$devices"
 }
 
-# Sets the fields of the exit record: $ended, $status, $sent, $usage, $cancels and $signalled.
-# $signalled says why the job ended, as enum run_end in agent/attempt/gate.h does:
-#   0  by itself
-#   1  after a signal: only the scheduler knows if that was a cancel, the time limit or a requeue
-#   2  on the warning before its time limit, to be resumed
-#   3  it requeued itself, through stand_in.sh
-#   4  it cancelled itself, through stand_in.sh
+# Runs the job, and sets the fields of its exit record:
+#   $ended, $status  the time of the job's end, and its exit status
+#   $sent            whether jobs were sent from its folder: none, some or unknown (children.sh)
+#   $usage           its peak memory and how busy its CPUs were, as "MIB PERCENT" (usage.sh)
+#   $cancels         which other tasks of its group it cancelled: none, waiting or all (stand_in.sh)
+#   $signalled       why it ended
+#
+# Despite its name, $signalled is not a flag. It has the values of enum run_end in attempt/gate.h:
+#   0  END_BY_ITSELF  the job ended by itself
+#   1  END_SIGNALLED  after a signal; only the scheduler can tell a cancel, time limit or requeue
+#   2  END_WARNED     on the warning before its time limit, to be resumed
+#   3  END_REQUEUED   it requeued itself, through stand_in.sh
+#   4  END_CANCELLED  it cancelled itself, through stand_in.sh
 supervise_job() {
     local warner='' sampler='' meter scratch='' began ticks ticks_before asked=''
     # shellcheck disable=SC1091  # the agent writes it

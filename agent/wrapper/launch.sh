@@ -16,8 +16,9 @@ export_stand_ins() {
 }
 
 # Replaces this process with the job. The job's variables are set after the login scripts and env.sh
-# have run, so that they win. csh and fish cannot run $launch, so bash runs it and copies their
-# login environment; they read their login files only for commands from their standard input.
+# have run, so that they win. csh and fish cannot run $launch. So for their users bash runs it, and
+# first copies the environment of a login in that shell. That shell gets its command on its standard
+# input, since only then does it read its login files.
 run_in_login_shell() {
     local shell=/bin/bash foreign=
     # shellcheck disable=SC2016  # for that shell to expand
@@ -41,7 +42,7 @@ run_in_login_shell() {
     [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL
     [[ ${SHELL##*/} =~ ^(t?csh|fish)$ && -x $SHELL ]] && foreign=$SHELL
     export_stand_ins
-    trap - INT QUIT # which bash has a background command ignore
+    trap - INT QUIT # bash has a background command ignore these, and the job must not
     exec "$shell" -l -c "$launch" berth "$folder" "$number" "${start-}" "${enter-}" \
         "${job_name+$attempt/bin}" "$foreign" "${variables[@]}" -- "${command[@]}" 2>&4 4>&-
 }

@@ -1,8 +1,9 @@
 # log_writer.pl LOG SECONDS: appends its input to LOG, and never stops reading that input.
 #
 # What cannot be written, as on a full disk, is buffered up to 16 MiB and tried again five times a
-# second; after the end of the input, for at most SECONDS. Meanwhile the process's title is
-# berth-log-held, which makes logs.sh wait for it. It loads no module, since nodes may have none.
+# second. Once the input has ended, those tries go on for at most SECONDS. While output is buffered
+# the process's title is berth-log-held, which makes logs.sh wait for it. This script loads no Perl
+# module, since nodes may have none.
 
 my ($ENOENT, $EFBIG) = (2, 27);
 my ($path, $tries_left, $buffer, $has_input) = ($ARGV[0], 5 * $ARGV[1], "", 1);

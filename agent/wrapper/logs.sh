@@ -4,9 +4,10 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154  # it shares its variables with wrapper.sh
 
-# Prints the path of the file that gets a copy of a stream. $1 is the header's path, and $2 is `o`
-# or `e`. If that file cannot be written here, as with a path of another site, it prints /dev/null.
-copy_file() {
+# Makes the file that is to get a copy of a stream, and prints its path. $1 is the header's path,
+# and $2 is `o` for the output or `e` for the errors. If that file cannot be written here, as with a
+# path of another site, it prints /dev/null.
+prepare_copy() {
     local path=$1
 
     [[ $path == /dev/std* || $path == /dev/fd/* ]] && path=/dev/null
@@ -39,13 +40,16 @@ append_to_log() {
     done
 }
 
+# Copies its input both to the file $1 and to its output. Descriptor 5 carries tee's output past the
+# command substitution, which so captures only tee's error message.
 copy_to() {
     local problem
     { problem=$(tee -a "$1" 2>&1 >&5); } 5>&1 ||
         say "only this log has all of the output; ${problem#tee: }" 2>&1
 }
 
-# The copier. The job gets a pipe and not the file, where `echo >/dev/stderr` would wipe the log.
+# The copier. The job writes to a pipe and not to the log itself, since `echo >/dev/stderr` would
+# then truncate the log.
 copy_stream() {
     trap '' TERM INT HUP USR1 USR2
     exec 3>&- >/dev/null 2>&1

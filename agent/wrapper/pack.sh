@@ -11,7 +11,7 @@ run_seat() {
     local stopper
     (($1)) && folder=$folder/seat.$1
     refresh "$folder"
-    grep -qs ' [0234]$' "$folder/end" && return
+    has_ended_for_good "$folder/end" && return
     rm -f "$folder/end"
     heed_signals
     trap : USR1 USR2 # the wrapper's main shell passes these on to the tasks
@@ -43,7 +43,7 @@ run_pack() {
     done
     for ((seat = 0; seat < seats; seat++)); do
         own=$folder/$( ((seat)) && echo "seat.$seat")
-        [[ -e $own/stop ]] || grep -qs ' [0234]$' "$own/end" || status=1 signalled=1
+        [[ -e $own/stop ]] || has_ended_for_good "$own/end" || status=1 signalled=1
     done
     ended=$(now)
 }

@@ -116,7 +116,8 @@ print_devices() {
     done
 }
 
-# Adds to the series, at second $1: $2 seconds that were measured, $3 percent-seconds, $4 MiB.
+# Adds a sample at second $1 to the time series, whose slots are $slot_s seconds long. $2 is the
+# seconds that were measured, $3 the utilisation times those seconds, and $4 the MiB in use.
 add_to_series() {
     local slot=$((($1 - 1) / slot_s))
 
@@ -214,7 +215,7 @@ sample_gpus() {
     local began=$SECONDS pause hung
 
     trap '' USR1 USR2
-    true & # until here, $! was the wrapper's
+    true & # sets $!, so that the trap cannot kill a background process of the wrapper's
     trap 'kill -KILL $!' EXIT # the sleep or nvidia-smi
     [[ ${4-} ]] && print_devices "$1" >"$4.new" && mv -f "$4.new" "$4"
     start_record

@@ -4,6 +4,8 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154,SC2034  # it shares its variables with wrapper.sh
 
+# Prints the ids of the child processes of the process $1. (The children in children.sh are jobs.
+# This function keeps its name because the wrapper.sh of an older release calls it.)
 children() { grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3; }
 
 descendants() {
@@ -39,8 +41,9 @@ warn_steps() {
     return 0
 }
 
-# Walks down from the given processes. It warns srun's tasks and, unless $steps_only, each topmost
-# process that handles the signal, which would kill any other. Fails if no process was warned.
+# Walks down the process tree from the given processes. It warns srun's tasks and, unless
+# $steps_only, each topmost process that handles the signal. A process without a handler is passed
+# over, since the signal would kill it. Fails if no process was warned.
 deliver_warning() {
     local pid taken=1
     for pid; do
@@ -80,9 +83,9 @@ is_preempted() {
     [[ $(timeout 2 scontrol show job "${submission%%:*}") =~ \ PreemptTime=[0-9] ]]
 } 2>/dev/null
 
-# Handles SIGURG, which is Slurm's own warning. That comes up to a minute early, so our timer
-# stands, unless the job is preempted or the timer has over a minute to go, as after a cut of the
-# time limit.
+# Handles SIGURG, which is Slurm's own warning. Slurm sends it up to a minute early, so normally the
+# wrapper's timer still decides when to warn. The job is warned at once only if it is preempted, or
+# if the timer has over a minute to go, as after a cut of the time limit.
 hasten_warning() {
     [[ ${warner-} && ! -e $folder/warned.$number ]] || return 0
     read_warn_at
@@ -92,8 +95,8 @@ hasten_warning() {
 }
 
 # `scancel --batch` signals the wrapper in place of the script, so the wrapper forwards the signal
-# $1. If the heartbeat has died, the signal went to all of the job's processes, and the script has
-# it.
+# $1. If the heartbeat has died, the signal went to all of the job's processes, so the script has
+# already got it.
 pass_on() {
     local launched
     sleep 0.1
@@ -127,6 +130,9 @@ await_stop() {
 # Sets the traps. The wrapper survives these signals, so the job has its full time to save its work.
 # SIGALRM comes from stand_in.sh. Slurm sends SIGCONT before it ends a job, but also before its
 # warning and after a suspension.
+#
+# $signalled becomes 1 after SIGTERM, SIGINT or SIGHUP; supervise_job lists its other values.
+# $continued becomes 1 after SIGCONT.
 heed_signals() {
     signalled=0 continued=0
     trap 'signalled=1' TERM INT HUP

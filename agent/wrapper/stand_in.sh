@@ -64,8 +64,8 @@ translate() {
     done
 }
 
-# Refuses a dependency on this job's array. Slurm does not know that id, and would ignore the
-# dependency and start the new job at once.
+# Runs sbatch, but refuses a dependency on this job's array. Slurm does not know the array's id, and
+# would ignore the dependency and start the new job at once.
 submit() {
     local word
     words=()
@@ -86,7 +86,7 @@ step_tasks() {
     done < <(grep -lsxzF "BERTH_JOB_DIR=$BERTH_JOB_DIR" /proc/[0-9]*/environ)
 }
 
-# $1 is what the wrapper then records: 3 for a requeue, 4 for a cancel.
+# Has the wrapper end this job. $1 becomes its $signalled: 3 for a requeue, or 4 for a cancel.
 end_this_job() {
     echo "$1" >"$BERTH_JOB_DIR/asked" && kill -ALRM "$runner"
     exit

@@ -38,9 +38,10 @@ static int list(struct arena *arena, const struct agent *agent, struct tracked_a
         return -1;
     FOR_EACH (attempt_id, attempt_ids) {
         const char *path = path_join(arena, folder, *attempt_id);
-        bool alive =
-            /* Test before reading the file. */
-            file_lock_holder(slots, local_job_slot(*attempt_id)) != 0;
+
+        /* Test the lock before reading the file. In the other order, a job that ended in between
+         * would look like one whose supervisor was killed. */
+        bool alive = file_lock_holder(slots, local_job_slot(*attempt_id)) != 0;
         struct scheduler_job listed;
 
         if (!is_hex(*attempt_id, ATTEMPT_ID_LENGTH)

@@ -29,7 +29,7 @@ struct pbs_clients pbs_clients_of(struct arena *arena, const struct agent *agent
 int pbs_ask(const struct pbs_client *client, const char *command, const char *prefix,
             const char **output, struct error *err);
 
-/* The same for a command that prints stanzas, which READER gets one by one. */
+/* Like pbs_ask(), for a command that prints stanzas, which READER gets one by one. */
 int pbs_ask_stanzas(const struct pbs_client *client, const char *command, const char *prefix,
                     struct stanza_reader reader, struct error *err);
 

@@ -74,7 +74,8 @@ static void take_limits(struct arena *arena, const struct stanza *stanza, const 
         offer->max_gpus = gpus_per_user(arena, stanza, user);
 }
 
-/* The model can be a trait, the driver's name for the card, or only the queue's name. */
+/* Copies the node's GPUs into the offer. Their model comes from a trait of the node or the driver's
+ * name for the card, or failing those from the queue's name. */
 static void describe_gpus(struct arena *arena, struct pbs_node node, struct offer *offer)
 {
     if (!node.gpu.model)

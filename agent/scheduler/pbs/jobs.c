@@ -105,7 +105,7 @@ struct pbs_candidates pbs_narrow_ids(struct arena *arena, struct texts ids, cons
     return candidates;
 }
 
-/* Of "wn59/0+wn59/1+wn60/0-7". */
+/* Reads exec_host, such as "wn59/0+wn59/1+wn60/0-7". */
 struct texts pbs_hosts_of(struct arena *arena, const struct stanza *job)
 {
     struct texts slots = text_words(arena, stanza_text(arena, job, "exec_host"), "+");

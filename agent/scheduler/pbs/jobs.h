@@ -5,7 +5,8 @@
 
 #include "scheduler/pbs/variant.h"
 
-/* Such as "58.n060"; "33[].n060" for an array, or "33[2].n060" for one of its tasks. */
+/* Whether TEXT is a job id: such as "58.n060", or "33[].n060" for an array, or "33[2].n060" for one
+ * of its tasks. */
 bool pbs_is_id(const char *text);
 
 /* The lines of OUTPUT that are a job id. */

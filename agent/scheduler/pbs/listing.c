@@ -8,10 +8,10 @@
 #include "scheduler/pbs/jobs.h"
 #include "scheduler/pbs/pbs.h"
 
-#define MOST_HISTORY_JOBS 1000           /* in one window of over a second */
+#define MOST_HISTORY_JOBS 1000           /* per window, unless the window is only a second long */
 #define CLOCK_SLACK_MS (600 * SECOND_MS) /* between this host and the server */
 
-/* Keeps the account's own jobs out of all that qstat prints. */
+/* Picks the account's own jobs from all that qstat prints. */
 struct job_filter {
     const struct pbs_client *client;
     struct name_map numbers; /* of the jobs that qselect has named */
@@ -130,14 +130,15 @@ static const char *qselect_time(struct arena *arena, int64_t time_ms)
     return text_format(arena, "%.12s.%s", digits, digits + 12);
 }
 
-/* Finished jobs by one of their times: 'c' for creation, 'm' for the last change. */
+/* The qselect command for the finished jobs whose TIME lies in the WINDOW. TIME is 'c' for a job's
+ * creation, or 'm' for its last change. */
 static const char *select_finished(struct arena *arena, char time, struct period window)
 {
     return text_format(arena, "qselect -H -t%c.ge.%s -t%c.le.%s", time,
                        qselect_time(arena, window.since), time, qselect_time(arena, window.until));
 }
 
-/* Keeps only the jobs of the given attempts out of what qstat prints. */
+/* Picks the jobs of the given attempts from what qstat prints. */
 struct attempt_filter {
     struct arena *arena;
     struct tracked_attempts attempts;

@@ -4,14 +4,15 @@
 
 #include "scheduler/pbs/variant.h"
 
-/* Past either of these, a job counts as waiting for any node of its queue. */
+/* If there are more demands than MOST_DEMANDS, or a job's wants are longer than LONGEST_WANTS, the
+ * job counts as waiting for any node of its queue. */
 #define MOST_DEMANDS 5000
 #define LONGEST_WANTS 200
 
 struct texts pbs_wants(struct arena *arena, const char *request)
 {
     struct texts modes = TEXTS("shared", "exclusive", "exclusive_process", "exclusive_thread",
-                               "default", "reseterr"); /* of a GPU, on TORQUE */
+                               "default", "reseterr"); /* TORQUE's GPU modes */
     struct texts words = text_words(arena, text_lower(arena, request), ":,+ \"'"), wants = { 0 };
 
     FOR_EACH (word, words) {

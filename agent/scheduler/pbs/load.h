@@ -25,7 +25,8 @@ struct pbs_demand {
     int64_t own_gpus; /* GPUs in use by the agent's own account */
 };
 
-/* What a running job uses. Only for TORQUE, whose nodes list their jobs but not this. */
+/* What a running job uses. Only for TORQUE, whose nodes list their jobs, but not what those jobs
+ * use. */
 struct pbs_use {
     const char *gpus; /* as in exec_gpus */
     int64_t mem_mib;  /* on each of its nodes */

@@ -13,7 +13,7 @@
 #include "scheduler/pbs/offers.h"
 #include "scheduler/pbs/qsub.h"
 
-#define MOST_DELETED 100 /* direct jobs in one call */
+#define MOST_DELETED 100 /* direct jobs that one qdel is given */
 
 struct pbs_servers {
     LIST_OF(struct pbs_server);
@@ -216,8 +216,8 @@ static const char *id_to_delete(struct arena *arena, const char *id)
     return end ? text_format(arena, "%s[%s", text_until(arena, id, "["), end) : id;
 }
 
-/* The address of the job's server. A job that has none is on the only server, or else on the server
- * that its id names. */
+/* The address of the job's server. A job without that address is on the only server, or else on the
+ * server that its id names. */
 static const char *address_of(const struct direct_job *job, struct pbs_clients clients)
 {
     return text_or(job->server, clients.count == 1 ? clients.items[0].address : "");

@@ -11,12 +11,13 @@ static const char *const temporary_refusals[] = {
     "qsub: submit error (maximum number of jobs", "qsub: submit error (queue is not enabled"
 };
 
-/* A site's hook or filter chooses its own words, and only these mean "not now". The last is PBS
- * Pro's, for a hook that took too long. */
+/* A site's hook or filter chooses its own words, and only these phrases mean "not now". The last
+ * phrase is PBS Pro's own, for a hook that took too long. */
 static const char *const temporary_site_refusals[] = { "try again later", "temporarily",
                                                        "alarm call while running" };
 
-/* With these qsub fails although the request may be sound, or may even have been accepted. */
+/* With these errors qsub fails although the request may be sound, or may even have been
+ * accepted. */
 static const char *const faults[] = {
     "connect",   "communicat", "timed out",     "timeout",    "time out",         "end of file",
     "protocol",  "trqauthd",   "authenticat",   "credential", "system error",     "internal",
@@ -41,7 +42,7 @@ static enum error_kind kind_of_failure(const struct pbs_variant *variant, int st
 static int read_error(struct arena *arena, const struct pbs_variant *variant,
                       struct process_result result, struct error *err)
 {
-    const char *usage = strstr(result.errors, "usage: qsub"); /* it would hide the cause */
+    const char *usage = strstr(result.errors, "usage: qsub"); /* cut off: it would hide the cause */
 
     if (usage)
         result.errors = arena_copy(arena, result.errors, usage - result.errors);

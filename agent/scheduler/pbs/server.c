@@ -69,7 +69,7 @@ void pbs_add_node(void *context, struct arena *scratch, const struct stanza *sta
     struct pbs_node node = { 0 };
     struct texts traits = server->variant->read_node(scratch, stanza, server->load, &node);
 
-    if (!node.size.cpus && !node.size.gpus && !node.size.mem_mib) /* as most natural vnodes */
+    if (!node.size.cpus && !node.size.gpus && !node.size.mem_mib) /* true of most natural vnodes */
         return;
     node.name = text_copy(arena, stanza->name);
     node.host = *host ? text_copy(arena, host) : node.name;

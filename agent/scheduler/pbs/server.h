@@ -36,10 +36,10 @@ struct pbs_queue {
 struct pbs_server {
     struct arena *arena;
     const struct pbs_variant *variant;
-    const struct pbs_load *load; /* it must be complete before a node is added */
+    const struct pbs_load *load; /* must have all jobs before a node is added */
 
     struct stanza stanza;
-    struct texts addresses; /* what offers call it after the '@'; "" for the default server */
+    struct texts addresses; /* the server's names in offers, after '@'; "" for the default one */
     struct {
         LIST_OF(struct pbs_queue);
     } queues;

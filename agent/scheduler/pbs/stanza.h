@@ -4,7 +4,8 @@
  *         comment = Not Running: a long value goes on aft
  *     <TAB>er a tab
  *
- * Their JSON and XML are not always well formed, and this is the same in every version. */
+ * Their JSON and XML are not always well formed, while the long form is the same in every
+ * version. */
 #ifndef AGENT_SCHEDULER_PBS_STANZA_H
 #define AGENT_SCHEDULER_PBS_STANZA_H
 
@@ -27,7 +28,7 @@ struct stanza_reader {
     void (*take)(void *context, struct arena *scratch, const struct stanza *stanza);
     void *context;
 
-    struct arena arena; /* these start zeroed */
+    struct arena arena; /* this member and those after it start zeroed */
     struct buf name, body;
     bool has_heading;
 };

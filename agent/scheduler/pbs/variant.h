@@ -5,7 +5,7 @@
 
 #include "scheduler/pbs/server.h"
 
-#define KILLED_BY 256 /* plus the signal, as an exit status */
+#define KILLED_BY 256 /* a job that a signal killed has this plus the signal as its status */
 
 /* A negative exit status comes from the scheduler, not from the script. TORQUE and PBS Pro number
  * these differently. */
@@ -48,7 +48,7 @@ struct pbs_variant {
     /* Fills in NODE except for its name and host, and returns the node's traits (see server.h). */
     struct texts (*read_node)(struct arena *arena, const struct stanza *stanza,
                               const struct pbs_load *load, struct pbs_node *node);
-    bool nodes_list_only_jobs; /* true if what those jobs use must be read from qstat */
+    bool nodes_list_only_jobs; /* pbsnodes names a node's jobs, but only qstat says what they use */
 };
 
 extern const struct pbs_variant torque_variant, pbspro_variant;

@@ -129,7 +129,9 @@ static struct texts read_node(struct arena *arena, const struct stanza *stanza,
 
 const struct pbs_variant pbspro_variant = {
     .version_mark = "\npbs_version",
-    .submit = "qsub -f", /* else it leaves a process behind, which can submit after we gave up */
+
+    /* Without -f, qsub leaves a process behind, which can submit after we gave up. */
+    .submit = "qsub -f",
     .select_live = "qselect",
     .show_all = "qstat -f",
     .show_nodes = "pbsnodes -av",

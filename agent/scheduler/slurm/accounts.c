@@ -286,9 +286,9 @@ static const char *default_qos(const struct slurm_association *association)
     return association->qos.count == 1 ? association->qos.items[0] : "normal";
 }
 
-/* Keeps LIST in order of preference. The cheapest QoS comes first. At equal cost the default QoS
- * (USUAL) leads, and then the QoS with the shortest time limit, since sites give fewer resources to
- * long jobs. */
+/* Adds QOS to LIST, which it keeps in order of preference. The cheapest QoS comes first. At equal
+ * cost the default QoS (USUAL) leads, and then the QoS with the shortest time limit, since sites
+ * give fewer resources to long jobs. */
 static void insert_qos(struct arena *arena, struct qos_list *list, struct qos qos,
                        const char *usual)
 {

@@ -15,7 +15,7 @@
 /* What an association or a QoS allows, as it is printed; "" where it sets no limit. */
 enum slurm_limit {
     LIMIT_OF_TIME,
-    LIMIT_OF_JOB, /* these five are lists of TRES */
+    LIMIT_OF_JOB, /* this limit and the next four are lists of TRES */
     LIMIT_OF_GROUP,
     LIMIT_OF_USER,
     LIMIT_OF_ACCOUNT,

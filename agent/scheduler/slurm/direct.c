@@ -76,7 +76,8 @@ static void read_tres(struct arena *arena, const char *tres, struct scheduler_re
     run->gpu_model = type ? gpu_model_name(arena, type) : NULL;
 }
 
-/* Such as "14_[2-5%2]". squeue cuts a long one short. */
+/* Whether ID is a range of an array's tasks, such as "14_[2-5%2]". squeue cuts a long range
+ * short. */
 static bool is_range(const char *id)
 {
     size_t digits = strspn(id, DIGITS);
@@ -230,7 +231,8 @@ void slurm_read_recorded_runs(struct arena *arena, const char *output,
     }
 }
 
-/* The model can be a gres type, a feature, or only the partition's name. */
+/* A node's GPU model is the first model that is recognised in its gres, its features or its
+ * partition's name, in that order. */
 struct node_infos slurm_read_node_infos(struct arena *arena, const char *output)
 {
     enum {

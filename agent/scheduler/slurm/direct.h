@@ -13,8 +13,8 @@
     "JobID,State,ExitCode,Submit,Start,End,Elapsed,Timelimit,Account,Partition,NodeList,"          \
     "AllocTRES,QOS,WorkDir,JobName"
 
-/* Appended to SQUEUE_FORMAT, so that one squeue serves both. It ends in the same columns as
- * SACCT_DIRECT_FORMAT, and the command. */
+/* Appended to SQUEUE_FORMAT, so that one squeue gives both Berth's jobs and the records of runs. It
+ * ends in the columns of SACCT_DIRECT_FORMAT, followed by the job's command. */
 #define SQUEUE_DIRECT_FORMAT                                                                       \
     SEPARATOR ",RestartCnt" AND "tres-per-node" AND "tres-per-job" AND "tres-per-task" AND         \
               "NumTasks" AND "JobArrayID" AND "State" AND "exit_code" AND "SubmitTime" AND         \

@@ -14,8 +14,8 @@ static void fill_gpu(struct offer *offer, struct gpu gpu)
     offer->gpu_mem_gb = offer->gpu_mem_gb ? offer->gpu_mem_gb : gpu.memory_gb;
 }
 
-/* The model can be a gres type, a feature, or only the partition's name. Features that tell
- * GPUs apart become the offer's constraint. */
+/* Sets the offer's GPU model and memory from the node's gres type, or else its features, or else
+ * its partition's name. Features that tell GPUs apart become the offer's constraint. */
 static void describe_gpus(struct arena *arena, const struct slurm_node *node, struct offer *offer)
 {
     struct texts gpu_features = { 0 };
@@ -68,9 +68,9 @@ static int64_t tier_of(struct arena *arena, const struct slurm_site *site, const
     return strtol(slurm_field(arena, line, "PriorityTier"), NULL, 10);
 }
 
-/* One flag for each row, set at its first_alike: whether a partition of a higher PriorityTier
- * shares any of those rows' nodes. Under preempt/partition_prio only such a partition's jobs can
- * pre-empt. */
+/* For each class of rows that are alike, finds whether a partition with a higher PriorityTier
+ * shares any of their nodes. Returns those flags, indexed by first_alike. Under
+ * preempt/partition_prio only such a partition's jobs can pre-empt. */
 static bool *find_outranked(struct arena *arena, struct slurm_nodes nodes,
                             const struct slurm_site *site)
 {

@@ -108,8 +108,8 @@ int64_t slurm_tres_gpus(struct arena *arena, const char *tres, const char **type
 
         if (!rest || !count || (*rest != '=' && *rest != ':'))
             continue;
-        gpus =
-            MAX(gpus, MIN(integer_or(count + 1, 0), LIMIT_COUNT)); /* a typed item repeats them */
+        /* Not a sum: "gres/gpu:v100=2" counts the same GPUs as "gres/gpu=2". */
+        gpus = MAX(gpus, MIN(integer_or(count + 1, 0), LIMIT_COUNT));
         if (type && *rest == ':')
             *type = text_until(arena, rest + 1, "=");
     }

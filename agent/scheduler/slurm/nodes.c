@@ -132,8 +132,9 @@ static struct slurm_nodes read_rows(struct arena *arena, const char **field, str
     FOR_EACH (gres, has) {
         if (!text_equal(gres->name, "gpu") || gres->count == 0)
             continue;
+        /* A type that is listed again for another socket is added to the row that it has. */
         if (rows.count == 0 || !text_equal(LIST_LAST(rows)->gres, gres->type))
-            LIST_ADD(arena, rows, node); /* else it is the same type, on another socket */
+            LIST_ADD(arena, rows, node);
         size = &LIST_LAST(rows)->size;
         LIST_LAST(rows)->gres = gres->type;
         size->gpus = MIN(size->gpus + gres->count, LIMIT_COUNT);

@@ -85,7 +85,7 @@ static void ask_accounts(struct sacctmgr_session *sacctmgr, const char *cluster,
                     ask_sacctmgr(sacctmgr, cluster, "user", TEXTS(user, "format=DefaultAccount")),
                     accounts);
     slurm_read_qos(arena, ask_sacctmgr(sacctmgr, "", "qos", TEXTS(qos_format)), accounts);
-    /* A level of parents per pass. */
+    /* Each pass reads the next level of parent accounts, until there are no more. */
     for (size_t known = 0; known < accounts->associations.count;) {
         struct texts names = slurm_unread_accounts(arena, accounts);
         const char *which = text_format(arena, "account=%s", texts_join(arena, names, ","));
@@ -209,7 +209,7 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
     struct texts squeue = TEXTS("squeue", "-h", "--all", "-t", "PENDING", "-O", PENDING_FORMAT);
     struct line_reader pending = { slurm_queue_add, &state.queue };
 
-    LIST_ADD(arena, exact.scheduler_env, "SLURM_BITSTR_LEN=0"); /* an array's tasks, uncut */
+    LIST_ADD(arena, exact.scheduler_env, "SLURM_BITSTR_LEN=0"); /* do not cut lists of tasks */
     if (scheduler_ask_lines(arena, &exact, squeue, pending, err) < 0
         || read_nodes(arena, agent, &state.nodes, err) < 0)
         return -1;

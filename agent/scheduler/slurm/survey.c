@@ -94,8 +94,8 @@ static void find_selector(struct arena *arena, struct offer *offer, struct slurm
         else
             has_others |= names_any;
     }
-    /* If the nodes have only other models, as when a preset is out of date, the feature that is set
-     * here matches no node. */
+    /* Some nodes have another GPU model, so a feature must select the offer's model. If no node has
+     * that model, as when a preset is out of date, the feature that is set here matches no node. */
     if (!offer->gres && !*constraint_of(offer) && has_others
         && (features.count > 0 || gpu_speed(offer->gpu)))
         offer->feature = features.count > 0 ? texts_join(arena, features, "|") : offer->gpu;
@@ -141,7 +141,7 @@ static struct name_map read_reservations(struct arena *arena, const struct slurm
             || (clock_parse(text_format(&scratch, "%sZ", to), &end) && end <= state->now))
             continue;
         if (strstr(slurm_field(&scratch, line, "Flags"),
-                   "ALL_NODES")) /* the list may be too long */
+                   "ALL_NODES")) /* its host list may be too long */
             FOR_EACH (node, state->nodes)
                 LIST_ADD(&scratch, hosts, node->name);
         else

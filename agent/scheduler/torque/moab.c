@@ -91,14 +91,14 @@ struct scheduler_job *moab_explain(struct arena *arena, const struct moab_queue 
 }
 
 /* From "Estimated Rsv based start in 1:04:55 on Fri Jul 15 12:53:40". The seconds are dropped, or
- * the job's reason would change at every poll. */
+ * the job's reason would change in every survey interval. */
 void moab_read_showstart(struct arena *arena, const char *output, struct scheduler_job *listed)
 {
     const char *estimate =
         text_trim(arena, text_until(arena, pbs_past(output, " start in "), "\n"));
     const char *start = pbs_past(estimate, " on "), *seconds = strrchr(start, ':');
 
-    if (seconds && strspn(estimate, DIGITS) > 0) /* else it is INFINITY, or in the past */
+    if (seconds && strspn(estimate, DIGITS) > 0) /* not INFINITY, nor in the past */
         listed->detail = text_format(
             arena, "%s; may start %s", listed->detail,
             utf8_cut(arena, utf8_printable(arena, arena_copy(arena, start, seconds - start)),

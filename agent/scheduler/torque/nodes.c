@@ -6,7 +6,7 @@
 #include "scheduler/numbers.h"
 #include "scheduler/pbs/jobs.h"
 
-#define MOST_GPUS 64 /* of one node: they are the bits of a set */
+#define MOST_GPUS 64 /* of one node, since a set of its GPUs is a uint64_t */
 
 void torque_read_request(struct arena *arena, const struct stanza *job, struct pbs_request *request)
 {
@@ -17,7 +17,8 @@ void torque_read_request(struct arena *arena, const struct stanza *job, struct p
     request->wants =
         pbs_wants(arena, text_format(arena, "%s:%s", text_until(arena, nodes, "+"), feature));
     FOR_EACH (chunk, chunks) {
-        int64_t count = MAX(1, leading_count(*chunk)); /* or it starts with one node's name */
+        /* A chunk starts with a count of nodes, or with the name of one node. */
+        int64_t count = MAX(1, leading_count(*chunk));
         int64_t cpus = MAX(1, leading_count(pbs_past(*chunk, "ppn=")));
 
         request->gpus =
