@@ -49,9 +49,9 @@ handler_fn api_job_cancel, api_job_why, api_job_shell_access, api_hold, api_rele
 int read_cancellation(struct request *req, const struct job_set *set, struct event *event,
                       struct error *err);
 
-/* The job or group that the path names. Fails unless the caller may change it: it must be theirs or
- * they an admin, and it must be unfinished, not interactive, and not a single task. VERB is for the
- * messages. */
+/* The job or group that the path names. Fails unless the caller may change it: the caller must be
+ * its owner or an admin, and it must be unfinished, not interactive, and not a single task. VERB is
+ * for the messages. */
 int read_changeable_job(struct request *req, const char *verb, struct reference *id,
                         struct job_status *status, struct error *err);
 
@@ -107,8 +107,8 @@ handler_fn api_poll, api_survey, api_reports;
 handler_fn api_snapshot_put;
 
 /* Stores the body in the archive DIGEST, at the query's offset, and replies with the size stored so
- * far. The archive counts against USER_ID, unless that is 0. It is refused past QUOTA, unless that
- * is 0. */
+ * far. Unless USER_ID is 0, the archive counts against that user's quota. Unless QUOTA is 0, an
+ * archive that would take the user past QUOTA is refused. */
 int receive_archive(struct request *req, const char *digest, int64_t user_id, int64_t quota,
                     struct error *err);
 
@@ -121,8 +121,8 @@ int check_quota(struct request *req, int64_t user_id, int64_t quota, int64_t to_
 int require_archive(struct request *req, const char *digest, bool lasting, struct error *err);
 
 /* Fails if the archive contains a credential file. Call it before anyone but the owner gets an
- * archive: Berth's own programs keep credentials out, but other programs and older releases may not
- * have. */
+ * archive: Berth's own programs keep credentials out, but an archive from another program or an
+ * older release may contain some. */
 int require_shareable(struct request *req, const char *digest, struct error *err);
 
 /* Replies with the part of a blob that the query's offset asks for. */

@@ -58,8 +58,8 @@ int receive_archive(struct request *req, const char *digest, int64_t user_id, in
     if (intact)
         return reply_record(req, 200, &stored_size_schema, &(struct stored_size){ blob.size });
 
-    /* A reply and not a failure, so that the archive's removal is committed. Otherwise no later
-     * upload could use this digest. */
+    /* The error is sent as a reply and the handler succeeds, so that the archive's removal is
+     * committed. Otherwise no later upload could use this digest. */
     error_set(err, ERROR_INVALID,
               "the archive does not match its digest, and was dropped; try again");
     return reply_error(req, err);

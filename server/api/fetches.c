@@ -196,8 +196,8 @@ static int find_open(struct request *req, struct open_fetch *fetch, struct error
                : store_fetch_find_open(req->tx, req->caller.agent_id, id, fetch, err);
 }
 
-/* A job's results are stored as its owner's, and count towards the quota, but are never refused for
- * it. Any other fetch's pieces belong to that fetch. */
+/* The pieces of a job's results belong to the job's owner. They count towards the owner's quota,
+ * but are stored even if they exceed it. Any other fetch's pieces belong to that fetch. */
 static struct scope scope_of(const struct open_fetch *fetch)
 {
     return fetch->kind == FETCH_RESULTS ? (struct scope){ fetch->user_id }

@@ -2,7 +2,7 @@
 #ifndef SERVER_API_ROUTES_H
 #define SERVER_API_ROUTES_H
 
-#include "http/routes.h"
+#include "http/route_match.h"
 
 extern const struct route api_routes[];
 

@@ -1,5 +1,5 @@
-/* A job's spec and signature: exact for its owner and its agent, and without credentials for
- * others. */
+/* A job's spec and signature. The job's owner and its agent get the exact spec, and others get it
+ * without credentials. */
 #include "store/specs.h"
 #include "api/api.h"
 #include "berth/model/shared_spec.h"

@@ -79,7 +79,8 @@ int reply_tree_pieces(struct request *req, int64_t tree_id, struct error *err)
     if (sent.count > 0)
         return 0;
 
-    /* A reply and not a failure, so that marking a piece as damaged is committed. */
+    /* The error is sent as a reply and the handler succeeds, so that the mark on a damaged piece is
+     * committed. */
     error_set(err, ERROR_REFUSED,
               "the server's copy of these files is damaged or incomplete; repeat the `berth "
               "submit` or `berth get`, which replaces it");

@@ -1,7 +1,7 @@
 #include "api/visibility.h"
 
 #include "api/api.h"
-#include "http/routes.h"
+#include "http/route_match.h"
 #include "store/folders.h"
 #include "store/history.h"
 
@@ -81,7 +81,8 @@ int guard_route(struct request *req, struct error *err)
     return 0;
 }
 
-/* A reason in words may quote the script or the log, so only the code of a cause is shown. */
+/* A reason that is a sentence may quote the script or the log, so only the code of a cause is
+ * shown. */
 static const char *cause_code_only(const char *reason)
 {
     return reason && text_made_of(reason, LOWER_CASE "_") ? reason : NULL;

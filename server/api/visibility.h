@@ -1,5 +1,6 @@
 /* What a member may see of a job. Everyone sees that a job exists. A private job's script, log and
- * files are its owner's alone, and the server does not have those of a direct job. */
+ * files are its owner's alone, and the server does not have a direct job's script, log or files at
+ * all. */
 #ifndef SERVER_API_VISIBILITY_H
 #define SERVER_API_VISIBILITY_H
 

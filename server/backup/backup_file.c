@@ -140,7 +140,7 @@ int backup_file_finish(struct backup_file_writer *writer, struct error *err)
 {
     const char *checksum = digest_end(writer->arena, writer->checksum);
 
-    /* put() adds to a checksum, but this one is unused. */
+    /* put() always adds to writer->checksum, so give it a new digest, which is never read. */
     writer->checksum = digest_begin(writer->arena);
     if (put(writer, CHECKSUM, bytes_of(checksum), err) < 0)
         return -1;

@@ -3,9 +3,8 @@
  *     berth-backup.json   the manifest
  *     keys/NAME           the keys in the server's folder
  *     database/00000000   what pg_dump printed, in parts, since tar must know each size beforehand
- *     objects/KEY         the lasting objects of the store
- *     sha256              of all the names and contents before it
- */
+ *     objects/KEY         the lasting objects of the object store
+ *     sha256              the digest of all the names and contents before it */
 #ifndef SERVER_BACKUP_BACKUP_FILE_H
 #define SERVER_BACKUP_BACKUP_FILE_H
 

@@ -15,8 +15,8 @@ static int start(struct arena *arena, struct process *process, bool we_read, str
 {
     int ends[2];
 
-    /* Without these signals, a tool that ends early and a limit on file size give ordinary
-     * errors. */
+    /* With these signals ignored, a write fails with an ordinary error if the tool has ended early,
+     * or if the limit on file size is reached. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     *tool = (struct pg_tool){ arena, .errors = memfd_create("errors", MFD_CLOEXEC) };

@@ -24,7 +24,7 @@ struct backup {
     struct object_store store;
     int fd;
     struct backup_file_writer *writer;
-    int64_t lost; /* a count of the objects that the store has lost */
+    int64_t lost; /* how many objects the object store has lost */
 };
 
 static int require_lab(struct arena *arena, const struct server_location *location,
@@ -177,8 +177,8 @@ static int find_store(struct tx *tx, struct backup *backup, struct error *err)
     return exist <= 0 ? exist : store_mark_check(tx, &backup->store, err);
 }
 
-/* The store is checked before the dump, so that a wrong store is refused early. A lab without a
- * store is checked again afterwards, since a server may have given it one meanwhile. */
+/* The object store is checked before the dump, so that a wrong store is refused early. A lab
+ * without a store is checked again afterwards, since a server may have given it one meanwhile. */
 static int write_backup(struct tx *tx, void *context, struct error *err)
 {
     struct backup *backup = context;

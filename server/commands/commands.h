@@ -7,7 +7,7 @@
 
 extern const struct command serve_command, invite_command, backup_command, restore_command;
 
-/* Where a lab is kept: the settings of the commands that work beside the server. */
+/* Where a lab is kept. These are the settings of `invite`, `backup` and `restore`. */
 struct server_location {
     const char *dir;
     const char *database; /* NULL for the private database in DIR */

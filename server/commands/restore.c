@@ -31,8 +31,8 @@ struct restore {
     struct backup_header header;
     struct object_store store;
     bool is_store_begun;
-    struct texts other_ids; /* of the labs that the store had before */
-    const char *address;    /* the lab's, at the time of the backup */
+    struct texts other_ids; /* of the labs that the object store had before */
+    const char *address;    /* the lab's address at the time of the backup */
     int64_t blocked_jobs, awaited_agents;
 };
 
@@ -101,8 +101,8 @@ static int require_owner_of(const char *dir, struct error *err)
     return 0;
 }
 
-/* The restored lab gets a new id in the store, so that the old server cannot erase or sweep its
- * objects. */
+/* The restored lab gets a new id in the object store, so that the old server cannot erase or sweep
+ * its objects. */
 static int open_store(struct arena *arena, struct restore *restore, struct error *err)
 {
     const struct server_location *location = restore->location;

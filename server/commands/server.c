@@ -29,7 +29,7 @@
 #include "store/vault.h"
 
 #define TICK_S 2
-#define OWN_FILES 200 /* the database's connections, webhooks, and sockets that are closing */
+#define OWN_FILES 200 /* open files for the database, webhooks, and sockets that are closing */
 
 struct server {
     const struct server_settings *settings;
@@ -77,8 +77,8 @@ static int choose_address(struct arena *arena, struct server *server, struct err
     return addresses_read(arena, url, &server->addresses, err) < 0 ? fail_within(err, "--url") : 0;
 }
 
-/* Says so if no address names the port that the server listens on. That is correct behind a proxy,
- * and otherwise a mistake that makes every invite unusable. */
+/* Logs a note if no address names the port that the server listens on. That is correct behind a
+ * proxy, and otherwise a mistake that makes every invite unusable. */
 static void note_other_port(struct arena *arena, const struct server *server)
 {
     const char *port = format_integer(arena, server->listener.port);
@@ -146,8 +146,8 @@ static int open_vault(struct tx *tx, const struct server *server, struct error *
     return 0;
 }
 
-/* Lists the store once, so that a store that hangs does so here, and not later under the lock that
- * the other servers need. */
+/* Lists the object store once. If the store hangs, it then hangs here, and not later while this
+ * server has the lock that the other servers need. */
 static int open_store(struct arena *arena, struct server *server, struct error *err)
 {
     const struct server_settings *settings = server->settings;

@@ -15,8 +15,8 @@ int store_versions(struct tx *tx, struct texts *applied, struct error *err);
  * unknown migration, which is then from a newer release. */
 int migrations_missing(struct texts applied, struct error *err);
 
-/* Fails unless the database has had every migration. For a command that works beside a running
- * server, and so may not migrate. */
+/* Fails unless the database has had every migration. This is for a command that works beside a
+ * running server, and so must not migrate the database. */
 int store_require_current(struct tx *tx, struct error *err);
 
 /* A restore takes several transactions. These two set and clear a flag that keeps any server from

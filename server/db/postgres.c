@@ -31,7 +31,7 @@ _Static_assert(PROCESS_KEPT_FD == 3, "DATA names the kept descriptor");
 struct postgres {
     const char *data, *url;
     struct process process;
-    pid_t child; /* 0 unless we started it */
+    pid_t child; /* 0 unless this process started PostgreSQL */
 };
 
 static int url_of(struct arena *arena, const char *data, int *fd, const char **url,

@@ -23,12 +23,12 @@ int postgres_open(struct arena *arena, const char *dir, struct postgres **postgr
  * used as it is. */
 int postgres_ensure(struct postgres *postgres, struct error *err);
 
-/* The connection string for libpq, valid only in this process. It needs no postgres_open(), so
- * another process may be running the database. */
+/* The connection string for libpq, valid only in this process. No postgres_open() is needed first,
+ * so this also works while another process runs the database. */
 int postgres_url(struct arena *arena, const char *dir, const char **url, struct error *err);
 
-/* The command line of a client such as pg_dump: for the database at URL, or if that is NULL for the
- * private one. */
+/* The command line of a client such as pg_dump: for the database at URL, or for the private
+ * database in DIR if URL is NULL. */
 int postgres_client(struct arena *arena, const char *dir, const char *url, const char *name,
                     struct process *client, struct error *err);
 

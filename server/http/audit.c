@@ -1,7 +1,7 @@
 #include "http/audit.h"
 
 #include "berth/base/limits.h"
-#include "http/routes.h"
+#include "http/route_match.h"
 #include "store/audit.h"
 
 /* Strings are recorded only under the keys that are listed here, so a new key cannot leak a

@@ -13,7 +13,10 @@ struct certificate_source {
 
 struct own_certificate {
     struct certificate_source source;
-    struct tls_identity identity;        /* as first loaded; only its authority stays current */
+
+    /* As first loaded. After a refresh, only its `authority` is still right. */
+    struct tls_identity identity;
+
     char keys_digest[DIGEST_LENGTH + 1]; /* of the key files in use, to notice when they change */
     int64_t renew_at;
     struct error last_error;
@@ -23,8 +26,9 @@ struct own_certificate {
 int certificate_load(struct arena *arena, struct certificate_source source,
                      struct own_certificate *certificate, struct error *err);
 
-/* Call it regularly. Switches to a key file that was replaced, and issues a new key in place of one
- * that was removed or is half-way to its expiry. */
+/* Call it regularly. If a key file has been replaced, the server switches to the new key. With the
+ * lab's own authority, it also issues a new key and certificate if the key file was removed, or the
+ * certificate is half-way to its expiry. */
 void certificate_refresh(struct own_certificate *certificate, struct transport *transport);
 
 #endif

@@ -15,7 +15,7 @@
 #include "berth/base/crypto.h"
 #include "http/audit.h"
 #include "http/request_metrics.h"
-#include "http/routes.h"
+#include "http/route_match.h"
 #include "store/metrics.h"
 
 #define LONGEST_KEY 200
@@ -187,8 +187,9 @@ static int run_passes(struct request *req, struct error *err)
     return -1;
 }
 
-/* Replies with ERR. An address with too many failed logins gets 429 only for further failures, so
- * members who share the address with someone who guesses tokens still get in. */
+/* Replies with ERR. After too many failed logins from an address, its further failures get status
+ * 429. A valid token is still accepted, so members who share that address with someone who guesses
+ * tokens can get in. */
 static void refuse(struct request *req, struct error *err)
 {
     bool is_anonymous = req->bucket->caller_class == CALLER_ANONYMOUS;
@@ -241,8 +242,8 @@ void dispatch_headers(struct request *req, int64_t size)
         refuse(req, &err);
 }
 
-/* A reply stays in memory until the client has read it, so it counts against the bucket. Only a GET
- * can still be refused for that, since it changed nothing. */
+/* A reply stays in memory until the client has read it, so it counts against the bucket. If the
+ * bucket is full, only a GET can still be refused, since a GET has changed nothing. */
 static int reserve_for_reply(struct request *req, struct error *err)
 {
     struct load load = { .bytes = (int64_t)req->reply.body.size };

@@ -23,7 +23,7 @@ struct service {
     handler_fn *before_handler; /* runs after authentication, and can refuse the request */
     struct db *db;
     struct pubsub *pubsub;
-    const char *authority; /* in PEM; NULL if clients use the system's */
+    const char *authority; /* in PEM; NULL if clients trust the system's authorities */
     struct throttle *throttle;
     int64_t quota;                     /* bytes of archives for each member */
     int64_t keep_files_s, keep_logs_s; /* 0 for ever */
@@ -48,14 +48,18 @@ struct request {
     struct arena *arena;
     struct tx *tx;
     struct caller caller;
-    bool reads_as_owner;  /* of the job, group or fetch in the path; see api/visibility.h */
+
+    /* Whether the caller counts as the owner of the job, group or fetch in the path. guard_route()
+     * of api/visibility.h sets this. */
+    bool reads_as_owner;
+
     int64_t on_behalf_of; /* the member for whom an admin acts, or 0 */
     struct reply reply;
 
     /* For long polls. */
     struct arena *lasting;             /* outlives the handler's passes */
     struct subscription *subscription; /* if the query has `wait` */
-    bool is_long_poll;                 /* the handler has also called request_watch() */
+    bool is_long_poll; /* the query has `wait`, and the handler called request_watch() */
     int64_t deadline;
     handler_fn *on_hangup; /* run if the client hangs up during the wait */
 };
@@ -92,8 +96,8 @@ int require_confirmed(const struct request *req, struct error *err);
  * is the error for anyone else. */
 int require_owner(struct request *req, int64_t owner_id, const char *refusal, struct error *err);
 
-/* For any change that a browser asks for: a browser sends its cookie even if another site's page
- * makes the request. */
+/* Call this for any change that a browser asks for, since a browser sends its cookie even if
+ * another website's page makes the request. */
 int require_same_origin(const struct request *req, struct error *err);
 
 json_t *error_to_json(struct arena *arena, const struct error *err);

@@ -13,7 +13,7 @@
 #include "berth/model/signing.h"
 #include "berth/wire/protocol.h"
 #include "http/dispatch.h"
-#include "http/routes.h"
+#include "http/route_match.h"
 
 /* The time for an anonymous caller's request to come, and for any body to begin. */
 #define SHORT_TIMEOUT_MS (10 * SECOND_MS)
@@ -68,7 +68,8 @@ static const char *address_text(struct arena *arena, struct bytes address)
                      arena_alloc(arena, INET6_ADDRSTRLEN), INET6_ADDRSTRLEN);
 }
 
-/* The bucket of an anonymous address. In IPv6 one host has a whole /64, so only that counts. */
+/* The bucket of an anonymous address. In IPv6 one host has a whole /64, so only the first 64 bits
+ * of the address count. */
 static struct throttle_bucket *anonymous_bucket(const struct service *service, struct bytes address)
 {
     return throttle_bucket_of_address(service->throttle,
@@ -119,8 +120,8 @@ static enum MHD_Result add_to_query(void *context, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
-/* The name includes the port, because a host's ports share their cookies and each port may serve
- * another lab. */
+/* The cookie's name includes the port, because all ports of a host share their cookies and each
+ * port may serve another lab. */
 static const char *cookie_name(struct arena *arena, struct MHD_Connection *connection)
 {
     const char *colon = strrchr(text_or(header(connection, "Host"), ""), ':');

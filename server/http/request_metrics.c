@@ -6,7 +6,7 @@
 #include "berth/base/clock.h"
 #include "berth/os/log.h"
 #include "http/prometheus.h"
-#include "http/routes.h"
+#include "http/route_match.h"
 
 #define REQUESTS "berth_http_requests_total"
 #define DURATION "berth_http_request_duration_seconds"

@@ -8,7 +8,10 @@
 #include "berth/base/limits.h"
 
 #define MOST_BYTES (64 * MIB)
-#define FEW_BYTES (16 * KIB) /* so few are not counted, so uploads leave room for a poll */
+
+/* A body or reply of up to this size is not counted, so that uploads cannot crowd out a poll. */
+#define FEW_BYTES (16 * KIB)
+
 #define MOST_FAILURES 60
 #define FAILURES_LAST_MS (60 * SECOND_MS)
 #define ADDRESSES 1024 /* buckets for addresses; addresses that collide share one */
@@ -16,8 +19,8 @@
 
 /* A database slot is the right to use one connection of the pool. Anonymous callers and members
  * together cannot take the whole pool, which leaves the rest to agents and to the server's own
- * threads. Anonymous requests have no limit on their number and only wait for a slot, since a valid
- * token is anonymous too until it has been looked up. */
+ * threads. The number of anonymous requests is not limited, and they only wait for a slot, since a
+ * request with a valid token is anonymous too until the token has been looked up. */
 static const struct {
     unsigned db_slots_each, db_slots_together;
     int eighths; /* requests that a bucket may have open, in eighths of all connections */

@@ -1,6 +1,6 @@
 /* Keeps one caller from crowding out the rest. Every request counts against a bucket, which limits
  * open requests, bytes in memory and database connections. Each member has a bucket, that member's
- * agents together have another, and so have the anonymous callers at each address. */
+ * agents together have another, and the anonymous callers at each address share one. */
 #ifndef SERVER_HTTP_THROTTLE_H
 #define SERVER_HTTP_THROTTLE_H
 

@@ -176,9 +176,9 @@ static int64_t renewal_of(const X509 *certificate)
     return timegm(&end) * SECOND_MS - SERVER_DAYS / 2 * DAY_MS;
 }
 
-/* A browser that was told to accept one certificate refuses the next. So the certificate in PATH
- * replaces *FRESH if it has the same authority and names, and is not due for renewal. Otherwise
- * *FRESH is saved in PATH. */
+/* A browser that was told to accept one certificate refuses a newly issued one. So the certificate
+ * in PATH replaces *FRESH if it has the same authority and names, and is not due for renewal.
+ * Otherwise *FRESH is saved in PATH. */
 static int keep_certificate(struct arena *arena, const char *path, const struct pair *authority,
                             struct pair **fresh, struct error *err)
 {

@@ -6,16 +6,19 @@
 #include "berth/base/text.h"
 
 struct tls_identity {
-    const char *chain, *key;      /* in PEM */
-    struct certificate authority; /* what invites pin; empty if clients use the system's */
-    int64_t renew_at;             /* a time; 0 if the certificate is not Berth's to renew */
+    const char *chain, *key; /* in PEM */
+
+    /* The certificate that invites pin. Empty if clients trust the system's authorities. */
+    struct certificate authority;
+
+    int64_t renew_at; /* a time; 0 if the certificate is not Berth's to renew */
 };
 
 #define TLS_KEY_FILE "server.key"
 
-/* Gets a certificate for HOSTS from the lab's own authority in DIR. If DIR has no authority, one is
- * made, unless IDENTITY has one already. The server's key is replaced when HOSTS change, when it is
- * old, and when its file is removed. Invites pin only the authority. */
+/* Gets a certificate for HOSTS from the lab's own authority in DIR. If neither DIR nor IDENTITY has
+ * an authority yet, a new authority is made. The server's key is replaced when HOSTS change, when
+ * it is old, and when its file is removed. Invites pin only the authority. */
 int tls_from_authority(struct arena *arena, const char *dir, struct texts hosts,
                        struct tls_identity *identity, struct error *err);
 

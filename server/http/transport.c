@@ -102,7 +102,8 @@ int transport_start(struct arena *arena, const struct listener *listener,
         MHD_OPTION_NOTIFY_COMPLETED, request_io_end, NULL,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, transport,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)(128 * KIB), /* for headers with secrets */
-        MHD_OPTION_CONNECTION_LIMIT, 2 * (unsigned)listener->most_connections, /* some are closing */
+        /* Twice the limit, since libmicrohttpd also counts the connections that are closing. */
+        MHD_OPTION_CONNECTION_LIMIT, 2 * (unsigned)listener->most_connections,
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
         MHD_OPTION_END);
     // clang-format on

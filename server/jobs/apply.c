@@ -3,8 +3,8 @@
  * also publishes to whoever must act: an agent whose orders changed, a client that follows a job,
  * and the placement loop.
  *
- * The other functions make the changes that are no events of the state machine. Where such a change
- * affects attempts, it goes through apply_event() too. */
+ * The other functions make the changes for which the state machine has no event. Where such a
+ * change affects attempts, it goes through apply_event() too. */
 #include "jobs/apply.h"
 
 #include <inttypes.h>
@@ -23,8 +23,8 @@
 #include "store/retention.h"
 #include "store/spec_writes.h"
 
-/* Returns 1 if the agent's orders have changed. Once the seat's job has run and reached a final
- * state, this also asks the agent to send back the job's files. */
+/* Returns 1 if the agent's orders have changed. If the job has just left the seat, and has run and
+ * reached a final state, this also asks the agent to send back the job's files. */
 static int write_seat(struct tx *tx, const struct job_set *set, const struct attempt *attempt,
                       const struct seat *before, const struct seat *after, struct error *err)
 {

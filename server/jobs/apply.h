@@ -32,17 +32,17 @@ int apply_idleness(struct tx *tx, struct run_key key, int64_t idle_s, struct err
 
 /* Jobs that come after other jobs. */
 
-/* Takes a new task out of its group's pool, to wait for the jobs that OWN names. AWAITS is one of
- * those jobs, or 0. */
+/* Takes a new task out of its group's pool, to wait for the jobs that OWN, the task's own policy,
+ * names. AWAITS is one of those jobs, or 0. Placement skips the task until AWAITS has ended. */
 int apply_task_links(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
                      struct error *err);
 
 /* Asks the agents to list the files that the set takes, once for each try. */
 int apply_input_listing(struct tx *tx, const struct job_set *set, bool in_place, struct error *err);
 
-/* Lets the set be placed; unless PINNED_FOLDER is NULL, only in that folder of that CLUSTER.
- * Returns 1, or 0 if the set was to run from the snapshot of an earlier job, and the server no
- * longer has that. */
+/* Lets the set be placed. Unless PINNED_FOLDER is NULL, the set can then run only in that folder on
+ * CLUSTER. Returns 1; or 0 if the set was to run from the snapshot of an earlier job, and that
+ * snapshot has been deleted. */
 int apply_unblock(struct tx *tx, const struct job_set *set, const char *cluster,
                   const char *pinned_folder, bool in_place, struct error *err);
 

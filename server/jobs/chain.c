@@ -131,9 +131,9 @@ int chain_advance(struct tx *tx, struct job_set *set, const char **problem, stru
 
     bool in_place = set->in_place || pinned.folder;
 
-    /* Wait for room before asking for the lists, which are made only once. A task in the middle of
-     * a chain that was cancelled ends before the tasks that it follows, whose files are not
-     * complete yet. */
+    /* Wait for the group's at_once before asking for the lists, which are made only once. If a task
+     * in the middle of a chain is cancelled, the next task's dependency has ended while earlier
+     * tasks still run. Their files are not complete until they end too. */
     ready = await_room(tx, set, err);
     if (ready > 0)
         ready = await_lists(tx, set, in_place, &listed, err);

@@ -22,7 +22,8 @@ int lab_load(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err)
     struct sent_attempts unseen;
 
     *lab = (struct lab){ clock_now() };
-    if (store_sites(tx, user_id, lab, err) < 0 || store_unseen_attempts(tx, lab, &unseen, err) < 0
+    if (store_lab_agents(tx, user_id, lab, err) < 0
+        || store_unseen_attempts(tx, lab, &unseen, err) < 0
         || allocations_load(tx, &lab->allocations, err) < 0
         || store_rate_list(tx, &lab->rates, err) < 0)
         return -1;

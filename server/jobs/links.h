@@ -41,7 +41,7 @@ struct link_plan {
     struct references namesakes; /* the jobs of the same name that `singleton` waits for */
 };
 
-/* Plans the links of a job of USER_ID that has the id OWN, or is new if OWN is 0. If the job takes
+/* Plans the links of a job of USER_ID. OWN is the job's id, or 0 for a new job. If the job takes
  * the files of a private job, SPEC becomes private. Refuses an id that no older job or group has,
  * and a request for another member's files. */
 int links_plan(struct tx *tx, int64_t user_id, int64_t own, struct spec *spec,

@@ -19,7 +19,7 @@ static struct attempt attempt_of(const struct replay_context *context,
                                  const struct journal_entry *entry)
 {
     const struct order *order = &entry->order;
-    const struct site *site = lab_site(&context->lab, context->agent->agent_id);
+    const struct lab_agent *surveyed = lab_agent_find(&context->lab, context->agent->agent_id);
     const struct allocation *payer =
         allocation_for(context->lab.allocations, context->agent->cluster,
                        paying_account(&order->offer, &order->shape.site_options));
@@ -37,7 +37,7 @@ static struct attempt attempt_of(const struct replay_context *context,
     if (payer) {
         attempt.allocation_id = payer->id;
         attempt.tariff = tariff_for(context->tx->arena, context->lab.rates, payer, &order->offer,
-                                    site ? site->survey.nodes : (struct node_list){ 0 });
+                                    surveyed ? surveyed->survey.nodes : (struct node_list){ 0 });
         attempt.hourly_price =
             price_of_hour(&attempt.tariff, &order->shape, shape_allotment(&order->shape));
     }
@@ -60,8 +60,8 @@ enum replay_result {
     FOUND_UNMATCHED, /* the server cannot accept the attempt, and leaves it alone on its cluster */
 };
 
-/* Returns an enum replay_result. An attempt that was not handed over in the backup has been ended
- * by apply_restore(), and is now opened again. */
+/* Returns an enum replay_result. If the backup has the entry's attempt as not handed over,
+ * apply_restore() has ended that attempt, and this opens it again. */
 static int replay_entry(const struct replay_context *context, const struct journal_entry *entry,
                         struct error *err)
 {

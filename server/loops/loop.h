@@ -2,9 +2,9 @@
  * part of some work, in one pass. It runs again at once while it finds work; and otherwise after
  * its period, or when its topic is published.
  *
- * Loops that can hang for different reasons have different threads: a store that does not answer
- * must not delay placement. The loops of one thread run one after another. All state is in the
- * database, so every server of a lab runs every loop. */
+ * Loops that can hang for different reasons have different threads: an object store that does not
+ * answer must not delay placement. The loops of one thread run one after another. All state is in
+ * the database, so every server of a lab runs every loop. */
 #ifndef SERVER_LOOPS_LOOP_H
 #define SERVER_LOOPS_LOOP_H
 
@@ -46,8 +46,11 @@ struct loop {
     int (*transaction)(struct tx *tx, struct error *err);
     int (*pass)(struct worker *worker, struct error *err); /* makes its own transactions */
     size_t memory_size;
+
+    /* A pause between two passes while there is more to do, for work that is not urgent. */
+    int64_t rest_ms;
+
     /* A pause once the work is done, so that a burst of messages causes only one more pass. */
-    int64_t rest_ms; /* a pause between the parts of work that is not urgent */
     int64_t gather_ms;
 };
 

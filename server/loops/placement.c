@@ -6,7 +6,8 @@
 #include "store/placement_queue.h"
 
 #define SETS_AT_A_TIME 20
-/* After each transaction the lock is left free for as long as the transaction took, up to this. */
+/* After each transaction the lock is left free for as long as the transaction took, but at most for
+ * this long. */
 #define LONGEST_PAUSE_MS 20
 
 struct round {

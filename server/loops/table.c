@@ -54,7 +54,8 @@ static int expire(struct worker *worker, struct error *err)
     return worker_transaction(worker, expire_some, worker, err);
 }
 
-/* Placement and the outbox need a period too: leases and pauses run out without any message. */
+/* Placement and the outbox have a period as well as a topic, because no message is published when a
+ * lease or a pause runs out. */
 // clang-format off
 static const struct loop loops[] = {
     { "placement",              THREAD_PLACEMENT,     2000,   TOPIC_PLACEMENT,  .pass = placement_round, .gather_ms = 20 },

@@ -1,4 +1,4 @@
-/* What a kind of store must do. A NAME is a path below the store's location.
+/* What a back end of the object store must do. A NAME is a path below the store's location.
  *
  * Any thread may call these. A store that is down, full or refuses is ERROR_UNAVAILABLE. */
 #ifndef SERVER_OBJECTS_BACKEND_H
@@ -7,14 +7,14 @@
 #include "berth/base/text.h"
 
 struct store_backend {
-    const char *scheme; /* how its locations start */
+    const char *scheme; /* how this back end's locations start, such as "s3://" */
 
     /* Checks LOCATION, without contacting it. The arena owns STATE, which the other functions are
      * given. */
     int (*open)(struct arena *arena, const char *location, void **state, struct error *err);
 
-    /* Both are durable. ADD is for a new name, and may leave a part behind if it fails. REPLACE
-     * leaves the old contents or the new. */
+    /* Both write durably. ADD is for a new name, and may leave a partial object behind if it fails.
+     * REPLACE is atomic: it leaves either the old contents or the new. */
     int (*add)(void *state, struct arena *arena, const char *name, struct bytes data,
                struct error *err);
     int (*replace)(void *state, struct arena *arena, const char *name, struct bytes data,

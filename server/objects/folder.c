@@ -1,4 +1,4 @@
-/* A store in a folder: an object is a file. */
+/* The object store in a folder, where each object is a file. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>

@@ -70,8 +70,8 @@ int objects_mark_write(const struct object_store *store, struct arena *arena, in
                                    bytes_of(text_format(arena, "%" PRId64 "\n", mark)), err);
 }
 
-/* Fails if the store has no mark. A disk that is not mounted lacks every object, which must not be
- * taken for lost or erased objects. */
+/* Fails if the object store has no mark. A disk that is not mounted seems to lack every object, and
+ * that must not be taken to mean that the objects were lost or erased. */
 static int require_present(const struct object_store *store, struct arena *arena, struct error *err)
 {
     int64_t mark;

@@ -1,4 +1,4 @@
-/* The store: objects that are written once, under keys that are never used again.
+/* The object store: objects that are written once, under keys that are never used again.
  *
  *     ID/mark     a number, which ties the store to its database; see store/object_mark.h
  *     ID/3f/KEY   an object whose key starts with 3f

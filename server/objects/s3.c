@@ -1,4 +1,5 @@
-/* A store in a bucket of S3, or of a service that speaks its protocol: s3://BUCKET[/PREFIX]. */
+/* The object store in a bucket of S3, or of a service that speaks its protocol:
+ * s3://BUCKET[/PREFIX]. */
 #include <string.h>
 
 #include "berth/os/file.h"

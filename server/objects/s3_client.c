@@ -11,7 +11,8 @@
 #include "berth/base/crypto.h"
 #include "objects/object_store.h"
 
-/* For all the tries of a request: the database ends a transaction that is idle for 20 s. */
+/* The time for all tries of a request together. The database ends a transaction that is idle for 20
+ * s. */
 #define TOTAL_TIMEOUT_MS 15000
 #define CONNECT_MS 5000
 #define TRIES 4

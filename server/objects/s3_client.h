@@ -1,4 +1,5 @@
-/* Signed requests to one bucket, over connections that are kept. Any thread may send. */
+/* Signed requests to one bucket, over connections that are kept open and reused. Any thread may
+ * send. */
 #ifndef SERVER_OBJECTS_S3_CLIENT_H
 #define SERVER_OBJECTS_S3_CLIENT_H
 

@@ -1,9 +1,10 @@
 /* Invites, tokens, browsers' sessions, and the receipts of idempotent requests. These functions
  * take and return secrets in the clear; only their digests are stored.
  *
- * An admin's invite starts a *lineage*, which all logins and agents that descend from it share. A
- * login of another lineage than its member's is *unconfirmed*, and can only read, while the member
- * has agents, private jobs or secrets. So an admin cannot reach those by making a new invite. */
+ * An admin's invite starts a *lineage*, which all logins and agents that descend from it share.
+ * Each member has one lineage as their own. While the member has agents, private jobs or secrets, a
+ * login of any other lineage is *unconfirmed*, and can only read. So an admin cannot reach a
+ * member's agents, private jobs or secrets by making a new invite. */
 #ifndef SERVER_STORE_ACCESS_H
 #define SERVER_STORE_ACCESS_H
 
@@ -60,8 +61,8 @@ int store_confirming_agent(struct tx *tx, const char *token, struct caller *agen
 int store_login_confirm(struct tx *tx, const struct caller *member, const char *code,
                         struct error *err);
 
-/* Makes the code of a one-time sign-in link. The link's session ends at the latest when TOKEN is
- * revoked. */
+/* Makes the code of a one-time sign-in link. Revoking TOKEN also ends the session that the link
+ * starts. */
 int store_link_add(struct tx *tx, const char *token, bool read_only, const char **code,
                    struct error *err);
 

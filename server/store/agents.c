@@ -159,8 +159,8 @@ int store_lease_renew(struct tx *tx, int64_t id, const struct agent_instance *se
 
 int store_agent_hung_up(struct tx *tx, int64_t id, struct error *err)
 {
-    /* If the agent has restarted already, the message wakes its new poll, which renews the
-     * lease. */
+    /* If the agent has restarted already, publishing its topic wakes its new long poll, which
+     * renews the lease. */
     if (db_lock(tx, err) < 0
         || db_exec(tx, QUERY("UPDATE agents SET hung_up = true WHERE id = $1", INT(id)), err) < 0)
         return -1;
@@ -207,8 +207,8 @@ int store_orders_unsent(struct tx *tx, int64_t id, struct texts *attempt_ids, st
 int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct error *err)
 {
     /* A group's attempt can run any pooled task, so it has no task or tries of its own, and takes
-     * the home folder that the pooled tasks share. A job that is resumed by the agent of its last
-     * run gets that run's folder as its home. */
+     * the pinned folder that the pooled tasks share. A job that is resumed by the agent of its last
+     * run gets that run's folder as its pinned folder. */
     struct query query = QUERY(
         "SELECT attempt_id, job_id, want, rival, offer, shape, seats, seats IS NOT NULL AS permit,"
         " stage <> 'assigned' AS submitted, j.group_id AS group, pack,"
@@ -221,8 +221,8 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
         "   FROM fetches f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
         "   JOIN attempts p ON p.attempt_id = f.attempt"
         "   WHERE for_job = j.id AND s.job_id = j.id AND p.agent_id = $1))"
-        "  WHEN in_place THEN (SELECT pinned_folder FROM jobs WHERE group_id = g.id AND pooled "
-        "LIMIT 1)"
+        "  WHEN in_place THEN"
+        "   (SELECT pinned_folder FROM jobs WHERE group_id = g.id AND pooled LIMIT 1)"
         "  END AS pinned_folder, in_place,"
         " g.id IS NULL AND resumes > 0 AS resumed, has_inputs,"
         " has_inputs OR code_files > $2 OR code_bytes > $3 AS is_large"
@@ -230,9 +230,8 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
         " LATERAL (SELECT json_agg(json_build_object('job_id', s.job_id, 'task', k.task,"
         "  'stop', stop) ORDER BY number) AS seats FROM seats s JOIN jobs k ON k.id = s.job_id"
         "  WHERE attempt = attempt_id) seated,"
-        " LATERAL (SELECT g.id IS NULL AND resumes > 0 OR EXISTS (SELECT FROM follows f"
-        "  WHERE f.job_id = link_id(j.id))"
-        "  AS has_inputs) chain"
+        " LATERAL (SELECT g.id IS NULL AND resumes > 0"
+        "  OR EXISTS (SELECT FROM follows f WHERE f.job_id = link_id(j.id)) AS has_inputs) chain"
         " WHERE agent_id = $1 AND stage <> 'ended' AND handed_over"
         " ORDER BY job_id, t.created_at, attempt_id",
         INT(id), INT(LARGE_JOB_FILES), INT(LARGE_JOB_BYTES));

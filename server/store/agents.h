@@ -9,14 +9,15 @@
 int store_cluster_find(struct tx *tx, const char **name, struct error *err);
 
 /* Also makes the cluster if it is new. If the owner has an agent there that never joined, that
- * agent's id is used again. */
+ * agent's id is reused. */
 int store_agent_add(struct tx *tx, int64_t owner_id, const struct new_agent *agent, int64_t *id,
                     struct error *err);
 int store_agent_list(struct tx *tx, struct agent_views *agents, struct error *err);
 int store_agent_owner(struct tx *tx, int64_t id, int64_t *owner_id, struct error *err);
 int store_agent_revoke(struct tx *tx, int64_t id, struct error *err);
 
-/* A lease lets only one copy of an agent act. ERROR_CONFLICT if another copy than SENDER has it. */
+/* A lease lets only one copy of an agent act. Fails with ERROR_CONFLICT if a copy other than SENDER
+ * has the lease. */
 int store_lease_check(struct tx *tx, int64_t id, const struct agent_instance *sender,
                       struct error *err);
 

@@ -13,7 +13,7 @@ struct reader {
     struct tx tx;
     const char *key;
     int64_t offset;
-    int64_t files; /* that have been read */
+    int64_t files; /* how many have been read */
     int64_t room;  /* bytes still allowed, since an archive may unpack to any size */
     struct error *err;
     bool read_failed;

@@ -47,7 +47,7 @@ static int read_span(struct tx *tx, const char *key, struct span *span, struct e
     return found <= 0 ? found : db_bytes(tx, bytes, &span->data, err);
 }
 
-/* With a checksum, so that a damaged object is never taken for the log. */
+/* The result has a checksum, so that a damaged object is noticed when it is read. */
 static struct bytes compress(struct arena *arena, struct bytes plain)
 {
     size_t room = ZSTD_compressBound(plain.size);
@@ -84,8 +84,8 @@ static int replace_chunks(struct tx *tx, const struct span *span, const char *ob
     return found < 0 ? -1 : db_queue(tx, found ? rest : drop, err);
 }
 
-/* The blob's row is locked only after the slow write to the store, because a purge may wait for
- * that row while it has the lock. */
+/* The blob's row is locked only after the slow write to the object store. A purge may wait for that
+ * row while it has the lock of db_lock(), and would then hold up the whole server. */
 int store_blobs_move(struct tx *tx, struct error *err)
 {
     const char *key, *object = NULL;

@@ -79,8 +79,8 @@ static int add_moved(struct tx *tx, const char *object, struct buf *whole, struc
     " FROM chunks WHERE blob = $1 AND start < $3"                                                  \
     " AND start >= (SELECT max(start) FROM chunks WHERE blob = $1 AND start <= $2)"
 
-/* Reads a range of which some chunks have moved to the store. One statement lists all the chunks,
- * so that a move at the same time cannot hide any. */
+/* Reads a range of which some chunks have moved to the object store. One statement lists all the
+ * chunks, so that a move at the same time cannot hide any. */
 static int read_moved(struct tx *tx, const char *key, int64_t offset, struct bytes *data,
                       struct error *err)
 {

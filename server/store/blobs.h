@@ -29,7 +29,8 @@ int store_blob_append(struct tx *tx, const char *key, int64_t user_id, int64_t o
 /* The bytes that counted against the user's quota before this transaction. */
 int store_blobs_size(struct tx *tx, int64_t user_id, int64_t *bytes, struct error *err);
 
-/* From OFFSET on: at least LIMIT_CHUNK bytes, unless the blob ends sooner or does not exist. */
+/* Reads the blob from OFFSET on, and gives at least LIMIT_CHUNK bytes, unless the blob ends sooner
+ * or does not exist. */
 int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes *data,
                     struct error *err);
 
@@ -37,8 +38,8 @@ int store_blob_read(struct tx *tx, const char *key, int64_t offset, struct bytes
  * 0. */
 int store_blob_seal(struct tx *tx, const char *key, const char *digest, struct error *err);
 
-/* If the blob is sealed, restarts its age and returns 1; else returns 0. LASTING keeps the blob for
- * its job, as retention.h explains. */
+/* If the blob is sealed, marks it as used now and returns 1; else returns 0. LASTING keeps the blob
+ * for its job, as retention.h explains. */
 int store_blob_use(struct tx *tx, const char *key, bool lasting, struct error *err);
 
 /* Returns 1 for an archive that USER_ID has neither uploaded nor used in a job, unless it is known

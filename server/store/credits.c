@@ -3,8 +3,9 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 
-/* `recent` is what was spent in the last FORECAST_DAYS. `recent_since` is when that window starts:
- * not before the allocation's start, or its first use if that was earlier. */
+/* `recent` is what was spent in the last FORECAST_DAYS. `recent_since` is when that window starts.
+ * For a younger allocation, the window starts with the allocation's start or its first use,
+ * whichever was earlier. */
 int store_allocation_list(struct tx *tx, struct allocations *allocations, struct error *err)
 {
     int64_t lately = (clock_now() / DAY_MS - FORECAST_DAYS) * DAY_MS;
@@ -67,7 +68,7 @@ int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, str
         "  CASE kind WHEN 'grant' THEN amount ELSE 0 END AS granted,"
         "  CASE kind WHEN 'charge' THEN amount ELSE 0 END AS spent FROM entries"
         "  WHERE id > (SELECT coalesce(min(id), 0) FROM entries"
-        " WHERE kind = 'grant' AND amount > 0)"
+        "   WHERE kind = 'grant' AND amount > 0)"
         "  UNION ALL SELECT day, 0, amount FROM spending WHERE allocation_id = $1"
         "  UNION ALL SELECT generate_series(date_trunc('day', least(starts, now())), now(),"
         "   '1 day'), 0, 0 FROM a),"

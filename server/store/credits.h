@@ -10,8 +10,8 @@
  * which also renews them. */
 int store_allocation_list(struct tx *tx, struct allocations *allocations, struct error *err);
 
-/* Adds the allocation, or saves its unit, dates, overdraft and renewal; and fills in its id. Its
- * granted, spent and held amounts change only through the ledger. */
+/* Adds the allocation; or if it exists, saves its unit, dates, overdraft and renewal. Fills in the
+ * allocation's id. Its granted, spent and held amounts change only through the ledger. */
 int store_allocation_save(struct tx *tx, struct allocation *allocation, struct error *err);
 
 /* What jobs have been charged to the allocation for the time after SINCE. */

@@ -44,9 +44,10 @@ static const struct schema run_owner_schema =
     "SELECT attempt_id, records, records IS NOT NULL AND owner_id = $2 AS takes_record"            \
     " FROM attempts JOIN agents a ON a.id = agent_id WHERE cluster = $1"
 
-/* A renamed job must match by both id and folder: the scheduler may have reused the id, and a job
- * that the script sent has the same folder. A job that runs in place has no attempt's folder, so
- * its time of submission must match instead. */
+/* A renamed job must match the attempt by both scheduler id and folder. The id alone is not enough,
+ * since the scheduler may have reused it. Nor is the folder, since a job that the script itself
+ * submitted has the same folder. A job that runs in place has no attempt's folder, so its time of
+ * submission must match instead. */
 int store_run_owner(struct tx *tx, const char *cluster, int64_t user_id,
                     const struct scheduler_record *run, int64_t skew_ms, struct run_owner *owner,
                     struct error *err)
@@ -146,8 +147,8 @@ int store_direct_uncovered(struct tx *tx, const struct allocation *allocation,
         "WITH next AS (SELECT id FROM jobs WHERE id > $2 AND origin = 'direct' AND cluster = $3"
         "  AND allocation_id IS NULL AND (ended_at IS NULL OR ended_at > $4) ORDER BY id LIMIT $5),"
         " done AS (UPDATE back_charges SET job_id = (SELECT CASE count(*) WHEN $5 THEN max(id)"
-        "  ELSE (SELECT coalesce(max(id), 0) FROM jobs) END FROM next)"
-        " WHERE allocation_id = $1) " RECORDS " WHERE j.id IN (TABLE next)",
+        "   ELSE (SELECT coalesce(max(id), 0) FROM jobs) END FROM next)"
+        "  WHERE allocation_id = $1) " RECORDS " WHERE j.id IN (TABLE next)",
         INT(allocation->id), INT(after), TEXT(allocation->cluster), TIME(allocation->first_starts),
         INT(LIMIT_PAGE));
 

@@ -14,7 +14,7 @@ int store_direct_find(struct tx *tx, const char *cluster, const struct scheduler
 /* The Berth attempt that an imported run belongs to. */
 struct run_owner {
     const char *attempt_id;
-    bool takes_record; /* it still takes records, and its agent is USER_ID's */
+    bool takes_record; /* the attempt still takes records, and its agent is USER_ID's */
     struct scheduler_records records;
 };
 
@@ -44,14 +44,14 @@ int store_direct_charge(struct tx *tx, const char *cluster, const struct direct_
 int store_direct_missing(struct tx *tx, int64_t agent_id, int64_t most_missed,
                          struct direct_records *records, struct error *err);
 
-/* For charging the past: the runs of the next page of direct jobs that no allocation has paid for,
- * and that had not ended when ALLOCATION began. A stored cursor ensures that each job is given
- * once. */
+/* This is for charging earlier jobs to an allocation. It gives the runs of the next page of direct
+ * jobs that no allocation has paid for, and that had not ended when ALLOCATION began. A stored
+ * cursor ensures that each job is given once. */
 int store_direct_uncovered(struct tx *tx, const struct allocation *allocation,
                            struct direct_records *records, struct error *err);
 
 /* Extends the period of the scheduler's records that the agent has imported, and gives the whole
- * period in READ. The period starts afresh if the import names other folders than before. */
+ * period in READ. The period starts afresh if the import's `folders` digest has changed. */
 int store_import_extend(struct tx *tx, int64_t agent_id, const struct import *import,
                         struct period *read, struct error *err);
 

@@ -6,7 +6,7 @@
 #include "store/blobs.h"
 #include "store/vault.h"
 
-#define MOST_RETRIES 10 /* which take a week in all */
+#define MOST_RETRIES 10 /* these retries take a week in all */
 
 #define RECORD struct open_fetch
 static const struct schema open_fetch_schema = SCHEMA(
@@ -52,8 +52,8 @@ int store_fetch_undelivered(struct tx *tx, const char *attempt, int64_t seat, st
     return db_int(tx, query, id, err);
 }
 
-/* Decrypts the key of the fetch's credential files. If the key is lost, their archive is not shown
- * either. */
+/* Decrypts the key of the fetch's credential files. If that key cannot be decrypted, their archive
+ * is left out too. */
 static int read_key(struct tx *tx, int64_t id, struct credential_files *files, struct error *err)
 {
     const char *sealed = NULL;
@@ -70,8 +70,8 @@ int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct
 {
     struct query query = QUERY(
         "SELECT f.id, result IS NOT NULL AS done, cluster,"
-        " result || coalesce((SELECT jsonb_build_object('digest', substr(key, 9),"
-        "  'archive_size', size)"
+        " result || coalesce((SELECT"
+        "  jsonb_build_object('digest', substr(key, 9), 'archive_size', size)"
         "  FROM blobs WHERE key = packed), '{}') AS result, NOT online(a) AS stale,"
         " folder_state FROM fetches f JOIN seats s ON (s.attempt, number) = (f.attempt, seat)"
         " JOIN attempts ON attempt_id = f.attempt JOIN agents a ON a.id = agent_id WHERE f.id = $1",
@@ -133,9 +133,10 @@ int store_fetch_answer(struct tx *tx, const struct open_fetch *fetch,
     struct query answer = QUERY(
         "UPDATE fetches f SET result = $2, tree_id = $3, credential_archive = $4, sealed_key = $5,"
         " retry_at = CASE WHEN kind = 'results' AND $6"
-        " THEN (SELECT now() + (2 ^ (count(*) - 1) - 1)"
-        "  * interval '10 minutes' FROM fetches WHERE (attempt, seat) = (f.attempt, f.seat)"
-        "  AND kind = 'results' HAVING count(*) <= $7) END WHERE id = $1",
+        "  THEN (SELECT now() + (2 ^ (count(*) - 1) - 1) * interval '10 minutes'"
+        "   FROM fetches WHERE (attempt, seat) = (f.attempt, f.seat) AND kind = 'results'"
+        "   HAVING count(*) <= $7) END"
+        " WHERE id = $1",
         INT(id), TEXT(record_write(tx->arena, &fetch_result_schema, &keyless)), ID(tree_id),
         TEXT(blob_of_archive(tx->arena, fetched->credentials.archive)), TEXT(sealed),
         BOOL(fetched->problem && !fetched->purged), INT(MOST_RETRIES));

@@ -6,7 +6,8 @@
 #include "berth/wire/views.h"
 #include "db/pool.h"
 
-#define FETCHES_PER_ORDERS 32 /* at most, since every change of the orders sends them all again */
+/* The most fetches in one answer to a poll. Every change of the orders sends all of them again. */
+#define FETCHES_PER_ORDERS 32
 
 /* In SQL, the rows of struct fetch_order for the fetches "f". */
 #define FETCH_ORDERS                                                                               \
@@ -34,7 +35,8 @@ int store_fetch_undelivered(struct tx *tx, const char *attempt, int64_t seat, st
 
 int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct error *err);
 
-/* The fetches that the agent has not answered: the oldest MOST of them, and their count. */
+/* Both are about the fetches that the agent has not answered. The first puts the oldest MOST of
+ * them into ORDERS, and the second counts them all. */
 int store_fetch_orders(struct tx *tx, int64_t agent_id, int64_t most, struct orders *orders,
                        struct error *err);
 int store_fetches_open(struct tx *tx, int64_t agent_id, int64_t *count, struct error *err);

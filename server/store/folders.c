@@ -41,14 +41,15 @@ int store_folder_save(struct tx *tx, int64_t agent_id, const struct job_folder *
     return db_exec(tx, save, err) < 0 ? -1 : db_exec(tx, measured, err);
 }
 
-/* The recursion goes from a job to the job in whose folder it runs, by `from` or by `chdir`. */
+/* The recursion goes from a job to the earlier job whose folder it runs in. The job's policy names
+ * that earlier job in `from`, or its `chdir` is a path in that job's folder. */
 int store_folder_has_credentials(struct tx *tx, int64_t job_id, struct error *err)
 {
     struct query query = QUERY(
         "WITH RECURSIVE folder_jobs (id) AS (SELECT $1::bigint UNION"
         "  SELECT coalesce((policy->>'from')::bigint, (SELECT job_id FROM attempts"
-        "   WHERE attempt_id = substring(chdir FROM " JOB_FOLDER
-        "))) FROM folder_jobs JOIN jobs USING (id))"
+        "   WHERE attempt_id = substring(chdir FROM " JOB_FOLDER ")))"
+        "  FROM folder_jobs JOIN jobs USING (id))"
         " SELECT FROM folder_jobs JOIN jobs j USING (id) LEFT JOIN groups g ON g.id = group_id"
         " WHERE EXISTS (SELECT FROM sealed_specs"
         "  WHERE job_id = coalesce(lead_id, j.id) AND archive IS NOT NULL)"
@@ -69,8 +70,8 @@ int store_folders_needed(struct tx *tx, int64_t agent_id, struct needed_folders 
               " paths AS (SELECT unnest(ARRAY[pinned_folder, chdir]) AS path FROM unfinished"
               "  UNION SELECT folder FROM attempts WHERE attempt_id IN (TABLE used))"
               " SELECT attempt_id FROM attempts WHERE agent_id = $1"
-              " AND attempt_id IN (TABLE used UNION SELECT substring(path FROM " JOB_FOLDER
-              ") FROM paths)",
+              " AND attempt_id IN (TABLE used"
+              "  UNION SELECT substring(path FROM " JOB_FOLDER ") FROM paths)",
               INT(agent_id));
 
     return db_texts(tx, query, &needed->attempt_ids, err);

@@ -9,9 +9,9 @@
  * id. */
 #define JOB_FOLDER "'/jobs/[0-9]+-([0-9a-f]{16})'"
 
-/* A page of the agent's folders that a job ran in, after the attempt id and seat of AFTER. A folder
- * that vanished in the last week is still listed, since a file system that is not mounted looks
- * purged too. */
+/* A page of the folders in which the agent has run jobs. The page begins after the attempt id and
+ * seat in AFTER. A folder that vanished in the last week is still listed, since a file system that
+ * is not mounted looks purged too. */
 int store_folders(struct tx *tx, int64_t agent_id, const struct job_folder *after,
                   struct job_folders *page, struct error *err);
 

@@ -28,7 +28,7 @@ struct job_access {
     bool private, direct;
     const char *state, *cluster, *scheduler_id;
     bool purged, log_deleted;
-    bool on_demand; /* the key is a fetch of anything but the job's results */
+    bool on_demand; /* the job_key names a fetch, and not a fetch of the job's results */
 };
 
 /* Zeros if there is no such job. */

@@ -5,8 +5,8 @@
 #include "store/specs.h"
 #include "store/vault.h"
 
-/* In SQL, an array of the predecessors whose files are not taken, as in "12:none": those that the
- * job of the link "f" names so, together with the array BEFORE. */
+/* In SQL, an array of the predecessors whose files are not taken, each written as "12:none". It has
+ * those that the job of the link "f" names with --take, and those in the SQL array BEFORE. */
 #define DROPPED(before)                                                                            \
     "ARRAY(SELECT jsonb_array_elements_text(jsonb_path_query_array(policy,"                        \
     " '$.takes[*] ? (@ like_regex \":none$\")')) FROM jobs WHERE id = f.job_id"                    \
@@ -60,7 +60,8 @@ int store_predecessors(struct tx *tx, struct reference id, bool each_task,
 static const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
 #undef RECORD
 
-/* A `singleton` job already waits for all older jobs of its name, so those are left out. */
+/* The jobs that are older than the newest `singleton` job of that name are left out, since that job
+ * already waits for them. */
 int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
                     int64_t ended_ms_ago, struct references *found, struct error *err)
 {
@@ -190,8 +191,8 @@ int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awa
 }
 
 /* Decrypts the masks with which the agent hides the secrets that earlier jobs' files may contain.
- * The agent already has the masks of the jobs that it ran, and a group's tasks share one mask, so
- * those are left out. */
+ * The masks of the jobs that this agent ran are left out, since it has them already. A group's
+ * tasks share one mask, which is given only with the first task. */
 static void open_masks(struct tx *tx, struct inputs *inputs)
 {
     int64_t lead = 0;

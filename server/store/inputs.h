@@ -8,7 +8,7 @@
 #include "core/placement/input_lists.h"
 #include "db/pool.h"
 
-/* A job or group that is named as coming before another. */
+/* A job or group that a later job comes after. */
 struct predecessor {
     int64_t lead_id, task_id; /* task_id is 0 for a whole group */
     int64_t user_id;
@@ -23,8 +23,9 @@ struct predecessors {
     LIST_OF(struct predecessor);
 };
 
-/* Looks up the job or group ID. A group gives a predecessor for each task if its tasks have links
- * of their own, or with EACH_TASK; else one for the whole group. */
+/* Looks up the job or group ID. A group gives one predecessor for each task if EACH_TASK is set, or
+ * if its tasks have links of their own. Any other group gives a single predecessor, for the whole
+ * group. */
 int store_predecessors(struct tx *tx, struct reference id, bool each_task,
                        struct predecessors *found, struct error *err);
 

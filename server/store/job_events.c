@@ -49,9 +49,8 @@ int store_job_event_take(struct tx *tx, struct job_event *event, struct error *e
      * task, else the first. */
     struct query about = QUERY(
         "SELECT j.id AS job_id, user_id, e.group_id, kind, policy->'notify' AS wanted,"
-        " (SELECT split_part(value, ',', 1) FROM settings WHERE name = '" SETTING_ADDRESS
-        "') AS server,"
-        " private, idle_since, label AS task,"
+        " (SELECT split_part(value, ',', 1) FROM settings"
+        "  WHERE name = '" SETTING_ADDRESS "') AS server, private, idle_since, label AS task,"
         " (SELECT json_agg(s ORDER BY count DESC, state) FROM"
         "  (SELECT state, count(*) FROM " EVENT_JOBS " t GROUP BY state) s) AS counts"
         " FROM job_events e JOIN jobs j ON j.id = CASE WHEN kind <> 'end' THEN e.job_id ELSE"

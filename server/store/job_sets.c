@@ -1,7 +1,7 @@
 /* A single job is loaded whole, with its attempts. A group can have very many tasks, so only the
- * part that the next decision needs is loaded: the attempts that have not started or came to
- * nothing, the attempt that an event is about, the tasks in their seats, and the next free tasks.
- * The other tasks are only counted. */
+ * part that the next decision needs is loaded: the attempts that have not started or that ended
+ * without running, the attempt that an event is about, the tasks in their seats, and the next free
+ * tasks. The other tasks are only counted. */
 #include "store/job_sets.h"
 
 #include "store/jobs.h"
@@ -23,8 +23,8 @@
     " code_bytes, inputs, pinned_cluster, task_policy, updated_at, blocked, held,"                 \
     " (policy->>'begin_at')::timestamptz > now() AS too_early, " RESTORE_BLOCK " AS restore"
 #define JOBS                                                                                       \
-    "SELECT id, group_id, state, " JOB_REASON                                                      \
-    " AS reason, exit_code, permit, cancelled_by, started_at, ended_at,"                           \
+    "SELECT id, group_id, state, " JOB_REASON " AS reason,"                                        \
+    " exit_code, permit, cancelled_by, started_at, ended_at,"                                      \
     " pooled, retries, resumes, pinned_cluster, pinned_folder, cluster, scheduler_id, gpu_model,"  \
     " allocation_id, detail, advice, outgrown_gb, blocked, peak_mem_mib, cpu_efficiency"           \
     " FROM jobs j"
@@ -34,7 +34,7 @@
     "   milliseconds(ended_at) AS ended_ms FROM runs WHERE attempt = attempt_id) r) AS runs,"      \
     " (SELECT json_agg(s ORDER BY number) FROM (SELECT number, job_id, stop, folder, outcome,"     \
     "   milliseconds(ended_at) AS ended_ms, cause"                                                 \
-    " FROM seats WHERE attempt = attempt_id) s) AS seats"                                          \
+    "   FROM seats WHERE attempt = attempt_id) s) AS seats"                                        \
     " FROM attempts t JOIN agents a ON a.id = agent_id"
 #define OLDEST_FIRST " ORDER BY t.created_at, t.rival, t.ended_at, attempt_id"
 
@@ -50,8 +50,8 @@ static int load_request(struct tx *tx, struct query query, struct job_set *set, 
     return found;
 }
 
-/* For a single job, or a task that has left its group's pool. Such a task still gets the ended
- * attempts in which it had a seat while it was pooled. */
+/* For a single job, or a task that has left its group's pool. The set of such a task includes the
+ * ended attempts in which the task had a seat while it was pooled. */
 static int load_single(struct tx *tx, int64_t id, struct job_set *set, struct error *err)
 {
     struct query request =
@@ -72,8 +72,8 @@ static int load_single(struct tx *tx, int64_t id, struct job_set *set, struct er
 }
 
 /* Loads the attempt ATTEMPT_ID, the group's open attempts (running ones only if WHOLE), and up to
- * 400 attempts that came to nothing, so that placement avoids their offers. Such an attempt is left
- * out once a later attempt of the group has succeeded on the same offer. */
+ * 400 attempts that ended without running, so that placement avoids their offers. Such an attempt
+ * is left out once a later attempt of the group has succeeded on the same offer. */
 static int load_group_attempts(struct tx *tx, const char *attempt_id, bool whole,
                                struct job_set *set, struct error *err)
 {

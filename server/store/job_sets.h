@@ -10,8 +10,8 @@
  * attempt. */
 #define FREE_TASKS " WHERE group_id = $1 AND pooled AND state = 'waiting' AND permit IS NULL"
 
-/* Each loads the set that the job or attempt belongs to now. That job and its attempt, or that
- * attempt, are always among those loaded. */
+/* Each loads the set that the job or attempt belongs to now. A group is loaded only in part, but
+ * that part always has the named job and its holder, or the named attempt. */
 int store_job_set_of_job(struct tx *tx, int64_t job_id, struct job_set *set, struct error *err);
 int store_job_set_of_attempt(struct tx *tx, const char *attempt_id, struct job_set *set,
                              struct error *err);

@@ -10,8 +10,8 @@ struct job_status {
     int64_t user_id;
     int64_t group_id; /* set also if a single task was named */
     const char *user;
-    bool has_started; /* any of the jobs has */
-    bool has_ended;   /* all of the jobs have */
+    bool has_started; /* at least one of the jobs has started */
+    bool has_ended;   /* all of the jobs have ended */
     bool is_held;
     bool is_seated;      /* an attempt has the permit of a job that has not started */
     bool has_task_links; /* some task has predecessors that its group does not have */

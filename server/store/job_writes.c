@@ -15,10 +15,9 @@ int store_job_save(struct tx *tx, const struct job *job, struct error *err)
     struct query save = QUERY(
         "UPDATE jobs SET state = $2, reason = $3, exit_code = $4, permit = $5, cancelled_by = $6,"
         " started_at = $7, ended_at = $8, pooled = $9, retries = $10, resumes = $11,"
-        " pinned_cluster = $12, pinned_folder = $13, cluster = $14, scheduler_id = $15, gpu_model "
-        "= $16,"
-        " allocation_id = $17, detail = $18, advice = $19, outgrown_gb = $20, blocked = $21,"
-        " peak_mem_mib = $22, cpu_efficiency = $23,"
+        " pinned_cluster = $12, pinned_folder = $13, cluster = $14, scheduler_id = $15,"
+        " gpu_model = $16, allocation_id = $17, detail = $18, advice = $19, outgrown_gb = $20,"
+        " blocked = $21, peak_mem_mib = $22, cpu_efficiency = $23,"
         " request_class = CASE WHEN $2 = 'waiting' AND $5::text IS NULL THEN request_class END,"
         " idle_since = CASE $2 WHEN 'running' THEN idle_since END WHERE id = $1",
         INT(job->id), TEXT(job_state_names[job->state]), TEXT(job->reason), INT(job->exit_code),

@@ -22,8 +22,8 @@ int store_free_tasks_end(struct tx *tx, int64_t group_id, const struct job *like
 /* For `berth hold` and `berth release`. */
 int store_hold(struct tx *tx, struct reference id, bool held, struct error *err);
 
-/* Takes a new task out of its group's pool, to wait for the jobs that OWN names. AWAITS is one of
- * those jobs, or 0. */
+/* Takes a new task out of its group's pool, to wait for the jobs that OWN, the task's own policy,
+ * names. AWAITS is one of those jobs, or 0. Placement skips the task until AWAITS has ended. */
 int store_task_unpool(struct tx *tx, int64_t job_id, const struct policy *own, int64_t awaits,
                       const char *reason, struct error *err);
 

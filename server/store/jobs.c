@@ -138,9 +138,11 @@ int store_dependency_state(struct tx *tx, struct reference of, struct dependency
 {
     struct query job = QUERY("SELECT id, state FROM jobs WHERE id = $1", INT(of.job));
     struct query group = QUERY(
-        "SELECT id, state FROM unnest('{failed,lost,timeout,cancelled,running,queued,waiting,"
-        "succeeded}'::text[]) WITH ORDINALITY AS s (state, rank), LATERAL (SELECT id FROM jobs"
-        " WHERE group_id = $1 AND state = s.state ORDER BY id LIMIT 1) j ORDER BY rank LIMIT 1",
+        "SELECT id, state"
+        " FROM unnest('{failed,lost,timeout,cancelled,running,queued,waiting,succeeded}'::text[])"
+        "  WITH ORDINALITY AS s (state, rank),"
+        " LATERAL (SELECT id FROM jobs WHERE group_id = $1 AND state = s.state"
+        "  ORDER BY id LIMIT 1) j ORDER BY rank LIMIT 1",
         INT(of.group));
     int found = db_row(tx, of.group ? group : job, &dependency_state_schema, progress, err);
 

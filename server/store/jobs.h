@@ -8,7 +8,7 @@
 #include "store/access.h"
 
 /* In SQL, the reason that is shown for the job "j". A job in a request class shows the reason of
- * the class's oldest job, since only that job is tried. */
+ * the class's oldest job, since placement looks only at that job. */
 #define JOB_REASON                                                                                 \
     "CASE WHEN j.request_class IS NULL THEN j.reason"                                              \
     " ELSE (SELECT reason FROM oldest_of_class(j.request_class)) END"
@@ -43,8 +43,9 @@ int store_secrets_add(struct tx *tx, int64_t job_id, const struct secrets *secre
 int store_secrets_read(struct tx *tx, int64_t job_id, struct bytes *secrets, struct error *err);
 int store_secrets_erase(struct tx *tx, int64_t job_id, struct error *err);
 
-/* The state of a job or group, as a job that waits for it sees it. For a group it is that of one
- * task: a task that did not succeed, or else an unfinished task, or else any. */
+/* The state of a job or group, as a job that waits for it sees it. A group has the state of one of
+ * its tasks: a task that ended without success, or else an unfinished task, or else a task that
+ * succeeded. */
 struct dependency_state {
     int64_t id;
     enum job_state state;

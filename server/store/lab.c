@@ -1,7 +1,7 @@
 #include "store/lab.h"
 
 #define HAS_JOINED "survey IS NOT NULL AND NOT revoked AND NOT disabled"
-#define SITES                                                                                      \
+#define LAB_AGENTS                                                                                 \
     "SELECT a.id AS agent_id, cluster, u.name AS owner, shared, online(a), survey, surveyed_at,"   \
     " (SELECT count(*) FROM attempts WHERE agent_id = a.id AND stage = 'queued' AND want = 'run'"  \
     "  AND reason IS NOT NULL AND online(a)) AS pending"                                           \
@@ -36,14 +36,15 @@ static int load_clusters(struct tx *tx, struct lab *lab, struct error *err)
     return 0;
 }
 
-int store_sites(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err)
+int store_lab_agents(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err)
 {
-    struct query sites =
-        user_id ? QUERY(SITES " AND (owner_id = $1 OR shared) ORDER BY a.id", INT(user_id))
-                : QUERY(SITES " ORDER BY a.id");
+    struct query agents =
+        user_id ? QUERY(LAB_AGENTS " AND (owner_id = $1 OR shared) ORDER BY a.id", INT(user_id))
+                : QUERY(LAB_AGENTS " ORDER BY a.id");
 
-    return load_clusters(tx, lab, err) < 0 ? -1
-                                           : db_rows(tx, sites, &site_schema, &lab->sites, err);
+    return load_clusters(tx, lab, err) < 0
+               ? -1
+               : db_rows(tx, agents, &lab_agent_schema, &lab->agents, err);
 }
 
 /* The attempts of all agents on those clusters count, since they all take the same nodes. A survey
@@ -55,9 +56,9 @@ int store_unseen_attempts(struct tx *tx, const struct lab *lab, struct sent_atte
     struct texts clusters = { 0 };
     int64_t oldest_survey = lab->now;
 
-    FOR_EACH (site, lab->sites) {
-        texts_add_once(tx->arena, &clusters, site->cluster);
-        oldest_survey = MIN(oldest_survey, site->surveyed_at);
+    FOR_EACH (agent, lab->agents) {
+        texts_add_once(tx->arena, &clusters, agent->cluster);
+        oldest_survey = MIN(oldest_survey, agent->surveyed_at);
     }
     struct query query = QUERY(
         "SELECT agent_id, cluster, offer->>'name' AS offer, shape, started_at FROM"

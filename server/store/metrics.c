@@ -16,8 +16,8 @@ static const struct schema sample_schema = SCHEMA(FIELD(labels), FIELD(value));
 /* Every state is listed for every cluster, so that a series is there before its first job. */
 #define JOBS(states)                                                                               \
     SAMPLE("coalesce(sum(jobs), 0)", "'cluster', c.name, 'state', s")                              \
-    " FROM (SELECT name FROM clusters UNION SELECT '') c CROSS JOIN unnest('{" states              \
-    "}'::text[]) s"                                                                                \
+    " FROM (SELECT name FROM clusters UNION SELECT '') c"                                          \
+    " CROSS JOIN unnest('{" states "}'::text[]) s"                                                 \
     " LEFT JOIN job_counts t ON coalesce(t.cluster, '') = c.name AND t.state = s"                  \
     " GROUP BY c.name, s ORDER BY c.name, s"
 

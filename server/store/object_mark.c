@@ -15,8 +15,8 @@ struct known_store {
 static const struct schema known_schema = SCHEMA(FIELD(id), FIELD(location), FIELD(mark));
 #undef RECORD
 
-/* Reads the store's mark, and fails if it is below the database's. KNOWN must have been read first,
- * since another server may raise both marks meanwhile. */
+/* Reads the object store's mark, and fails if it is below the database's. KNOWN must have been read
+ * first, since another server may raise both marks meanwhile. */
 static int read_mark(struct arena *arena, const struct object_store *store,
                      const struct known_store *known, int64_t *mark, struct error *err)
 {

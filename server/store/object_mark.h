@@ -1,10 +1,10 @@
 /* What ties a database to its object store.
  *
- * The database has the store's id. Both also have the *mark*, a number that a server raises at its
- * start and every ten minutes, first in the store and then in the database. So a store with no mark
- * is the wrong store, and a store with a lower mark is a copy that servers no longer write to. A
- * higher mark means that the database was put back, or that a copy of the database uses the store
- * too. */
+ * The database has the object store's id. Both also have the *mark*, a number that a server raises
+ * at its start and every ten minutes, first in the store and then in the database. So a store with
+ * no mark is the wrong store, and a store with a lower mark is a copy that servers no longer write
+ * to. A higher mark in the store means that the database was replaced by an older copy, or that a
+ * copy of the database uses the store too. */
 #ifndef SERVER_STORE_OBJECT_MARK_H
 #define SERVER_STORE_OBJECT_MARK_H
 

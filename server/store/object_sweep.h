@@ -4,9 +4,9 @@
 
 #include "db/pool.h"
 
-/* If a sweep is due, lists the next part of the store, drops the objects there that have no row,
- * and returns 1. A sweep starts six hours after the last sweep ended, and leaves the objects of the
- * last hour. */
+/* If a sweep is due, lists the next part of the object store, marks for erasure the objects there
+ * that have no row, and returns 1. A sweep starts six hours after the last sweep ended, and spares
+ * the objects that were made in the last hour. */
 int store_objects_sweep(struct tx *tx, struct error *err);
 
 #endif

@@ -1,4 +1,5 @@
-/* Objects: bytes in the object store, each with a row that says that the store should have them.
+/* Objects: bytes in the object store, each with a row in the table `objects`, which lists what the
+ * store should have.
  *
  * A table that refers to objects has the trigger drop_object() of sql/021-objects.sql, which marks
  * an object's row as dropped when its reference is deleted. An object whose transaction does not
@@ -34,7 +35,7 @@ int store_objects_pin(struct tx *tx, struct pinned_objects *pinned, struct error
 int store_objects_exist(struct tx *tx, struct error *err);
 
 /* The next page of pinned keys; none at the end. Together the pages cover every lasting object that
- * a dump refers to, if the dump began after store_objects_pin(). */
+ * a dump of the database refers to, if the dump began after store_objects_pin(). */
 int store_objects_pinned(struct tx *tx, const struct pinned_objects *pinned, struct texts *keys,
                          struct error *err);
 

@@ -12,8 +12,8 @@ int store_outbox_add(struct tx *tx, struct texts receivers, const struct message
                      struct error *err);
 
 /* Leases a receiver that is due, and gives its next message. Returns 0 if there is none. While the
- * lease lasts, no server sends anything else to that receiver. A webhook's address is NULL if its
- * key is lost. */
+ * lease lasts, no server sends anything else to that receiver. A webhook's address is NULL if the
+ * key that encrypted it is lost. */
 int store_delivery_claim(struct tx *tx, int64_t lease_s, struct delivery *delivery,
                          struct error *err);
 

@@ -106,8 +106,8 @@ int store_pieces_add(struct tx *tx, struct scope scope, struct pieces pieces, st
                    err);
 }
 
-/* Marks the piece and its trees. The object is not dropped, since a store that is merely not
- * mounted looks the same. */
+/* Marks the piece and its trees as damaged. The object is not dropped, since it may only seem to be
+ * lost, while the object store is not mounted. */
 static int mark_damaged(struct tx *tx, const struct piece_row *row, struct error *err)
 {
     struct query mark =
@@ -182,8 +182,9 @@ int store_pieces_read(struct tx *tx, const struct piece_grant *grant, struct tex
     return count;
 }
 
-/* The due pieces are locked first, so that the next statement sees any tree that was being made of
- * them. That statement also takes the deleted bytes off their owners' quotas. */
+/* The due pieces are locked first, so that the next statement sees any tree that another
+ * transaction was making of them. That statement also takes the deleted bytes off their owners'
+ * quotas. */
 int store_pieces_sweep(struct tx *tx, struct error *err)
 {
     struct texts due;

@@ -27,8 +27,8 @@ struct piece_grant {
 };
 
 /* Adds the pieces named by DIGESTS to BODY, in order, until BODY is full or a piece is missing.
- * Returns how many it added. A piece that the store has lost or spoiled counts as missing, and is
- * marked as damaged so that an upload replaces it. */
+ * Returns how many it added. A piece that the object store has lost or spoiled counts as missing,
+ * and is marked as damaged so that an upload replaces it. */
 int store_pieces_read(struct tx *tx, const struct piece_grant *grant, struct texts digests,
                       struct buf *body, struct error *err);
 

@@ -1,5 +1,5 @@
-/* The job sets that placement must look at. Single jobs that ask for the same form a request class,
- * and only the oldest job of a class is in the queue: while it cannot be placed, nor can the
+/* The job sets that placement must look at. Single jobs that make the same request form a request
+ * class, and only the oldest job of a class is in the queue: while it cannot be placed, nor can the
  * others. */
 #ifndef SERVER_STORE_PLACEMENT_QUEUE_H
 #define SERVER_STORE_PLACEMENT_QUEUE_H

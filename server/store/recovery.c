@@ -80,8 +80,8 @@ int store_epoch(struct tx *tx, int64_t *epoch, struct error *err)
 int store_last_poll(struct tx *tx, int64_t agent_id, struct last_poll *last, struct error *err)
 {
     struct query query =
-        QUERY("SELECT " EPOCH
-              " AS epoch, polls, coalesce(seen_at, created_at) AS at FROM agents WHERE id = $1",
+        QUERY("SELECT " EPOCH " AS epoch, polls, coalesce(seen_at, created_at) AS at"
+              " FROM agents WHERE id = $1",
               INT(agent_id));
 
     return db_row(tx, query, &last_poll_schema, last, err);
@@ -135,9 +135,10 @@ int store_known_attempt(struct tx *tx, const char *attempt_id, struct known_atte
     return db_row(tx, query, &known_attempt_schema, known, err);
 }
 
-/* A job that the database has must have been submitted at the order's very millisecond, as all
- * tasks of a group are. A job that it lacks must have an id that the old server can have given.
- * Either must be of the agent's owner, unless the agent is shared. */
+/* If the database has a job of the order, the job's time of submission must equal the order's to
+ * the millisecond. All tasks of a group have the same time. If the database lacks the job, its id
+ * must be one that the old server can have given. Unless the agent is shared, the job or group must
+ * not be stored as another member's. */
 int store_order_is_plausible(struct tx *tx, const struct caller *agent, const struct order *order,
                              struct error *err)
 {
@@ -191,9 +192,8 @@ int store_replay_finish(struct tx *tx, const struct caller *agent,
         "UPDATE recovering_agents SET (state, problem) = (SELECT"
         "  CASE WHEN whole THEN 'answered' WHEN " NOT_REPLAYED " THEN 'unable' ELSE state END,"
         "  CASE WHEN NOT whole THEN $6 END"
-        "  FROM (SELECT must_reach IS NULL"
-        " OR $5::bigint BETWEEN 1 AND milliseconds(must_reach)) journal (whole))" SAME_AGENT
-        " AND state <> 'answered'",
+        "  FROM (SELECT must_reach IS NULL OR $5::bigint BETWEEN 1 AND milliseconds(must_reach))"
+        "  journal (whole))" SAME_AGENT " AND state <> 'answered'",
         INT(agent->agent_id), INT(last->agent_id), TEXT(agent->cluster), TEXT(agent->user),
         INT(last->since), TEXT(PROBLEM_SHORT_JOURNAL));
 

@@ -24,7 +24,8 @@ struct last_poll {
 
 int store_last_poll(struct tx *tx, int64_t agent_id, struct last_poll *last, struct error *err);
 
-/* The attempts that still needed something from the old server: a permit, or to be handed over. */
+/* The unfinished attempts that, at the time of the backup, had no permit or had not been handed
+ * over. */
 int store_attempts_awaiting_server(struct tx *tx, struct texts *attempt_ids, struct error *err);
 /* The agent's attempts that have not ended. */
 int store_attempts_live(struct tx *tx, int64_t agent_id, struct texts *attempt_ids,
@@ -58,8 +59,9 @@ int store_job_is_recovered(struct tx *tx, int64_t id, struct error *err);
 int store_replay_is_awaited(struct tx *tx, int64_t agent_id, struct error *err);
 
 /* These two update AGENT's rows among the recovering agents: the row of its id, and the row of its
- * former id if it has joined again. The first adds to the count of attempts that were taken back,
- * and notes an attempt that matched no job, unless UNMATCHED is NULL. */
+ * former id if it has joined again. store_replay_count() adds TAKEN_BACK to the count of attempts
+ * that the replay has put back. Unless UNMATCHED is NULL, it also notes that name of an attempt
+ * which matched no job. store_replay_finish() records that the replay is over. */
 int store_replay_count(struct tx *tx, const struct caller *agent, int64_t former_id,
                        int64_t taken_back, const char *unmatched, struct error *err);
 int store_replay_finish(struct tx *tx, const struct caller *agent,

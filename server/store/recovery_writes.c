@@ -28,9 +28,9 @@ static int add_missing(struct tx *tx, const struct caller *agent, const struct o
                                .gpus = shape->gpus,
                                .time_s = shape->time_s };
     struct query add = QUERY(
-        "WITH " ORDER_JOBS ", " OWNER
-        ", grouped AS (INSERT INTO groups (id, user_id, name, spec, pack,"
-        "  at_once) OVERRIDING SYSTEM VALUE SELECT $2::bigint, id, $5, '', 1, 0 FROM owner"
+        "WITH " ORDER_JOBS ", " OWNER ","
+        " grouped AS (INSERT INTO groups (id, user_id, name, spec, pack, at_once)"
+        "  OVERRIDING SYSTEM VALUE SELECT $2::bigint, id, $5, '', 1, 0 FROM owner"
         "  WHERE $2 IS NOT NULL ON CONFLICT DO NOTHING)"
         " INSERT INTO jobs (id, group_id, pooled, task, label, user_id, name, project, private,"
         "  submitted_at, resources, tags, clusters, recovered, in_place, inputs)"
@@ -62,8 +62,9 @@ static int complete_group(struct tx *tx, const struct order *order, struct error
     return db_exec(tx, update, err);
 }
 
-/* Moves the sequences of ids past the recovered jobs and groups. The gap that a restore leaves in
- * the ids makes this needless, unless the same backup is restored twice in quick succession. */
+/* Moves the sequences of ids past the recovered jobs and groups. Usually they are past those
+ * already, because a restore skips many ids. They may not be if the same backup is restored twice
+ * in quick succession. */
 static int advance_sequences(struct tx *tx, struct error *err)
 {
     struct query advance =

@@ -10,20 +10,20 @@
 int store_blobs_expire(struct tx *tx, int64_t files_s, int64_t logs_s, struct texts *keys,
                        struct error *err)
 {
-    struct query expire = QUERY(
-        "WITH unfinished AS MATERIALIZED"
-        "  (SELECT id, group_id, snapshot FROM jobs WHERE ended_at IS NULL),"
-        " in_use AS MATERIALIZED (SELECT snapshot AS key FROM unfinished"
-        "  UNION SELECT archive FROM unfinished j LEFT JOIN groups g ON g.id = group_id"
-        "   JOIN sealed_specs ON job_id = coalesce(lead_id, j.id)"
-        "  UNION SELECT " SEAT_LOG " FROM seats s JOIN unfinished ON id = job_id)"
-        " DELETE FROM blobs WHERE key IN (SELECT key FROM blobs b WHERE lasting"
-        "  AND used_at < now()"
-        "   - interval '1 second' * CASE WHEN key LIKE 'log/%' THEN $2::bigint ELSE $1::bigint END"
-        "  AND NOT EXISTS (SELECT FROM in_use WHERE key = b.key) AND NOT EXISTS"
-        "   (SELECT FROM attempts WHERE attempt_id = substr(key, 5, 16) AND stage <> 'ended')"
-        "  LIMIT 20 FOR UPDATE OF b SKIP LOCKED) RETURNING key",
-        ID(files_s), ID(logs_s));
+    struct query expire =
+        QUERY("WITH unfinished AS MATERIALIZED"
+              "  (SELECT id, group_id, snapshot FROM jobs WHERE ended_at IS NULL),"
+              " in_use AS MATERIALIZED (SELECT snapshot AS key FROM unfinished"
+              "  UNION SELECT archive FROM unfinished j LEFT JOIN groups g ON g.id = group_id"
+              "   JOIN sealed_specs ON job_id = coalesce(lead_id, j.id)"
+              "  UNION SELECT " SEAT_LOG " FROM seats s JOIN unfinished ON id = job_id)"
+              " DELETE FROM blobs WHERE key IN (SELECT key FROM blobs b WHERE lasting"
+              "  AND used_at < now() - interval '1 second'"
+              "   * CASE WHEN key LIKE 'log/%' THEN $2::bigint ELSE $1::bigint END"
+              "  AND NOT EXISTS (SELECT FROM in_use WHERE key = b.key) AND NOT EXISTS"
+              "   (SELECT FROM attempts WHERE attempt_id = substr(key, 5, 16) AND stage <> 'ended')"
+              "  LIMIT 20 FOR UPDATE OF b SKIP LOCKED) RETURNING key",
+              ID(files_s), ID(logs_s));
 
     *keys = (struct texts){ 0 };
     return files_s || logs_s ? db_texts(tx, expire, keys, err) : 0;
@@ -57,11 +57,11 @@ int store_expire(struct tx *tx, int64_t files_s, struct error *err)
               "  WHERE (w.fetch_id, w.digest) = (f.id, p.digest))"
               " LIMIT 1000 FOR UPDATE OF p SKIP LOCKED)"),
         QUERY("DELETE FROM blobs WHERE key IN (SELECT key FROM blobs WHERE NOT lasting"
-              " AND used_at < now() - interval '" TEMPORARY_LIFETIME
-              "' LIMIT 20 FOR UPDATE SKIP LOCKED)"),
+              " AND used_at < now() - interval '" TEMPORARY_LIFETIME "'"
+              " LIMIT 20 FOR UPDATE SKIP LOCKED)"),
         QUERY("DELETE FROM receipts WHERE ctid = ANY (ARRAY(SELECT ctid FROM receipts"
-              " WHERE created_at < now() - interval '" RECEIPT_LIFETIME
-              "' LIMIT 10000 FOR UPDATE SKIP LOCKED))"),
+              " WHERE created_at < now() - interval '" RECEIPT_LIFETIME "'"
+              " LIMIT 10000 FOR UPDATE SKIP LOCKED))"),
     };
     int total = 0;
 
@@ -101,8 +101,8 @@ int store_files_lock(struct tx *tx, struct chosen_jobs jobs, bool with_logs,
               "  UNION SELECT archive FROM sealed_specs WHERE job_id IN " CHOSEN
               "  UNION SELECT " SEAT_LOG " FROM seated s WHERE $3"
               "  UNION SELECT unnest(ARRAY[archive, credential_archive, packed]) FROM fetches f"
-              "  JOIN seated s"
-              "   ON (f.attempt, f.seat) = (s.attempt, s.number))) ORDER BY key FOR UPDATE",
+              "   JOIN seated s ON (f.attempt, f.seat) = (s.attempt, s.number)))"
+              " ORDER BY key FOR UPDATE",
               TEXT(jobs.ids), ID(jobs.group), BOOL(with_logs));
     struct query trees = QUERY(
         "SELECT id FROM trees WHERE id = ANY (ARRAY(SELECT tree_id FROM jobs WHERE id IN " CHOSEN

@@ -1,15 +1,15 @@
 /* What the server deletes, and when. A job's snapshot, log and results are *lasting*: they go only
  * when they are purged, or as --keep-files and --keep-logs say. Other blobs and trees are only on
  * their way to someone, or were uploaded for a job that never came, and go after a day. Old
- * receipts go too. */
+ * receipts of idempotent requests are deleted too. */
 #ifndef SERVER_STORE_RETENTION_H
 #define SERVER_STORE_RETENTION_H
 
 #include "berth/model/spec.h"
 #include "db/pool.h"
 
-/* Each call of these two deletes a batch of what has expired, but nothing that an unfinished job
- * has. FILES_S and LOGS_S are how long files and logs are kept, or 0 for ever. store_blobs_expire()
+/* Each of these two deletes one batch of what has expired, but nothing that an unfinished job uses.
+ * FILES_S and LOGS_S are how long files and logs are kept, or 0 for ever. store_blobs_expire()
  * deletes lasting logs and tar archives, and gives their keys. store_expire() deletes everything
  * else, and returns how many rows it handled. */
 int store_blobs_expire(struct tx *tx, int64_t files_s, int64_t logs_s, struct texts *keys,

@@ -25,7 +25,7 @@
 #define NEWEST " ORDER BY submitted_at DESC, id DESC LIMIT $16"
 
 #define SAMPLE_JOBS 2000
-#define SAMPLE_MATCHES 5 /* with fewer, a page would need a scan of over 40,000 jobs */
+#define SAMPLE_MATCHES 5 /* with fewer in the sample, a page takes a scan of over 40,000 jobs */
 
 /* LIKE's pattern for TEXT anywhere. NULL stays NULL. */
 static const char *pattern_of(struct arena *arena, const char *text)

@@ -14,7 +14,7 @@ struct job_filter {
     struct texts tags;    /* all of these */
     int64_t since, until; /* of submission */
     int64_t alive_since;  /* unfinished, or ended after this */
-    int64_t before;       /* the id of the job that the page follows */
+    int64_t before;       /* the id of the last job on the previous page */
     int64_t limit;
     const char *scheduler_id; /* matched by its number, since PBS appends a server's name */
     int64_t fold;             /* show a group as its first task, if any of its tasks matches */

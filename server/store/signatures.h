@@ -1,4 +1,4 @@
-/* Jobs' signatures. A group's tasks share one. */
+/* Jobs' signatures. A group's tasks share one signature. */
 #ifndef SERVER_STORE_SIGNATURES_H
 #define SERVER_STORE_SIGNATURES_H
 

@@ -30,9 +30,9 @@ int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *c
               " AND ended_at < coalesce($4::timestamptz, 'infinity')"
               " AND (cardinality($2::bigint[]) = 0 OR id = ANY ($2) OR group_id = ANY ($3))"
               " AND ($5::jsonb = '[]' OR $5 ? cluster) AND id NOT IN (TABLE needed_jobs)"
-              " AND id NOT IN (SELECT job_id FROM seats WHERE attempt IN (SELECT"
-              "  substring(coalesce(pinned_folder, chdir) FROM " JOB_FOLDER
-              ") FROM jobs WHERE ended_at IS NULL))",
+              " AND id NOT IN (SELECT job_id FROM seats WHERE attempt IN"
+              "  (SELECT substring(coalesce(pinned_folder, chdir) FROM " JOB_FOLDER ")"
+              "   FROM jobs WHERE ended_at IS NULL))",
               INT(user_id), TEXT(array_of(tx->arena, &jobs)), TEXT(array_of(tx->arena, &groups)),
               TIME(cleaning->ended_before), TEXT(texts_write(tx->arena, cleaning->clusters)));
 

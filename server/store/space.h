@@ -17,8 +17,9 @@ int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *c
 int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *only,
                             struct space_views *views, struct error *err);
 
-/* All that counts against the member's quota. Unless ONLY is NULL, the size of those jobs' files
- * instead, some of which other jobs may share. */
+/* If ONLY is NULL, gives all the bytes that count against the member's quota. Otherwise it gives
+ * the size of the files of the jobs with those ids, although other jobs may share some of the
+ * files. */
 int store_space_at_server(struct tx *tx, int64_t user_id, const struct texts *only,
                           struct space_view *view, struct error *err);
 

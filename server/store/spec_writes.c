@@ -94,8 +94,8 @@ int store_files_forget(struct tx *tx, struct chosen_jobs jobs, struct error *err
     return db_exec(tx, forget, err);
 }
 
-/* A reason in words may quote the script or the log, so a reason stays only if it is a cause's code
- * or an exit status. */
+/* A reason that is a sentence may quote the script or the log, so a reason stays only if it is a
+ * cause's code or an exit status. */
 int store_jobs_erase(struct tx *tx, struct chosen_jobs jobs, struct error *err)
 {
     struct query erase = QUERY(
@@ -105,8 +105,8 @@ int store_jobs_erase(struct tx *tx, struct chosen_jobs jobs, struct error *err)
         " n AS (UPDATE signatures SET signature = '{}' WHERE job_id IN " CHOSEN "),"
         " g AS (UPDATE groups SET spec = NULL, reason = NULL WHERE id = $2)"
         " UPDATE jobs SET purged_at = coalesce(purged_at, now()), spec = NULL,"
-        " command = NULL, label = NULL, chdir = NULL, patterns = '[]', detail = NULL,"
-        " advice = NULL,"
+        " command = NULL, label = NULL, chdir = NULL,"
+        " patterns = '[]', detail = NULL, advice = NULL,"
         " reason = substring(reason FROM '^[a-z_]+$|^exit status [0-9]+$') WHERE id IN " CHOSEN,
         TEXT(jobs.ids), ID(jobs.group));
 

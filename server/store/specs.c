@@ -82,7 +82,8 @@ int store_spec(struct tx *tx, struct reference of, struct stored_spec *spec, str
         return of.group ? store_group_unknown(of.group, err) : store_job_unknown(of.job, err);
     if (found < 0)
         return -1;
-    if (row.spec.size == 0) /* the error of a private job, so that `berth show` goes on */
+    /* The kind of error is that of a private job, so that `berth show` still shows the rest. */
+    if (row.spec.size == 0)
         return fail(err, ERROR_FORBIDDEN,
                     "the server was restored from a backup that is older than this job, and does "
                     "not have its script; submit it anew to run it again");

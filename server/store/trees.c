@@ -97,8 +97,8 @@ int store_tree_complete(struct tx *tx, struct scope scope, const char *digest,
     return missing->count > 0 ? 0 : add_tree(tx, scope, digest, digests, &totals, err);
 }
 
-/* Restarts the tree's age, and makes a member's tree lasting. Many submissions may use one tree at
- * once, so a lasting tree's row is written at most once a minute. */
+/* Marks the tree as used now, and makes a member's tree lasting. Many submissions may use one tree
+ * at once, so a lasting tree's row is written at most once a minute. */
 static int keep(struct tx *tx, int64_t id, struct error *err)
 {
     struct query touch =

@@ -10,8 +10,8 @@
 int store_tree_complete(struct tx *tx, struct scope scope, const char *digest,
                         struct texts *missing, struct error *err);
 
-/* If the scope has the complete tree, gives its id, keeps the tree for a job, and returns 1. Else
- * returns 0. */
+/* If the scope has the complete tree, gives its id, marks the tree as used (see retention.h), and
+ * returns 1. Else returns 0. */
 int store_tree_use(struct tx *tx, struct scope scope, const char *digest, int64_t *id,
                    struct error *err);
 

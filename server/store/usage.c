@@ -11,8 +11,8 @@ int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages 
     // clang-format off
     struct query query = QUERY(
         "WITH sums AS (SELECT CASE $1 WHEN 'user' THEN user_id END AS user_id, allocation_id,"
-        "  CASE $1 WHEN 'project' THEN project WHEN 'cluster' THEN cluster WHEN 'gpu' THEN gpu_model"
-        "   WHEN 'month' THEN to_char(starts, 'YYYY-MM') END AS label,"
+        "  CASE $1 WHEN 'project' THEN project WHEN 'cluster' THEN cluster"
+        "   WHEN 'gpu' THEN gpu_model WHEN 'month' THEN to_char(starts, 'YYYY-MM') END AS label,"
         "  sum(gpu_ms) AS gpu_ms, sum(idle_gpu_ms) AS idle_gpu_ms, sum(amount) AS amount"
         "  FROM usage_between(coalesce($2::timestamptz, '-infinity'),"
         "   coalesce($3::timestamptz, 'infinity'))"

@@ -1,4 +1,5 @@
-/* What the lab has used, and its budgets. Both read the totals that triggers keep of `uses`. */
+/* What the lab has used, and its budgets. Both come from the totals that triggers keep of the table
+ * `uses`. */
 #ifndef SERVER_STORE_USAGE_H
 #define SERVER_STORE_USAGE_H
 

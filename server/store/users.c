@@ -79,8 +79,8 @@ int store_user_invite(struct tx *tx, const char *name, bool by_admin, const char
 int store_first_invite(struct tx *tx, const char **invite, struct error *err)
 {
     int used = db_exec(tx, QUERY("SELECT FROM invites WHERE used_at IS NOT NULL LIMIT 1"), err);
-    struct query insert = QUERY("INSERT INTO users (name, admin) VALUES ('" FIRST_ADMIN
-                                "', true) ON CONFLICT DO NOTHING");
+    struct query insert = QUERY("INSERT INTO users (name, admin)"
+                                " VALUES ('" FIRST_ADMIN "', true) ON CONFLICT DO NOTHING");
 
     *invite = NULL;
     if (used != 0)

@@ -142,8 +142,9 @@ static int make_key(struct tx *tx, const char *path, struct error *err)
                         0600, err);
 }
 
-/* The database's key is missing or another. Without --forget-secrets the server goes on only if
- * that key encrypts nothing, and no other server can be using it. */
+/* The key file is missing, or is not the key that the database was encrypted with. Without
+ * --forget-secrets the server goes on only if that key encrypts nothing, and no other server can be
+ * using it. */
 static int give_up_key(struct tx *tx, struct vault_opening opening, const char *path,
                        struct error *err)
 {

@@ -14,16 +14,15 @@
 int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
                     const struct wanted_pieces *wanted, struct error *err)
 {
-    struct query forget = QUERY(
-        "DELETE FROM wants WHERE agent_id = $2 AND fetch_id IN (SELECT id FROM " INPUTS_OF_ATTEMPT
-        " f)",
-        TEXT(attempt_id), INT(agent_id));
+    struct query forget = QUERY("DELETE FROM wants WHERE agent_id = $2"
+                                " AND fetch_id IN (SELECT id FROM " INPUTS_OF_ATTEMPT " f)",
+                                TEXT(attempt_id), INT(agent_id));
     struct query add =
         QUERY("WITH added AS (INSERT INTO wants SELECT id, piece->>'digest', $2, position"
               "  FROM jsonb_array_elements($3::jsonb->'pieces')"
-              " WITH ORDINALITY AS asked (piece, position)"
-              "  JOIN " INPUTS_OF_ATTEMPT
-              " f ON id = (piece->>'fetch')::bigint AND result->>'problem' IS NULL"
+              "   WITH ORDINALITY AS asked (piece, position)"
+              "  JOIN " INPUTS_OF_ATTEMPT " f"
+              "   ON id = (piece->>'fetch')::bigint AND result->>'problem' IS NULL"
               "  ON CONFLICT DO NOTHING RETURNING *)"
               " SELECT DISTINCT t.agent_id FROM added w JOIN fetches f ON f.id = fetch_id"
               " JOIN attempts t ON attempt_id = attempt WHERE " IS_OPEN,

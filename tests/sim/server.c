@@ -148,23 +148,24 @@ static struct lab load_lab(void)
              { 1, world.clusters[0].name, .unit = "hours", .granted = 10000 * MILLION });
     for (struct cluster *there = world.clusters; there < world.clusters + world.cluster_count;
          there++) {
-        struct site site = { there->agent_id,
-                             there->name,
-                             .shared = true,
-                             there->online,
-                             { "slurm",
-                               "/work",
-                               { everyone, 1 },
-                               DEFAULT_POLL_S,
-                               .max_queued = 3,
-                               .races = there->races },
-                             world.now };
+        struct lab_agent agent = { there->agent_id,
+                                   there->name,
+                                   .shared = true,
+                                   there->online,
+                                   { "slurm",
+                                     "/work",
+                                     { everyone, 1 },
+                                     DEFAULT_POLL_S,
+                                     .max_queued = 3,
+                                     .races = there->races },
+                                   world.now };
 
         there->crowded ^= world.faults && draw(16) == 0;
-        LIST_ADD(arena, site.survey.offers, { offers[0], .gpu = "v100", .queued = there->crowded });
-        LIST_ADD(arena, site.survey.nodes, { { offers, 1 }, 1, 1, 8, 1, !there->crowded, 8, 1 });
+        LIST_ADD(arena, agent.survey.offers,
+                 { offers[0], .gpu = "v100", .queued = there->crowded });
+        LIST_ADD(arena, agent.survey.nodes, { { offers, 1 }, 1, 1, 8, 1, !there->crowded, 8, 1 });
         LIST_ADD(arena, lab.clusters, there->name);
-        LIST_ADD(arena, lab.sites, site);
+        LIST_ADD(arena, lab.agents, agent);
     }
     FOR_EACH (row, world.rows)
         if (attempt_is_pending(&row->attempt))

@@ -16,8 +16,8 @@
 #define MINUTE_MS (60 * SECOND_MS)
 
 /* A scheduler's listing can be cut short, and its accounting records, which say how a job ended,
- * are read only every second poll. So a run counts as lost only when this many listings in a row
- * have lacked it. */
+ * are read only in every second survey interval. So a run counts as lost only when this many
+ * listings in a row have lacked it. */
 #define MOST_MISSED_LISTINGS 4
 
 struct import_context {
@@ -199,7 +199,8 @@ int api_import(struct request *req, struct error *err)
         || store_rate_list(req->tx, &context.rates, err) < 0)
         return -1;
 
-    /* In whole minutes, so that where the clocks agree the times are the scheduler's own. */
+    /* The skew is cut to whole minutes. So if the two clocks agree, the stored times are exactly
+     * the scheduler's. */
     context.skew_ms = (now - import.now_ms) / MINUTE_MS * MINUTE_MS;
     FOR_EACH (allocation, context.allocations)
         if (text_equal(allocation->cluster, req->caller.cluster)

@@ -109,7 +109,8 @@ int api_poll(struct request *req, struct error *err)
     if (orders.version == poll.version && request_can_wait(req))
         return 0;
 
-    /* An agent that runs with --once polls only once, so it gets all its fetches now. */
+    /* An agent that runs with --once polls only once, with a shorter `wait`. So it gets all its
+     * fetches now. */
     int64_t fetches = wait_s < LIMIT_WAIT_S ? LIMIT_PAGE : FETCHES_PER_ORDERS;
 
     if (hand_over(req, err) < 0 || store_orders_load(req->tx, agent_id, &orders, err) < 0

@@ -35,7 +35,8 @@ static int read_balances(struct request *req, int64_t id, struct balances *balan
     return 0;
 }
 
-/* Ends a handler that has changed an allocation. */
+/* Wakes placement, and replies with the balance of the allocation ID, which the handler has
+ * changed. */
 static int reply_balance(struct request *req, int64_t id, struct error *err)
 {
     struct balances balances;
@@ -75,16 +76,16 @@ static int read_grant(struct request *req, struct grant *grant, struct error *er
 
 /* The unit in which the profiles price the offers that a grant covers, if they agree on one unit.
  * Else the OLD allocation's unit, or the default. */
-static const char *sites_unit(struct arena *arena, const struct lab *lab, const struct grant *grant,
-                              const struct allocation *old)
+static const char *profiles_unit(struct arena *arena, const struct lab *lab,
+                                 const struct grant *grant, const struct allocation *old)
 {
     struct texts units = { 0 };
 
-    FOR_EACH (site, lab->sites) {
-        FOR_EACH (offer, site->survey.offers) {
+    FOR_EACH (agent, lab->agents) {
+        FOR_EACH (offer, agent->survey.offers) {
             const char *unit = price_unit(lab->rates, grant->cluster, offer);
 
-            if (unit && text_equal(site->cluster, grant->cluster)
+            if (unit && text_equal(agent->cluster, grant->cluster)
                 && (!grant->account || !offer->account || text_equal(offer->account, grant->account)
                     || text_equal(offer->default_account, grant->account)
                     || texts_have(offer->accounts, grant->account)))
@@ -110,7 +111,7 @@ int api_grant(struct request *req, struct error *err)
     grant.account = text_or(old.account, grant.account);
     if (!grant.unit)
         grant.unit =
-            allocation_is_empty(&old) ? sites_unit(req->arena, &lab, &grant, &old) : old.unit;
+            allocation_is_empty(&old) ? profiles_unit(req->arena, &lab, &grant, &old) : old.unit;
     struct grant_changes changes = grant_plan(&grant, &old, req->caller.user_id, lab.now);
 
     if (grant_check(req->arena, &grant, &old, lab.now, err) < 0

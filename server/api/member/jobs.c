@@ -5,7 +5,7 @@
 #include "api/visibility.h"
 #include "berth/batch/render.h"
 #include "core/placement/why.h"
-#include "http/routes.h"
+#include "http/route_match.h"
 #include "jobs/apply.h"
 #include "jobs/lab.h"
 #include "jobs/placer.h"

@@ -205,8 +205,8 @@ static int require_tree(struct request *req, const char *digest, int64_t *id, st
 }
 
 /* Makes SHARED, the lab's copy of the spec: without credentials, and with the defaults filled in.
- * WITH gets the bytes to store, which have no defaults. Returns true if the spec had credentials,
- * so that its exact bytes must be sealed. */
+ * WITH gets the spec's bytes to store, in which the defaults are not filled in. Returns true if the
+ * spec had credentials, so that its exact bytes must be sealed. */
 static bool make_shared(struct request *req, const struct submission *new, struct spec *shared,
                         struct submitted *with)
 {
@@ -258,10 +258,10 @@ static int store_submission(struct request *req, const struct submission *new,
     return store_secrets_and_signature(req, new, sealed, made, err);
 }
 
-/* A single job whose request class already has a waiting job is only stored behind that job, which
- * needs no lock. In a burst of such jobs only the first of each BURST_MS is checked against the
- * clusters, unless the script has a scheduler's header, which may call for notes. Any other
- * submission is placed at once. */
+/* If a single job's request class already has a waiting job, the new job is stored but not placed,
+ * and so needs no lock. In a burst of such jobs, only the first in each BURST_MS is checked against
+ * the clusters. A script with a scheduler's header is always checked, since its owner may need
+ * notes on the header. Any other submission is placed at once. */
 static int create_job(struct request *req, struct submission *new, struct creation *made,
                       struct error *err)
 {

@@ -13,9 +13,12 @@ struct allocation {
     const char *cluster;
     const char *account; /* NULL covers the accounts that have no allocation of their own */
     const char *unit;
-    int64_t granted, spent, held; /* in this period; a debt from the last counts as spent */
-    int64_t starts, expires;      /* expires is 0 for never */
-    int64_t first_starts;         /* the start of its first period; it pays for no earlier time */
+
+    /* In this period. A debt from the previous period counts as spent. */
+    int64_t granted, spent, held;
+
+    int64_t starts, expires; /* expires is 0 for never */
+    int64_t first_starts;    /* the start of its first period; it pays for no earlier time */
     int64_t overdraft;
 
     const char *renew; /* "month", "quarter" or "year" if it renews itself; else NULL */
@@ -54,8 +57,8 @@ bool allocation_has_expired(const struct allocation *allocation, int64_t now);
 /* What is neither spent nor held, by the ledger. */
 int64_t allocation_unused(const struct allocation *allocation);
 
-/* The site balance less the ledger's balance, leaving holds and overdrafts aside. NONE without a
- * fresh site balance. */
+/* The balance that the site reports, minus the ledger's balance. Holds and overdrafts count on
+ * neither side. Returns NONE without a fresh site balance. */
 int64_t allocation_difference(const struct allocation *allocation);
 
 /* What is not spent, by the ledger or by a fresh site balance, whichever is lower. */

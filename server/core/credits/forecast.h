@@ -15,9 +15,9 @@ struct forecast {
 struct forecast forecast_of(const struct allocation *allocation, int64_t now);
 
 /* How strongly placement should prefer to spend this allocation. The result is above 1 if credit
- * would expire unused, and higher the more credit and the sooner. Otherwise it is how far the
- * allocation is behind an even pace, at most 1: the share of its lifetime that has passed, less the
- * share of its credit that is used. */
+ * would expire unused, and it grows with the amount of that credit and as the expiry nears.
+ * Otherwise the result is how far the allocation is behind an even pace, at most 1: the share of
+ * its lifetime that has passed, less the share of its credit that is used. */
 double allocation_lag(const struct allocation *allocation, int64_t now);
 
 /* The allocation as `berth credits` shows it. */

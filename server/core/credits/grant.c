@@ -3,8 +3,8 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 
-/* Renewals keep to the ends of months in time zones up to this far ahead of UTC, which covers New
- * Zealand's summer. */
+/* An allocation that expires at the end of a month is renewed until the end of a month, if its time
+ * zone is at most this far ahead of UTC. That covers New Zealand's summer. */
 #define MOST_EAST_MS (13 * HOUR_MS + HOUR_MS / 2)
 
 bool allocation_is_empty(const struct allocation *old)

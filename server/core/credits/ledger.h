@@ -33,7 +33,8 @@ struct entries {
     LIST_OF(struct entry);
 };
 
-/* A job's share of a time span on nodes, metered or not. A correction can be negative. */
+/* What one job used during a time span on nodes, whether or not an allocation pays for it. In a
+ * correction, gpu_ms and amount can be negative. */
 struct use {
     int64_t job_id;
     const char *attempt, *cluster, *gpu_model;
@@ -54,9 +55,10 @@ struct closed_periods {
 
 extern const struct schema closed_period_schema;
 
-/* The entries that book a job's CHARGE: a part of the charge for each period that its time span
- * touches, and a grant for each write-off that it changes. PERIODS are those that ended after the
- * time span began, the oldest first. Their `unused` is updated. */
+/* Returns the entries that book a job's CHARGE. The charge is split into a part for each period
+ * that its time span touches. If a part changes how much credit a closed period wrote off, a grant
+ * entry books that change. PERIODS are the closed periods that ended after the time span began, the
+ * oldest first. Their `unused` is updated. */
 struct entries ledger_split(struct arena *arena, const struct entry *charge,
                             struct closed_periods periods);
 

@@ -15,7 +15,8 @@ const struct schema tariff_schema =
            RECORD_FIELD(largest_node, allotment_schema), FIELD(mem_per_cpu_mib));
 #undef RECORD
 
-/* No allocation can pay more than this, so it stands for every greater price. */
+/* Caps a price at just above the most that an allocation can have. The capped price is still too
+ * high to pay, and fits in 64 bits. */
 static int64_t capped(wide amount)
 {
     return (int64_t)MIN(amount, (wide)LIMIT_AMOUNT * MILLION + 1);
@@ -162,8 +163,9 @@ static bool applies(const struct rate *rate, struct rates rates, const struct al
     return true;
 }
 
-/* The offer, under the GPU model that the rates know it by. A rate that was set under the site's
- * gres name still applies after jobs have shown the real model, unless that model has a rate
+/* Returns a copy of the offer whose `gpu` is the name to look up in the rates. An offer's GPU model
+ * is first guessed from the site's gres name, and changes once jobs have shown the real model. A
+ * rate that was set for the guessed model still applies then, unless the real model has a rate
  * too. */
 static struct offer as_rated(struct arena *arena, struct rates rates, const char *cluster,
                              const struct offer *offer)

@@ -10,7 +10,7 @@ struct agent_balances {
     const char *cluster, *owner;
     struct site_balances balances;
     int64_t read_at;
-    const char *problem; /* why a later try to read them failed, or NULL */
+    const char *problem; /* why the agent's latest try to read the balances failed, or NULL */
 };
 
 struct agent_balances_list {

@@ -21,8 +21,8 @@ struct stated_rates_list {
 
 extern const struct schema stated_rates_schema;
 
-/* Fills KEPT with the survey's rates, and returns whether there are any. The store keeps them only
- * if the cluster has no kept rates yet. */
+/* Fills KEPT with the survey's rates, and returns whether there are any. store_rates_keep() saves
+ * them only if the cluster has no kept rates yet. */
 bool stated_rates_to_keep(const struct survey *survey, const char *cluster, const char *owner,
                           struct stated_rates *kept);
 

@@ -101,9 +101,9 @@ bool attempt_is_pending(const struct attempt *attempt)
 
 bool attempt_can_lose_permits(const struct attempt *attempt)
 {
-    /* Permits move only once the holder's gate is closed. That takes its agent, unless the agent
-     * never got the order. An exclusive holder may be withdrawn to move its job, but never for a
-     * rival. */
+    /* Permits move only once the holder's gate is closed. Only the holder's agent can close the
+     * gate, so that agent must be online, unless it never got the order. An exclusive holder may be
+     * withdrawn to move its job, but never for a rival. */
     return attempt->seats.count > 0 && attempt->stage != STAGE_ENDED && attempt->runs.count == 0
            && attempt->want != WANT_STOP && !attempt->exclusive
            && (attempt->online || !attempt->handed_over);

@@ -1,7 +1,8 @@
 /* Jobs and their attempts, as the core sees them.
  *
- * The core decides for one job set at a time. A job set is a single job, or the pool of a group:
- * the tasks that wait together, and of which the group's attempts take whichever are free.
+ * The core decides for one job set at a time. A job set is a single job, or the pool of a group.
+ * The pool is the tasks that wait together, and an attempt of the group takes whichever of them are
+ * free.
  *
  * An attempt is one entry in one scheduler's queue. A job set may have several attempts at once,
  * but each job has one permit, and only the attempt with that permit may run the job. Giving an
@@ -33,8 +34,12 @@ struct attempt {
     bool online; /* the agent is online */
     struct offer offer;
     struct shape shape;
-    bool rival;        /* it was placed without a permit; stays true once it has seats */
-    bool exclusive;    /* no rival may race for its jobs */
+
+    /* The attempt was placed without a permit. This stays true after the attempt gets seats, so
+     * test `seats` to tell whether the attempt is a rival now. */
+    bool rival;
+
+    bool exclusive;    /* no rival may race this attempt for its jobs */
     bool expected_now; /* placement expected it to start at once */
 
     enum stage stage;
@@ -48,17 +53,21 @@ struct attempt {
     struct children children;
     struct {
         LIST_OF(struct seat);
-    } seats; /* all are filled in one step, and none is added later */
+    } seats; /* all seats are filled in one step, and none is added later */
 
     int64_t time_s; /* the time limit that the scheduler reports, or 0; see attempt_time_s() */
     struct scheduler_records records; /* the scheduler's records of the runs that have ended */
 
     int64_t allocation_id; /* 0 if unmetered */
     struct tariff tariff;  /* without rates, every hour costs hourly_price */
-    int64_t hourly_price;  /* of the allotment that it is expected to get */
+    int64_t hourly_price;  /* of the allotment that the attempt is expected to get */
     int64_t held, charged, charged_gpu_ms;
     int64_t gate_ms; /* how long a rival occupied its nodes while it waited for a permit */
-    int64_t used_ms; /* gate_ms and the ended runs, by the wrapper's clock, at the last charge */
+
+    /* The time on nodes at the last charge, by the wrapper's clock: gate_ms plus the length of the
+     * runs that had ended. */
+    int64_t used_ms;
+
     int64_t created_at, ended_at;
 };
 
@@ -76,9 +85,12 @@ struct job {
      * dependencies of its own, leaves the pool and is a job set by itself. */
     bool pooled;
     int64_t retries, resumes;
-    int64_t outgrown_gb; /* the largest GPU that the job ran out of memory on */
-    const char *pinned_cluster,
-        *pinned_folder; /* the user's own folder, if the job must run there */
+    int64_t outgrown_gb; /* the memory of the largest GPU that the job ran out of memory on */
+
+    /* If not NULL, the job must run in this folder on this cluster. The folder is a user's own, or
+     * that of the job's last try. */
+    const char *pinned_cluster, *pinned_folder;
+
     /* The job waits for its dependencies, and for the lists of the files that it takes. */
     bool blocked;
 
@@ -107,10 +119,11 @@ struct input_sizes {
 
 /* Why a restore keeps a job set's free jobs from getting a permit. All zeros if it does not. */
 struct restore_block {
-    struct texts awaited_clusters; /* whose agents may have run the jobs, and have not yet said */
-    const char *given_up_by;       /* an admin who gave up on the answer of such an agent, */
-    const char *given_up_cluster;  /* and that agent's cluster */
-    bool spec_is_lost;             /* the jobs are known only from an agent's journal */
+    /* The clusters whose agents may have run the jobs, and have not replayed their journals yet. */
+    struct texts awaited_clusters;
+    const char *given_up_by;      /* an admin who gave up on the answer of such an agent, */
+    const char *given_up_cluster; /* and that agent's cluster */
+    bool spec_is_lost;            /* the jobs are known only from an agent's journal */
 };
 
 struct job_set {
@@ -136,13 +149,14 @@ struct job_set {
     bool in_place;       /* it runs in the user's own folder, not in a snapshot */
     int64_t code_bytes;
     struct input_sizes inputs;
-    /* Tasks for each attempt (0 counts as 1), and tasks that may run at once (0 for no limit). */
+    /* `pack` is how many tasks one attempt runs (0 counts as 1). `at_once` is how many tasks may
+     * run at the same time (0 for no limit). */
     int64_t pack, at_once;
     const char *reason; /* why a group's tasks wait */
 
-    /* A group is too large to load whole. The store loads its attempts that have not started, those
-     * that ended without running, and the attempt that an event is about; the jobs in their seats;
-     * and the group's next free tasks. */
+    /* A group is too large to load whole. Of its attempts, store/job_sets.c loads those that have
+     * not started, those that ended without running, and the attempt that an event is about. Of its
+     * jobs, it loads those in the seats of these attempts, and the next free tasks. */
     struct {
         LIST_OF(struct job);
     } jobs;
@@ -156,8 +170,9 @@ struct job_set {
 extern const struct schema seat_schema, attempt_schema, job_schema, input_sizes_schema,
     job_set_schema;
 
-/* A digest that is the same for all new single jobs that placement cannot tell apart. NULL for a
- * job that first waits for a dependency, for `berth release` or for its --begin. */
+/* The set's request class: a digest that is the same for all new single jobs that placement cannot
+ * tell apart. NULL for a job that first waits for a dependency, for `berth release` or for its
+ * --begin. */
 const char *job_set_request_class(struct arena *arena, const struct job_set *set);
 
 bool job_set_is_blocked_by_restore(const struct job_set *set);

@@ -2,47 +2,47 @@
 
 #include "berth/base/clock.h"
 
-#define RECORD struct site
-const struct schema site_schema =
+#define RECORD struct lab_agent
+const struct schema lab_agent_schema =
     SCHEMA(FIELD(agent_id), FIELD(cluster), FIELD(owner), FIELD(shared), FIELD(online),
            RECORD_FIELD(survey, survey_schema), TIME_FIELD(surveyed_at), FIELD(pending));
 #undef RECORD
 
-bool site_serves(const struct site *site, const char *user)
+bool lab_agent_serves(const struct lab_agent *agent, const char *user)
 {
-    bool listed = texts_have(site->survey.serves, user) || texts_have(site->survey.serves, "all");
+    bool listed = texts_have(agent->survey.serves, user) || texts_have(agent->survey.serves, "all");
 
-    return listed && (site->shared || text_equal(site->owner, user));
+    return listed && (agent->shared || text_equal(agent->owner, user));
 }
 
-bool site_is_fresh(const struct site *site, int64_t now)
+bool lab_agent_is_fresh(const struct lab_agent *agent, int64_t now)
 {
-    return now - site->surveyed_at <= (3 * site->survey.poll_s + 10) * SECOND_MS;
+    return now - agent->surveyed_at <= (3 * agent->survey.poll_s + 10) * SECOND_MS;
 }
 
-struct site *lab_site(const struct lab *lab, int64_t agent_id)
+struct lab_agent *lab_agent_find(const struct lab *lab, int64_t agent_id)
 {
-    FOR_EACH (site, lab->sites)
-        if (site->agent_id == agent_id)
-            return site;
+    FOR_EACH (agent, lab->agents)
+        if (agent->agent_id == agent_id)
+            return agent;
     return NULL;
 }
 
 /* Several members may have an agent on one cluster. Those agents see the same nodes, so one survey
  * is shown. An online agent comes first, then one that serves USER, then the latest survey. */
-static const struct site *best_informed(const struct lab *lab, const char *cluster,
-                                        const char *user)
+static const struct lab_agent *best_informed(const struct lab *lab, const char *cluster,
+                                             const char *user)
 {
-    const struct site *best = NULL;
+    const struct lab_agent *best = NULL;
     int best_rank = -1;
 
-    FOR_EACH (site, lab->sites) {
-        int rank = 2 * site->online + site_serves(site, user);
+    FOR_EACH (agent, lab->agents) {
+        int rank = 2 * agent->online + lab_agent_serves(agent, user);
 
-        if (text_equal(site->cluster, cluster)
+        if (text_equal(agent->cluster, cluster)
             && (!best || rank > best_rank
-                || (rank == best_rank && site->surveyed_at > best->surveyed_at))) {
-            best = site;
+                || (rank == best_rank && agent->surveyed_at > best->surveyed_at))) {
+            best = agent;
             best_rank = rank;
         }
     }
@@ -96,16 +96,16 @@ struct cluster_views lab_clusters(struct arena *arena, const struct lab *lab, co
     struct cluster_views views = { 0 };
 
     FOR_EACH (name, lab->clusters) {
-        const struct site *site = best_informed(lab, *name, user);
+        const struct lab_agent *agent = best_informed(lab, *name, user);
         struct cluster_view view = { .name = *name };
 
-        FOR_EACH (other, lab->sites)
-            view.serves_you |= text_equal(other->cluster, *name) && site_serves(other, user);
-        if (site) {
-            view.scheduler = site->survey.scheduler;
-            view.online = site->online;
-            view.surveyed_at = site->surveyed_at;
-            count_gpus(arena, &view, &site->survey);
+        FOR_EACH (other, lab->agents)
+            view.serves_you |= text_equal(other->cluster, *name) && lab_agent_serves(other, user);
+        if (agent) {
+            view.scheduler = agent->survey.scheduler;
+            view.online = agent->online;
+            view.surveyed_at = agent->surveyed_at;
+            count_gpus(arena, &view, &agent->survey);
         }
         LIST_ADD(arena, views, view);
     }

@@ -6,7 +6,7 @@
 #include "core/credits/pricing.h"
 
 /* An agent that has joined, with its last survey. */
-struct site {
+struct lab_agent {
     int64_t agent_id;
     const char *cluster, *owner;
     bool shared, online;
@@ -19,24 +19,25 @@ struct lab {
     int64_t now;
     struct texts clusters;
     struct {
-        LIST_OF(struct site);
-    } sites;
+        LIST_OF(struct lab_agent);
+    } agents;
     struct allocations allocations;
     struct rates rates;
     struct budgets budgets;
     struct texts unjoined; /* the clusters that nobody has an agent on */
 };
 
-extern const struct schema site_schema;
+extern const struct schema lab_agent_schema;
 
 /* Whether the agent runs USER's jobs. Its profile must list USER under `serves`; and unless USER
  * owns the agent, an admin must have shared it. */
-bool site_serves(const struct site *site, const char *user);
+bool lab_agent_serves(const struct lab_agent *agent, const char *user);
 
-/* Whether the survey is recent enough to say what is free. */
-bool site_is_fresh(const struct site *site, int64_t now);
+/* Whether the agent's survey is recent enough to say what is free. */
+bool lab_agent_is_fresh(const struct lab_agent *agent, int64_t now);
 
-struct site *lab_site(const struct lab *lab, int64_t agent_id);
+/* NULL if the lab was loaded without that agent. */
+struct lab_agent *lab_agent_find(const struct lab *lab, int64_t agent_id);
 
 /* The clusters as `berth clusters` shows them to USER. */
 struct cluster_views lab_clusters(struct arena *arena, const struct lab *lab, const char *user);

@@ -13,8 +13,8 @@ struct node_share {
     int64_t mem_per_cpu_mib; /* only if the script has --mem-per-cpu */
 };
 
-/* The scheduler options that affect the bill: the offer's, and then the job's own for this cluster,
- * which override those. */
+/* The scheduler options that affect the bill. The offer's options come first. The job's own options
+ * for this cluster follow, and so override the offer's. */
 static struct texts billed_options(const struct line_check *check, const char *cluster)
 {
     struct texts options = options_billed(check->arena, check->offer->options);
@@ -26,8 +26,8 @@ static struct texts billed_options(const struct line_check *check, const char *c
     return options;
 }
 
-/* Whether the script's lines of that kind reach the scheduler unchanged. If the script has none,
- * Berth then adds none. */
+/* Whether the script's lines of that kind reach the scheduler unchanged. If they do and the script
+ * has no such line, Berth adds none. */
 static bool goes_as_written(const struct line_check *check, enum line_kind kind)
 {
     const struct header_lines *lines = &check->needs->lines;

@@ -14,12 +14,17 @@
 #include "core/placement/site_options.h"
 
 #define FIRST_RETRY_MS (2 * SECOND_MS)
-#define MOST_DOUBLINGS 8 /* of the pause before an offer is tried again: about 8 minutes */
-#define GROUP_DECLINES 3 /* of queued attempts, before a group gives up an offer */
+
+/* The pause before an offer is tried again doubles this often, up to about 8 minutes. */
+#define MOST_DOUBLINGS 8
+
+/* A group gives up an offer once this many of its attempts were declined after they had queued
+ * there. */
+#define GROUP_DECLINES 3
 
 static bool does_not_fit(const struct rank_context *context, struct choice *choice)
 {
-    const struct survey *survey = &choice->site->survey;
+    const struct survey *survey = &choice->agent->survey;
     const struct offer *offer = &choice->view.offer;
     const char *problem = site_options_why_not(context->arena, survey, offer, &context->set->needs);
 
@@ -36,9 +41,9 @@ static bool does_not_fit(const struct rank_context *context, struct choice *choi
         problem = text_format(context->arena, "its folder is on %s", context->set->pinned_cluster);
 
     if (!problem)
-        problem = inputs_why_not(context->arena, context->lab, context->set, choice->site);
+        problem = inputs_why_not(context->arena, context->lab, context->set, choice->agent);
     if (!problem && context->stays_with_inputs
-        && inputs_missing(context->set, choice->site) > inputs_least_missing(context->set))
+        && inputs_missing(context->set, choice->agent) > inputs_least_missing(context->set))
         problem = text_format(
             context->arena, "it stays with its %s of inputs on %s, unless you give --move",
             format_bytes(context->arena, context->set->inputs.bytes), inputs_cluster(context->set));
@@ -59,7 +64,7 @@ static void avoid_failed_nodes(const struct rank_context *context, struct choice
     const char *names = texts_join(context->arena, nodes, ",");
 
     if (is_site_word(names)
-        && fit_count(choice->site->survey.nodes, &view->offer, &view->shape)
+        && fit_count(choice->agent->survey.nodes, &view->offer, &view->shape)
                >= view->shape.nodes + (int64_t)nodes.count)
         view->shape.site_options.avoid = names;
 }
@@ -69,7 +74,7 @@ static void avoid_failed_nodes(const struct rank_context *context, struct choice
 static bool is_lacking(const struct rank_context *context, struct choice *choice)
 {
     FOR_EACH (attempt, context->set->attempts) {
-        if (attempt->agent_id != choice->site->agent_id
+        if (attempt->agent_id != choice->agent->agent_id
             || !text_equal(attempt->cause, DECLINED_AS_LACKING))
             continue;
         choice->view.shape.site_options.runs_anyway = context->runs_anyway;
@@ -86,7 +91,8 @@ static bool has_declined(const struct rank_context *context, struct choice *choi
     const struct attempt *returned =
         choice_last_ended(context->set, choice, OUTCOME_RETURNED, &count);
 
-    /* A scheduler may take no jobs for any length of time, so those returns do not count. */
+    /* A scheduler can stop taking jobs for any length of time. So an attempt that was returned for
+     * that reason does not count towards MOST_RETURNS. */
     FOR_EACH (attempt, context->set->attempts)
         count -= choice_has(choice, attempt) && text_equal(attempt->cause, RETURNED_FOR_NOW);
     const struct attempt *declined =
@@ -135,34 +141,34 @@ static bool cannot_pay(const struct rank_context *context, struct choice *choice
 
 /* How many pending attempts the agent may have before this set must wait. A group that already has
  * an attempt there leaves a fifth of max_queued to other jobs. */
-static int64_t max_queued_for(const struct job_set *set, const struct site *site)
+static int64_t max_queued_for(const struct job_set *set, const struct lab_agent *agent)
 {
-    int64_t most = site->survey.max_queued;
+    int64_t most = agent->survey.max_queued;
 
     FOR_EACH (attempt, set->attempts)
-        if (set->group_id && attempt->agent_id == site->agent_id && attempt_is_pending(attempt))
+        if (set->group_id && attempt->agent_id == agent->agent_id && attempt_is_pending(attempt))
             return most - most / 5;
     return most;
 }
 
 static bool must_wait(const struct rank_context *context, struct choice *choice)
 {
-    const struct site *site = choice->site;
+    const struct lab_agent *agent = choice->agent;
     int count;
     const struct attempt *returned =
         choice_last_ended(context->set, choice, OUTCOME_RETURNED, &count);
 
-    if (!site->online)
+    if (!agent->online)
         return choice_conclude(context, choice, AVAILABILITY_WAIT, "its agent is offline");
     if (returned
         && context->lab->now
                < returned->ended_at + (FIRST_RETRY_MS << MIN(count - 1, MOST_DOUBLINGS)))
         return choice_conclude(context, choice, AVAILABILITY_WAIT, "will be tried again: %s",
                                text_or(returned->reason, "?"));
-    return site->pending >= max_queued_for(context->set, site)
+    return agent->pending >= max_queued_for(context->set, agent)
            && choice_conclude(context, choice, AVAILABILITY_WAIT,
                               "its agent already has %s queued (max_queued)",
-                              text_counted(context->arena, site->pending, "job"));
+                              text_counted(context->arena, agent->pending, "job"));
 }
 
 static bool must_queue(const struct rank_context *context, struct choice *choice, const char *free)
@@ -170,7 +176,7 @@ static bool must_queue(const struct rank_context *context, struct choice *choice
     const struct offer *offer = &choice->view.offer;
     const struct shape *shape = &choice->view.shape;
 
-    if (!site_is_fresh(choice->site, context->lab->now))
+    if (!lab_agent_is_fresh(choice->agent, context->lab->now))
         return choice_conclude(context, choice, AVAILABILITY_QUEUE,
                                "its scheduler has not answered lately");
     if (offer->is_stopped)
@@ -188,8 +194,8 @@ static bool must_queue(const struct rank_context *context, struct choice *choice
     struct shape brief = *shape;
 
     brief.time_s = 1;
-    choice->has_room = fit_now(choice->site->survey.nodes, offer, shape);
-    if (!choice->has_room && fit_now(choice->site->survey.nodes, offer, &brief))
+    choice->has_room = fit_now(choice->agent->survey.nodes, offer, shape);
+    if (!choice->has_room && fit_now(choice->agent->survey.nodes, offer, &brief))
         return choice_conclude(context, choice, AVAILABILITY_QUEUE,
                                "%s, but a reservation begins in less than %s", free,
                                format_duration(context->arena, shape->time_s));
@@ -200,8 +206,8 @@ static bool must_queue(const struct rank_context *context, struct choice *choice
                               "%s, but the site does not show its queue", free);
 }
 
-/* A guess at the wait, as if each job ahead used one of the offer's SIZE GPUs or CPUs for an hour.
- * A hidden queue counts as SIZE more jobs. */
+/* A guess at the wait. SIZE is how many GPUs the offer has, or CPUs if the job needs no GPU. Each
+ * job ahead is taken to use one of those for an hour. A hidden queue counts as SIZE more jobs. */
 static double guess_wait_s(const struct choice *choice, int64_t size)
 {
     const struct offer *offer = &choice->view.offer;
@@ -210,16 +216,16 @@ static double guess_wait_s(const struct choice *choice, int64_t size)
     return choice->has_room ? 0 : 3600 * (double)(ahead + 1) / (double)MAX(1, size);
 }
 
-struct choice choice_evaluate(const struct rank_context *context, const struct site *site,
+struct choice choice_evaluate(const struct rank_context *context, const struct lab_agent *agent,
                               const struct offer *offer)
 {
     struct choice choice = {
-        .view = { site->cluster, site->survey.scheduler, site->survey.work_dir, *offer,
-                  .price = NONE, .poll_s = site->survey.poll_s, .login = site->survey.login },
-        .site = site,
+        .view = { agent->cluster, agent->survey.scheduler, agent->survey.work_dir, *offer,
+                  .price = NONE, .poll_s = agent->survey.poll_s, .login = agent->survey.login },
+        .agent = agent,
     };
     bool is_ruled_out = does_not_fit(context, &choice);
-    struct nodes totals = fit_totals(site->survey.nodes, &choice.view.offer);
+    struct nodes totals = fit_totals(agent->survey.nodes, &choice.view.offer);
     bool gpus = context->set->resources.gpus > 0;
     int64_t size = gpus ? totals.gpus : totals.cpus;
     const char *free = text_format(context->arena, "%" PRId64 " of %s free",

@@ -4,9 +4,9 @@
 
 #include "core/placement/choice.h"
 
-/* The choice for that offer of SITE, with its shape, price, availability and reason. Its keys and
+/* The choice for that offer of AGENT, with its shape, price, availability and reason. Its keys and
  * price_ratio depend on the other offers, and are left to rank.c. */
-struct choice choice_evaluate(const struct rank_context *context, const struct site *site,
+struct choice choice_evaluate(const struct rank_context *context, const struct lab_agent *agent,
                               const struct offer *offer);
 
 #endif

@@ -77,9 +77,9 @@ void budget_hold_live(struct arena *arena, struct budgets budgets, struct live_s
         hold(budgets, (struct spender){ set->user, set->project }, held_by(arena, set));
 }
 
-/* If the set's attempts can already seat all its jobs, one more attempt only races them, and needs
- * only what it exceeds the largest by. Returns that largest attempt's GPU-hours; or 0 if some jobs
- * have no attempt yet. */
+/* If the set's attempts can already seat all its jobs, a new attempt merely races the others. It
+ * then needs only the GPU-hours by which it exceeds the largest of them. Returns that largest
+ * attempt's GPU-hours; or 0 if some jobs have no attempt yet. */
 static int64_t held_already(const struct job_set *set)
 {
     int64_t unplaced = 0, largest = 0;

@@ -7,8 +7,9 @@
 #include "core/model/job.h"
 
 /* For each attempt that has not ended, a budget holds the GPUs that the attempt is expected to get,
- * for the rest of its time limit. A job runs once however many attempts race for it. So a job set
- * holds only for as many attempts as its jobs can fill, and the largest attempts count. */
+ * for the rest of its time limit. A job runs once however many attempts race for it. So if a job
+ * set has more attempts than its jobs can fill, only that many attempts count, the largest
+ * first. */
 
 struct live_attempt {
     struct shape shape;
@@ -19,7 +20,7 @@ struct live_attempt {
 /* A job set with its attempts that have not ended. */
 struct live_set {
     const char *user, *project;
-    bool has_ended;     /* only of a single job */
+    bool has_ended;     /* the job has ended; not used for a group */
     int64_t pack;       /* 0 for a single job */
     int64_t free_tasks; /* counted only up to the number that these attempts could seat */
     struct {
@@ -41,7 +42,7 @@ void budget_hold_live(struct arena *arena, struct budgets budgets, struct live_s
 struct obstacle budget_obstacle(struct arena *arena, struct budgets budgets,
                                 const struct job_set *set, const struct shape *shape);
 
-/* Adds the hold of a newly placed attempt of that shape to the budgets. */
+/* Adds to the budgets the GPU-hours that a newly placed attempt of that shape holds. */
 void budget_take(struct budgets budgets, const struct job_set *set, const struct shape *shape);
 
 #endif

@@ -16,7 +16,7 @@ bool choice_conclude(const struct rank_context *context, struct choice *choice,
 
 bool choice_has(const struct choice *choice, const struct attempt *attempt)
 {
-    return choice->site && attempt->agent_id == choice->site->agent_id
+    return choice->agent && attempt->agent_id == choice->agent->agent_id
            && text_equal(attempt->offer.name, choice->view.offer.name);
 }
 
@@ -46,7 +46,7 @@ struct allocation *choice_payer(const struct rank_context *context, const struct
 bool choice_set_price(const struct rank_context *context, struct choice *choice)
 {
     const struct shape *shape = &choice->view.shape;
-    const struct survey *survey = &choice->site->survey;
+    const struct survey *survey = &choice->agent->survey;
     const struct allocation *payer = choice_payer(context, &choice->view);
     bool varies = false;
 

@@ -5,22 +5,25 @@
 #include "core/model/job.h"
 #include "core/model/lab.h"
 
-/* An offer that has returned a job this often, which takes about a day, counts as having declined
- * it. */
+/* An offer that has returned a job this many times counts as having declined the job. That many
+ * tries take about a day. */
 #define MOST_RETURNS 180
 
 /* One offer, as placement sees it for one job set. */
 struct choice {
     struct choice_view view;
-    const struct site *site;       /* NULL if the cluster has no offer for this user */
+    const struct lab_agent *agent; /* NULL if the cluster has no offer for this user */
     struct allocation *allocation; /* NULL if unmetered */
     struct tariff tariff;
     int64_t hourly_price;
-    bool fits;          /* the job fits the offer, leaving aside credit and earlier attempts */
-    bool has_room;      /* the job would start now, unless jobs that the site hides are ahead */
-    double price_ratio; /* the price, as a multiple of the agent's cheapest for that GPU model */
-    double wait_s;      /* a guess at the wait, if the job would queue */
-    double keys[10];    /* choices sort by the first key that differs; lower is better */
+    bool fits;     /* the job fits the offer, leaving aside credit and earlier attempts */
+    bool has_room; /* the job would start now, unless jobs that the site hides are ahead */
+
+    /* The price, as a multiple of the agent's lowest price for that GPU model. */
+    double price_ratio;
+
+    double wait_s;   /* a guess at the wait, if the job would queue */
+    double keys[10]; /* choices sort by the first key that differs; lower is better */
 };
 
 struct choices {
@@ -35,10 +38,11 @@ struct rank_context {
     const struct job_set *set;
     int64_t outgrown_gb;    /* GPUs up to this size are ruled out */
     bool stays_with_inputs; /* the set must run where most of its inputs are */
-    bool runs_anyway;       /* a cluster that lacks a module or file of the script's will do */
+    bool runs_anyway;       /* the set may run where one of its modules or files is missing */
 };
 
-/* Sets the choice's availability and reason. Returns true, so that a check can return this call. */
+/* Sets the choice's availability and reason. Always returns true, so that a check can end with
+ * `return choice_conclude(...)`. */
 PRINTF_LIKE(4)
 bool choice_conclude(const struct rank_context *context, struct choice *choice,
                      enum availability availability, const char *format, ...);
@@ -46,17 +50,19 @@ bool choice_conclude(const struct rank_context *context, struct choice *choice,
 /* Whether the attempt is on the choice's offer. */
 bool choice_has(const struct choice *choice, const struct attempt *attempt);
 
-/* The set's last attempt on this offer that ended with OUTCOME, or NULL; and in COUNT, how many
- * did. Attempts from before a `berth update`, or that were declined as lacking, are left out. A
- * group's attempts that were queued together count once. */
+/* Returns the set's last attempt on this offer that ended with OUTCOME, or NULL. COUNT gets the
+ * number of such attempts. Attempts from before a `berth update` are left out, and so are those
+ * that were declined for a missing module or file. A group's attempts that were queued together
+ * count once. */
 const struct attempt *choice_last_ended(const struct job_set *set, const struct choice *choice,
                                         enum outcome outcome, int *count);
 
 /* The allocation that would pay for the choice's shape, or NULL. */
 struct allocation *choice_payer(const struct rank_context *context, const struct choice_view *view);
 
-/* Sets the choice's tariff and hourly price, by the most expensive of the offers whose nodes the
- * job may get. Returns whether the prices of those offers differ. */
+/* Sets the choice's tariff and hourly price, by the most expensive offer whose nodes the job may
+ * get: the choice's own, or one in the shape's `any_of`. Returns whether the prices of those offers
+ * differ. */
 bool choice_set_price(const struct rank_context *context, struct choice *choice);
 
 /* Whether the shape's GPUs, with those that the agent's account already uses, would exceed the

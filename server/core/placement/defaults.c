@@ -12,11 +12,11 @@ static struct choices offers_of_named_queue(struct arena *arena, const struct la
 {
     struct choices named_queue = { 0 };
 
-    FOR_EACH (site, lab->sites)
-        FOR_EACH (offer, site->survey.offers)
-            if (site_serves(site, set->user)
+    FOR_EACH (agent, lab->agents)
+        FOR_EACH (offer, agent->survey.offers)
+            if (lab_agent_serves(agent, set->user)
                 && site_options_name_queue(arena, offer, &set->needs.site))
-                LIST_ADD(arena, named_queue, { .view.offer = *offer, .site = site });
+                LIST_ADD(arena, named_queue, { .view.offer = *offer, .agent = agent });
     return named_queue;
 }
 
@@ -27,7 +27,7 @@ static int settle_gpus(struct choices named_queue, struct job_set *set, struct e
     int64_t least = INT64_MAX;
 
     FOR_EACH (choice, named_queue) {
-        struct nodes totals = fit_totals(choice->site->survey.nodes, &choice->view.offer);
+        struct nodes totals = fit_totals(choice->agent->survey.nodes, &choice->view.offer);
 
         least = MIN(least, choice->view.offer.gpu ? MAX(1, totals.gpus / MAX(1, totals.count)) : 0);
     }
@@ -77,9 +77,9 @@ static int64_t time_on(struct arena *arena, const struct offer *offer, const str
     return usual && (!longest || usual < longest) ? usual : longest;
 }
 
-/* The first offer of each agent that fits the job; or all that fit, if the job asks for the longest
- * time. A script that names no queue would go to the cluster's default queue, which discovery lists
- * first. */
+/* For each agent, the first of its offers that fits the job; or all of its offers that fit, if the
+ * job asks for the longest time. A script that names no queue would go to the cluster's default
+ * queue, which discovery lists first. */
 static struct choices first_that_fit(struct arena *arena, const struct lab *lab,
                                      const struct job_set *set)
 {
@@ -89,12 +89,12 @@ static struct choices first_that_fit(struct arena *arena, const struct lab *lab,
     brief.resources.time_s = 1;
     struct choices choices = placement_rank(arena, lab, &brief);
 
-    FOR_EACH (site, lab->sites) {
+    FOR_EACH (agent, lab->agents) {
         size_t before = firsts.count;
 
-        FOR_EACH (offer, site->survey.offers)
+        FOR_EACH (offer, agent->survey.offers)
             FOR_EACH (choice, choices)
-                if (choice->site == site && choice->fits
+                if (choice->agent == agent && choice->fits
                     && text_equal(choice->view.offer.name, offer->name)
                     && (firsts.count == before || set->needs.longest))
                     LIST_ADD(arena, firsts, *choice);

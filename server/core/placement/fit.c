@@ -137,7 +137,7 @@ static const char *why_not_nodes(struct arena *arena, struct node_list list,
                        text_counted(arena, suitable, "node"), shape->nodes);
 }
 
-/* The fewest GPUs that a node of the offer has, of those that have any. */
+/* The fewest GPUs on any of the offer's nodes, leaving out nodes without GPUs. */
 static int64_t gpus_of_a_node(struct node_list list, const struct offer *offer)
 {
     int64_t least = 0;

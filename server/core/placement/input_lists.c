@@ -20,8 +20,9 @@ static struct input_source *source_for(struct arena *arena, struct input_sizes *
     return LIST_LAST(sizes->sources);
 }
 
-/* What the named jobs have written adds up. What they inherited from earlier jobs is mostly the
- * same files, and is on each of their clusters, so only the largest such sum counts. */
+/* The bytes that the directly named jobs wrote are added up. The bytes that they inherited from
+ * earlier jobs are not, since those are mostly the same files, with a copy on each job's cluster.
+ * So only the largest inherited size counts. */
 struct input_sizes input_lists_sizes(struct arena *arena, struct listed_inputs listed)
 {
     struct input_sizes sizes = { 0 };

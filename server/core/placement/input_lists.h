@@ -12,7 +12,7 @@ struct listed_input {
     bool done;           /* the agent has answered */
     bool revoked;        /* the agent is revoked, and so will never answer */
     bool is_direct;      /* the later job names this job itself, and not only through a chain */
-    bool has_lost_links; /* this job took files too, but a restore lost whose */
+    bool has_lost_links; /* this job took files too, but a restore lost from which jobs */
     bool has_files;
     const char *problem; /* what the agent reported, or NULL */
     int64_t bytes, inherited_bytes;
@@ -31,9 +31,9 @@ struct input_sizes input_lists_sizes(struct arena *arena, struct listed_inputs l
  * earlier job is checked. */
 const char *input_lists_problem(struct arena *arena, struct listed_inputs listed, int64_t job);
 
-/* For a job that must run in FOLDER, a user's own, because an earlier job ran there: why the job
- * cannot run, or NULL. Berth writes nothing into such a folder, so it could not bring the files of
- * other earlier jobs there. */
+/* This is for a job that must run in FOLDER, a user's own folder, because an earlier job ran there.
+ * Returns why the job cannot run, or NULL. Berth writes nothing into such a folder, so it cannot
+ * bring the files of other earlier jobs there. */
 const char *input_lists_conflict(struct arena *arena, struct listed_inputs listed,
                                  const char *folder);
 

@@ -2,10 +2,10 @@
 
 #define BYTES_A_SECOND (20 * MIB)
 
-int64_t inputs_missing(const struct job_set *set, const struct site *site)
+int64_t inputs_missing(const struct job_set *set, const struct lab_agent *agent)
 {
     FOR_EACH (source, set->inputs.sources)
-        if (source->agent_id == site->agent_id)
+        if (source->agent_id == agent->agent_id)
             return MAX(0, set->inputs.bytes - source->bytes);
     return set->inputs.bytes;
 }
@@ -34,18 +34,18 @@ const char *inputs_cluster(const struct job_set *set)
 }
 
 const char *inputs_why_not(struct arena *arena, const struct lab *lab, const struct job_set *set,
-                           const struct site *site)
+                           const struct lab_agent *agent)
 {
     FOR_EACH (source, set->inputs.sources) {
-        const struct site *source_site = lab_site(lab, source->agent_id);
+        const struct lab_agent *source_agent = lab_agent_find(lab, source->agent_id);
 
-        if (source->agent_id == site->agent_id)
+        if (source->agent_id == agent->agent_id)
             continue;
-        if (source_site && source_site->survey.keeps_outputs)
+        if (source_agent && source_agent->survey.keeps_outputs)
             return text_format(arena,
                                "it takes files from %s, which lets none leave (`export: no`)",
                                source->cluster);
-        if (site->survey.signers.count > 0)
+        if (agent->survey.signers.count > 0)
             return text_format(arena,
                                "its agent runs only signed jobs, and so takes no files from %s",
                                source->cluster);

@@ -12,13 +12,14 @@
 /* A set with more inputs than this runs where most of them are. */
 #define STAYING_BYTES (20 * GIB)
 
-/* How many bytes of the inputs SITE lacks; and how many the site with the most of them lacks. */
-int64_t inputs_missing(const struct job_set *set, const struct site *site);
+/* The first gives how many bytes of the inputs AGENT lacks. The second gives that number for the
+ * agent that has the largest part of the inputs. */
+int64_t inputs_missing(const struct job_set *set, const struct lab_agent *agent);
 int64_t inputs_least_missing(const struct job_set *set);
 
-/* Why the inputs cannot be brought to SITE, or NULL. */
+/* Why the inputs cannot be brought to AGENT's cluster, or NULL. */
 const char *inputs_why_not(struct arena *arena, const struct lab *lab, const struct job_set *set,
-                           const struct site *site);
+                           const struct lab_agent *agent);
 
 /* The cluster that has the largest part of the inputs. */
 const char *inputs_cluster(const struct job_set *set);

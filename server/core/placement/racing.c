@@ -16,7 +16,9 @@
 #include "core/placement/reasons.h"
 #include "core/placement/unseen.h"
 
-#define USUAL_RACE 3 /* clusters for a single job without --race; a group queues on all */
+/* Without --race, a single job queues on at most this many clusters, and a group on all
+ * clusters. */
+#define USUAL_RACE 3
 /* The most attempts of one group that wait in one cluster's queue. An attempt that starts is
  * replaced. */
 #define MOST_QUEUED 32
@@ -65,14 +67,14 @@ static void deduct_choice(const struct decision *d, const struct choice *choice)
 
     lab_deduct(
         d->arena, d->lab,
-        &(struct sent){ choice->site->agent_id, view->cluster, view->offer.name, view->shape });
+        &(struct sent){ choice->agent->agent_id, view->cluster, view->offer.name, view->shape });
 }
 
-/* Whether the set may race on that site. Each attempt gets the job's files although it may never
- * run, so a set does not race where much would have to be sent. */
-static bool may_race(const struct job_set *set, const struct site *site)
+/* Whether the set may race on that agent's cluster. Each attempt is sent the job's files, although
+ * the attempt may never run, so a set does not race where much would have to be sent. */
+static bool may_race(const struct job_set *set, const struct lab_agent *agent)
 {
-    return site->survey.races && set->code_bytes + inputs_missing(set, site) <= RACING_BYTES
+    return agent->survey.races && set->code_bytes + inputs_missing(set, agent) <= RACING_BYTES
            && !set->policy.interactive && (set->group_id || set->policy.race != 1);
 }
 
@@ -82,13 +84,13 @@ static bool place(const struct decision *d, const struct choice *choice, bool ex
     const struct choice_view *view = &choice->view;
     struct attempt attempt = {
         .attempt_id = d->attempt_id,
-        .agent_id = choice->site->agent_id,
+        .agent_id = choice->agent->agent_id,
         .cluster = view->cluster,
         .online = true,
         .offer = view->offer,
         .shape = view->shape,
         .rival = rival,
-        .exclusive = !may_race(d->set, choice->site),
+        .exclusive = !may_race(d->set, choice->agent),
         .expected_now = expected_now,
         .allocation_id = choice->allocation ? choice->allocation->id : 0,
         .tariff = choice->tariff,
@@ -114,10 +116,13 @@ static bool withdraw(const struct decision *d, const struct attempt *attempt, co
 
 /* The set's present and past attempts on a choice's offer and cluster. */
 struct attempts_there {
-    int64_t waiting;         /* how many wait in that cluster's queue */
-    bool is_queued_on_offer; /* an attempt waits on this offer, so the survey's room is false */
-    bool was_withdrawn;      /* an attempt was withdrawn from this offer */
-    bool arrived_unused;     /* a rival started on this offer, and got no job */
+    int64_t waiting; /* how many wait in that cluster's queue */
+
+    /* An attempt waits on this offer, so any room that the survey shows is of no use to the set. */
+    bool is_queued_on_offer;
+
+    bool was_withdrawn;  /* an attempt was withdrawn from this offer */
+    bool arrived_unused; /* a rival started on this offer, and got no job */
 };
 
 static struct attempts_there attempts_on(const struct decision *d, const struct choice *choice)
@@ -185,7 +190,7 @@ static bool try_choice(const struct decision *d, const struct choice *choice)
     const struct job_set *set = d->set;
     struct attempts_there there = attempts_on(d, choice);
     bool now = choice->has_room && !there.is_queued_on_offer;
-    bool races = may_race(set, choice->site) && (set->group_id || !there.arrived_unused);
+    bool races = may_race(set, choice->agent) && (set->group_id || !there.arrived_unused);
     bool may_add = may_use_cluster(d, choice->view.cluster) || (now && set->group_id);
 
     if (d->free > 0 && (now || !set->group_id))
@@ -200,7 +205,7 @@ static bool try_choice(const struct decision *d, const struct choice *choice)
     if (races)
         return there.waiting < d->wanted && place(d, choice, false, true);
     return d->free > 0
-           && (d->clusters.count == 0 || inputs_missing(set, choice->site) <= RACING_BYTES
+           && (d->clusters.count == 0 || inputs_missing(set, choice->agent) <= RACING_BYTES
                || texts_have(d->clusters, choice->view.cluster))
            && place(d, choice, false, false);
 }
@@ -219,8 +224,8 @@ static bool add_or_move(const struct decision *d, struct choices choices)
             choices.count = choice - choices.items;
     }
 
-    /* First the offers with room, but for those that the set has moved away from. Such an offer may
-     * seem to have room and yet start nothing, as before a maintenance. */
+    /* First try the offers with room, except those that the set has moved away from. Such an offer
+     * may seem to have room and yet start nothing, as before a maintenance. */
     FOR_EACH (choice, choices)
         if (choice->has_room && !attempts_on(d, choice).was_withdrawn && try_choice(d, choice))
             return true;

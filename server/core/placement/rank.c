@@ -27,12 +27,12 @@ static double markup_of(const struct shape *shape)
  * by the last key. */
 static void set_keys(const struct rank_context *context, struct choice *choice)
 {
-    int64_t missing = inputs_missing(context->set, choice->site),
+    int64_t missing = inputs_missing(context->set, choice->agent),
             transfer_minutes = transfer_seconds(missing) / 60;
     const struct choice_view *view = &choice->view;
     bool wastes_gpus = view->offer.gpu && view->shape.gpus == 0;
     bool queues = view->availability == AVAILABILITY_QUEUE,
-         is_stale = !site_is_fresh(choice->site, context->lab->now);
+         is_stale = !lab_agent_is_fresh(choice->agent, context->lab->now);
     bool by_credits = text_equal(context->set->policy.prefer, "credits");
     double speed = view->shape.gpus ? -gpu_speed(view->offer.gpu) : 0;
     double credits =
@@ -60,9 +60,9 @@ static double billing_of(const struct choice *choice)
     return (double)gets->billing * (double)(MILLION + gets->surcharge) / MILLION;
 }
 
-/* The choice's price, as a multiple of the lowest among OWN, the same agent's choices, for the same
- * GPU model. Prices are compared only within one allocation; otherwise Slurm's billing values are.
- * A price of 0 counts as 0.01. */
+/* The choice's price, as a multiple of the lowest price for the same GPU model in OWN, which has
+ * the choices of the same agent. Two prices are compared only if one allocation pays for both.
+ * Otherwise Slurm's billing values are compared. A price of 0 counts as 0.01. */
 static double price_ratio_of(const struct choice *choice, struct choices own)
 {
     double most = 1;
@@ -82,15 +82,15 @@ static double price_ratio_of(const struct choice *choice, struct choices own)
 
 /* Adds a choice for each of the agent's offers. If the script names a queue that this agent has,
  * and that can take the job, the agent's other queues are ruled out. */
-static void consider_site(const struct rank_context *context, const struct site *site,
-                          struct choices *choices)
+static void consider_agent(const struct rank_context *context, const struct lab_agent *agent,
+                           struct choices *choices)
 {
     const struct site_lines *lines = &context->set->needs.site;
     struct choices own = { 0 };
     bool has_named = false;
 
-    FOR_EACH (offer, site->survey.offers) {
-        LIST_ADD(context->arena, own, choice_evaluate(context, site, offer));
+    FOR_EACH (offer, agent->survey.offers) {
+        LIST_ADD(context->arena, own, choice_evaluate(context, agent, offer));
         has_named |= LIST_LAST(own)->view.availability != AVAILABILITY_NEVER
                      && site_options_name_queue(context->arena, offer, lines);
     }
@@ -114,11 +114,11 @@ static void consider_cluster(const struct rank_context *context, const char *clu
     size_t before = choices->count;
     bool serves = false;
 
-    FOR_EACH (site, context->lab->sites) {
-        if (!text_equal(site->cluster, cluster) || !site_serves(site, context->set->user))
+    FOR_EACH (agent, context->lab->agents) {
+        if (!text_equal(agent->cluster, cluster) || !lab_agent_serves(agent, context->set->user))
             continue;
         serves = true;
-        consider_site(context, site, choices);
+        consider_agent(context, agent, choices);
     }
     if (choices->count > before)
         return;
@@ -159,16 +159,16 @@ static void sort(struct choices choices)
 }
 
 /* An offer with room counts as a queue if copying the inputs there would take longer than the wait
- * on a cluster that has more of them. */
+ * on a cluster that already has more of the inputs. */
 static void weigh_transfers(const struct rank_context *context, struct choices choices)
 {
     FOR_EACH (far, choices) {
-        int64_t missing = far->has_room ? inputs_missing(context->set, far->site) : 0;
+        int64_t missing = far->has_room ? inputs_missing(context->set, far->agent) : 0;
 
         FOR_EACH (near, choices) {
             if (!far->has_room || near->has_room || near->view.availability != AVAILABILITY_QUEUE
                 || missing <= RACING_BYTES
-                || (double)transfer_seconds(missing - inputs_missing(context->set, near->site))
+                || (double)transfer_seconds(missing - inputs_missing(context->set, near->agent))
                        <= near->wait_s)
                 continue;
             choice_conclude(
@@ -203,7 +203,7 @@ static bool all_are_ruled_out(struct choices choices)
 static bool can_reach_an_agent(struct choices choices)
 {
     FOR_EACH (choice, choices)
-        if (choice->view.availability != AVAILABILITY_NEVER && choice->site->online)
+        if (choice->view.availability != AVAILABILITY_NEVER && choice->agent->online)
             return true;
     return false;
 }

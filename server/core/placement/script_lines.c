@@ -30,8 +30,9 @@ static struct texts features_in(struct arena *arena, const char *constraint)
     return features;
 }
 
-/* Whether the feature only describes GPUs, and so need not exist here. It has already become the
- * job's GPU model and size, or the command line has replaced those. */
+/* Whether the feature only describes GPUs, and so need not exist on this cluster. Such a feature
+ * has already been turned into the job's GPU model and memory, unless the command line replaced
+ * those. */
 static bool is_met_by_gpus(const struct line_check *check, const char *feature)
 {
     return (check->resources->gpus > 0 || check->needs->lines.stated.gpus != 0)
@@ -254,8 +255,8 @@ static bool is_equivalent(const struct line_check *check, const struct offer *ot
            && !fit_gpus(check->arena, other, check->resources);
 }
 
-/* An offer that has this kind of node, and is like the checked offer in all else; or NULL. The
- * checked offer itself comes first. */
+/* The name of an offer that has this kind of node, and is like the checked offer in all else; or
+ * NULL. The checked offer itself is preferred. */
 static const char *offer_for_kind(const struct line_check *check, const struct node_kind *kind)
 {
     if (texts_have(kind->offers, check->offer->name))

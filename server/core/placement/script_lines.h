@@ -18,9 +18,9 @@ struct line_check {
  * site_options_choose() has filled. Returns NULL, or why a line rules the offer out. */
 const char *script_lines_apply(const struct line_check *check, struct site_options *site_options);
 
-/* The offers whose nodes the job could get if it named only the partition, and not this offer's
- * kind of node. Returns none if the job could then get a node that belongs to no offer with the
- * same account, limits and options as this one. */
+/* Returns the offers whose nodes the job could get if it named only the partition, and not this
+ * offer's kind of node. Each such node must belong to an offer with the same account, limits and
+ * options as this offer. If some node does not, the result is empty. */
 struct texts script_lines_equivalent_offers(const struct line_check *check);
 
 #endif

@@ -81,18 +81,18 @@ static struct line_check check_for(const struct rank_context *context, struct ch
     }
     accept_named_gres(context->arena, &needs->lines, &choice->view.offer, asked);
     asked->gpu_models = models_respelled(context->arena, asked->gpu_models);
-    return (struct line_check){ context->arena, &choice->site->survey, &choice->view.offer, asked,
+    return (struct line_check){ context->arena, &choice->agent->survey, &choice->view.offer, asked,
                                 needs };
 }
 
 /* Fills the choice's shape, with its site options and its expected allotment. The job may get the
- * nodes of all the offers ANY_OF; or if that is empty, only those of the choice's offer. Returns
- * NULL, or why the job cannot run there. */
+ * nodes of any offer that ANY_OF names. If ANY_OF is empty, it gets only the nodes of the choice's
+ * offer. Returns NULL, or why the job cannot run there. */
 static const char *fill_shape(const struct rank_context *context, struct choice *choice,
                               struct texts any_of)
 {
     const struct job_set *set = context->set;
-    const struct survey *survey = &choice->site->survey;
+    const struct survey *survey = &choice->agent->survey;
     struct offer *offer = &choice->view.offer;
     struct shape *shape = &choice->view.shape;
     struct line_check check = check_for(context, choice);
@@ -115,9 +115,10 @@ static const char *fill_shape(const struct rank_context *context, struct choice 
     return problem;
 }
 
-/* A Slurm script is not tied to the offer's kind of node: Slurm picks among the partition's, as it
- * would with sbatch. If the price depends on the kind, or the job is no Slurm script, the job is
- * tied to this offer's nodes, unless it does not fit those alone. */
+/* A Slurm script is not tied to the offer's kind of node: Slurm picks among all of the partition's
+ * nodes, as it would with sbatch. But if the price depends on the kind of node, or the job is no
+ * Slurm script, the job is tied to this offer's nodes. Even such a job may get the nodes of the
+ * equivalent offers, if it does not fit on this offer's nodes alone. */
 const char *shape_choose(const struct rank_context *context, struct choice *choice)
 {
     const struct job_set *set = context->set;

@@ -1,5 +1,5 @@
-/* Chooses a job's site options on one offer: its account, QoS and group. These have names that
- * differ from site to site, so a script's own apply only where the offer knows them. */
+/* Chooses a job's site options on one offer: its account, QoS and group. Their names differ from
+ * site to site, so a name in the script applies only where the offer knows that name. */
 #ifndef SERVER_CORE_PLACEMENT_SITE_OPTIONS_H
 #define SERVER_CORE_PLACEMENT_SITE_OPTIONS_H
 
@@ -14,8 +14,8 @@ const char *site_options_why_not(struct arena *arena, const struct survey *surve
 bool site_options_name_queue(struct arena *arena, const struct offer *offer,
                              const struct site_lines *lines);
 
-/* Those of the offer's QoS that the job may use with ACCOUNT; or with the offer's usual account, if
- * the offer does not know ACCOUNT. */
+/* The offer's QoS that the job may use with ACCOUNT. If the offer does not know ACCOUNT, the
+ * offer's usual account is taken instead. */
 struct qos_list site_options_qos(struct arena *arena, const struct offer *offer,
                                  const struct needs *needs, const char *account);
 

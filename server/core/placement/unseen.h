@@ -1,5 +1,5 @@
-/* A survey is up to a poll old, so it shows as free the nodes that Berth has since sent jobs to.
- * Placement takes those attempts off the survey first. */
+/* A survey is up to one survey interval old, so it shows as free the nodes that Berth has since
+ * sent jobs to. Placement takes those attempts off the survey first. */
 #ifndef SERVER_CORE_PLACEMENT_UNSEEN_H
 #define SERVER_CORE_PLACEMENT_UNSEEN_H
 

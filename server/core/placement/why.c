@@ -57,22 +57,22 @@ static const char *why_not_there(struct arena *arena, const struct job_set *set,
     const struct choice_view *view = &choice->view;
     const char *more = "it has enough queue entries elsewhere (see --race)";
 
-    if (view->availability > AVAILABILITY_QUEUE || set->blocked || !choice->site)
+    if (view->availability > AVAILABILITY_QUEUE || set->blocked || !choice->agent)
         return view->reason;
     FOR_EACH (attempt, set->attempts)
         if (attempt_is_pending(attempt) && attempt->exclusive && set->policy.race != 1)
             more = text_format(arena, "%s does not allow racing", attempt->cluster);
-    if (set->code_bytes + inputs_missing(set, choice->site) > RACING_BYTES)
+    if (set->code_bytes + inputs_missing(set, choice->agent) > RACING_BYTES)
         more = "too much of its files would have to be sent";
-    if (!choice->site->survey.races)
+    if (!choice->agent->survey.races)
         more = "this site does not allow racing";
     if (set->at_once && job_set_seatable(set) == 0)
         more = "the group runs as many at once as it may";
     return text_format(arena, "%s; not queued here: %s", view->reason, more);
 }
 
-/* What the set waits for on the cluster of BEST: the state of its oldest queue entry there; or if
- * it has none, why it has none. */
+/* What the set waits for on the cluster of BEST. That is the state of the set's oldest queue entry
+ * there, or else the reason why the set is not queued there. */
 static struct wait_view wait_on(struct arena *arena, const struct job_set *set,
                                 struct choices choices, const struct choice *best)
 {
@@ -188,13 +188,13 @@ static struct texts advise(struct arena *arena, const struct lab *lab, const str
     suggest(&search, &moved, "With --move");
     suggest_less(&search, set);
 
-    FOR_EACH (site, lab->sites)
+    FOR_EACH (agent, lab->agents)
         FOR_EACH (choice, as_asked)
-            if (choice->site == site && !site->online
+            if (choice->agent == agent && !agent->online
                 && choice->view.availability == AVAILABILITY_WAIT)
                 texts_add_once(arena, &search.advice,
                                text_format(arena, "Start the agent on %s with `berth-agent start`.",
-                                           site->cluster));
+                                           agent->cluster));
     if (search.advice.count == 0 && as_asked.count > 0
         && as_asked.items[0].view.availability == AVAILABILITY_QUEUE)
         LIST_ADD(arena, search.advice,

@@ -2,9 +2,9 @@
  *
  * An attempt holds the price of its whole time limit from its placement to its end. Charges are not
  * added up event by event: records.c says what the attempt has used in all, and settle() books the
- * difference from what it has been charged. So a repeated report books nothing, and a scheduler's
- * record that comes later books a correction. The jobs of a pack share each charge by how long each
- * ran. */
+ * difference from what the attempt has been charged. So a repeated report books nothing, and a
+ * scheduler's record that comes later books a correction. The jobs of a pack share each charge by
+ * how long each ran. */
 #include "berth/base/clock.h"
 #include "core/state/records.h"
 #include "core/state/step.h"
@@ -168,8 +168,9 @@ void bill_time(struct step *step, struct attempt *attempt)
 }
 
 /* A correction is dated to the span of the record, with one exception. A lost run has been charged
- * as if it went on, at most to its time limit. The refund is dated to that excess, after the
- * record's end, so that it goes to the period that paid for it. */
+ * as if it went on, at most to its time limit. The refund is dated to the time that was charged in
+ * excess, which follows the record's end. So the refund goes to the period that paid for that
+ * time. */
 void bill_record(struct step *step, struct attempt *attempt, const struct scheduler_record *record)
 {
     struct consumption due = records_consumption(attempt, records_pair(step->arena, attempt));

@@ -1,4 +1,4 @@
-/* What becomes of a job set that a restore, its owner or its --begin keeps from placement. */
+/* What becomes of a job set that cannot be placed because of a restore, `berth hold` or --begin. */
 #ifndef SERVER_CORE_STATE_BLOCKED_H
 #define SERVER_CORE_STATE_BLOCKED_H
 
@@ -8,9 +8,9 @@
 #define PROBLEM_SHORT_JOURNAL "its journal does not go back to the backup"
 #define PROBLEM_JOINED_LATER "it joined after the backup, and must join again in the same folder"
 
-/* Returns false if none of those three blocks the set. Otherwise it fills EVENT, which makes the
- * jobs without a permit wait, with the reason; or ends them as lost, if nobody can say any more
- * whether they ran. */
+/* Returns false unless a restore, `berth hold` or --begin blocks the set. Otherwise it fills EVENT.
+ * The event gives the jobs without a permit their reason for waiting; or it ends them as lost, if
+ * nobody can say any more whether they ran. */
 bool blocked_event(struct arena *arena, const struct job_set *set, struct event *event);
 
 #endif

@@ -41,13 +41,13 @@ static struct shape shape_of(const struct resources *given)
                            .mem_per_node_mib = given->mem_mib / nodes };
 }
 
-/* What a run had used after its first so many seconds, and the time at which those ended. */
+/* What a run had used at some point during the run, and the time of that point. */
 struct progress {
     struct consumption used;
     int64_t until;
 };
 
-/* PAYER may be NULL. */
+/* The run's progress SECONDS after its start. PAYER may be NULL. */
 static struct progress progress_of(const struct direct_record *record,
                                    const struct allocation *payer, int64_t seconds)
 {

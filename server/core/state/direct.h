@@ -11,8 +11,8 @@
 struct direct_record {
     struct scheduler_record run;
     int64_t job_id, user_id;
-    /* The agent that last reported the run, and how many listings of its queue it has finished
-     * since. */
+    /* The agent that last reported the run, and how many listings of the scheduler's queue that
+     * agent has reported since. */
     int64_t agent_id, listings;
     int64_t charged_s;
     int64_t allocation_id; /* 0 while no allocation pays for the run */
@@ -40,10 +40,11 @@ int64_t direct_last_seen(const struct scheduler_record *run);
 /* Returns the run as lost. This is for a run that has left the queue, and is not in accounting. */
 struct scheduler_record direct_give_up(const struct scheduler_record *known);
 
-/* Stores RUN in RECORD, and returns the charges that are then due: a correction of the time that
- * was charged before, and the time since. That new time is charged when the run ends, and every few
- * hours while it goes on. An allocation pays only for time since its first start, even if an admin
- * later moved its start back. */
+/* Stores RUN in RECORD, and returns the charges that are then due: a correction for the time that
+ * was charged before, and a charge for the time since. That new time is charged when the run ends,
+ * and every few hours while it goes on. An allocation pays only for the time after its
+ * `first_starts`. If an admin moves the allocation's start to an earlier date, it pays from that
+ * date. */
 struct direct_charges direct_settle(struct arena *arena, struct direct_record *record,
                                     struct scheduler_record run, const char *cluster,
                                     struct allocations allocations, struct rates rates);
@@ -61,9 +62,9 @@ struct direct_job_state {
     int64_t submitted_at, started_at, ended_at;
 };
 
-/* The job's submission and start are the earliest of its RUNS, and the rest is from the last run.
- * RUNS has at least one, the oldest first. SKEW_MS is how far the cluster's clock is behind the
- * server's. */
+/* The job's times of submission and start are the earliest among its RUNS, and all else comes from
+ * the last run. RUNS has at least one run, the oldest first. SKEW_MS is how far the cluster's clock
+ * is behind the server's. */
 struct direct_job_state direct_job_state(struct direct_records runs, int64_t skew_ms);
 
 #endif

@@ -17,7 +17,7 @@ static void end_attempt(struct step *step, struct attempt *attempt, const struct
                              attempt->cause, report->detail,  report->summary };
 
     /* An agent whose gate was deleted may report that nothing ran. If an earlier report had a run,
-     * the job is lost, and must not be placed again as if it had never run. */
+     * the job ends as lost, since it must not be placed again as if it had never run. */
     if (outcome_never_ran(outcome) && attempt->runs.count > 0)
         ending.outcome = OUTCOME_LOST;
     /* A rival ran no job, however it ended. If someone cancelled it on the cluster, the offer

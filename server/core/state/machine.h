@@ -36,7 +36,7 @@ struct event {
     const struct attempt *attempt; /* with its id, agent, offer, shape and price */
     const struct report *report;
     const struct scheduler_record *record; /* with its start and end by the server's clock */
-    int64_t skew_ms;                       /* added to the report's times, it gives the server's */
+    int64_t skew_ms;                       /* converts the report's times to the server's clock */
     const char *attempt_id, *reason, *user;
     int64_t job_id;
     const struct order *order;
@@ -51,7 +51,8 @@ struct changes {
     struct {
         LIST_OF(struct use);
     } uses;
-    /* If its state is final, the free tasks that were not loaded end the same way. */
+    /* Stands for the group's free tasks that were not loaded. If this job's state is final, they
+     * all end in the same way. */
     struct job rest;
 };
 

@@ -12,8 +12,8 @@ static int64_t tries_of(const struct job *job)
 }
 
 /* Rebuilds the job's counts of retries and resumptions. An order has only the sum of the two, and
- * says whether its own try is a resumption: by `resumed`, or in an older order by naming a
- * folder. */
+ * says whether its own try is a resumption. It says so by `resumed`; an order from an older release
+ * says so by having a pinned folder. */
 static void count_tries(const struct job_set *set, struct job *job, const struct attempt *attempt,
                         const struct order *order)
 {

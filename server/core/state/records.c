@@ -3,7 +3,7 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 
-#define MOST_RECORDS 1000 /* of one attempt; any further run counts by the wrapper's time */
+#define MOST_RECORDS 1000 /* of one attempt; further runs are charged by the wrapper's clock */
 
 static bool is_conclusive(const struct scheduler_record *run)
 {
@@ -62,8 +62,8 @@ struct scheduler_record records_merge(const struct scheduler_record *known,
     run.nodes = text_or(run.nodes, other->nodes);
     run.gpu_model = text_or(known->gpu_model, seen->gpu_model);
 
-    /* A record that is read from accounting a second time has today's usage factor, not that of its
-     * run, so it fills no gaps. */
+    /* If OTHER is accounting's record of an ended run, it was read a second time. It then has
+     * today's usage factor, and not the factor at the time of the run, so it must fill no gaps. */
     if (!is_conclusive(other))
         fill_gaps(&run, other);
     if (rank_equally)
@@ -129,7 +129,7 @@ struct allotment records_allotment(const struct scheduler_record *run, struct al
                                .surcharge = filled.surcharge };
 }
 
-/* Pairs the record and the run that started nearest to each other, of those that are left. The
+/* Among the records and runs that have no partner yet, pairs the two whose starts are nearest. The
  * clocks of the scheduler and of the node need not agree, so no distance is too great. */
 static void pair_nearest(const struct attempt *attempt, struct pairing *pairing)
 {

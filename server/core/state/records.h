@@ -6,7 +6,8 @@
 #include "core/model/job.h"
 
 /* Merges two reports of one run. Accounting's record of an ended run wins over what the queue
- * showed. Between two reports of equal rank, the larger resources and the longer time win. */
+ * showed. If both reports are such records, or neither is, the larger resources and the longer time
+ * win. */
 struct scheduler_record records_merge(const struct scheduler_record *known,
                                       const struct scheduler_record *seen);
 

@@ -4,9 +4,9 @@
  * again, if it never ran or is to be tried again. While it is seated, its state follows its
  * holder's stage.
  *
- * The second half is the race. A permit is never taken from a holder directly, since the holder
- * could start at any time. The holder is withdrawn, and the rival gets the job only when the agent
- * reports that the holder's gate is closed. */
+ * The second half of this file is the race. A permit is never taken from a holder directly, since
+ * the holder could start at any time. The holder is withdrawn, and the rival gets the job only when
+ * the agent reports that the holder's gate is closed. */
 #include "berth/base/limits.h"
 #include "berth/base/rule.h"
 #include "core/state/step.h"
@@ -167,8 +167,9 @@ static bool is_rival(const struct attempt *attempt)
     return attempt_is_pending(attempt) && attempt->seats.count == 0;
 }
 
-/* The holder that should give its jobs to a rival, or NULL. The newest is likely to be furthest
- * back in its queue. A holder that has reached its gate is about to start, and is left alone. */
+/* The holder that should give its jobs to a rival, or NULL. The newest holder is chosen, since it
+ * is likely to be furthest back in its queue. A holder that has reached its gate is about to start,
+ * and is left alone. */
 static struct attempt *holder_to_withdraw(const struct job_set *set)
 {
     struct attempt *last = NULL;
@@ -179,9 +180,10 @@ static struct attempt *holder_to_withdraw(const struct job_set *set)
     return last;
 }
 
-/* A rival at its gate occupies nodes, so it must not wait long. It gets free jobs; or waits while a
- * holder is withdrawn for it; or is withdrawn itself. CLOSING counts the holders that are being
- * withdrawn, and whose jobs no other rival waits for. */
+/* A rival at its gate occupies nodes, so it must not wait long. It gets free jobs if there are any.
+ * Otherwise it waits while a holder is withdrawn for it, and if there is no such holder, the rival
+ * itself is withdrawn. CLOSING counts the holders that are being withdrawn, and whose jobs no other
+ * rival waits for. */
 static void find_jobs_for(struct step *step, struct attempt *rival, int64_t *closing)
 {
     struct job_set *set = step->set;

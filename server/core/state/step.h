@@ -55,8 +55,8 @@ void reclaim(struct step *step, struct attempt *attempt, const struct order *ord
 
 /* billing.c */
 
-/* These hold the price of the attempt's whole time limit, and release whatever the attempt
- * holds. */
+/* bill_hold() holds the price of the attempt's whole time limit. bill_release() releases all that
+ * the attempt holds. */
 void bill_hold(struct step *step, struct attempt *attempt);
 void bill_release(struct step *step, struct attempt *attempt);
 

@@ -28,9 +28,9 @@ static struct choices usable_choices(const struct failure *failure, const struct
     return usable;
 }
 
-/* Searches for the most UNITs, above HAD and up to twice HAD, that some offer accepts as *VALUE.
- * VALUE points into SET's resources, and is overwritten. Returns 0 if no offer accepts more than
- * HAD. */
+/* Searches for the largest request, above HAD and up to twice HAD, that some offer accepts. HAD and
+ * the result are counted in UNITs. VALUE points to the member of SET's resources that is varied,
+ * which is overwritten. Returns 0 if no offer accepts more than HAD. */
 static int64_t most_accepted(const struct failure *failure, const struct job_set *set,
                              int64_t *value, int64_t unit, int64_t had)
 {

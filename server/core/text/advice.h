@@ -1,13 +1,13 @@
-/* What to try after a failure whose cause is known. Pure. */
+/* What to try after a failure whose cause is known. */
 #ifndef SERVER_CORE_TEXT_ADVICE_H
 #define SERVER_CORE_TEXT_ADVICE_H
 
 #include "core/model/job.h"
 #include "core/model/lab.h"
 
-/* For a job of SET whose reason is a cause, and that ended in ATTEMPT: a sentence, which ends in a
- * command where there is one. It suggests only resources that some offer could give. NULL if the
- * reason is no known cause. */
+/* Returns a sentence of advice for JOB, a job of SET that has ended in ATTEMPT. The sentence ends
+ * in a command, if a command would help, and suggests only resources that some offer could give.
+ * Returns NULL if the job's reason is not the code of a known cause. */
 const char *advice_for(struct arena *arena, const struct lab *lab, const struct job_set *set,
                        const struct job *job, const struct attempt *attempt);
 

@@ -26,9 +26,9 @@ struct job_event {
     int64_t idle_since;
     const char *server; /* the server's address, for a link to the dashboard */
 
-    /* For a group, this is the task that the event happened to; or at the group's end, the first
-     * task that did not succeed. It then has the group's name, and the GPU-hours of all its
-     * tasks. */
+    /* For a group: the task that the event happened to. At the group's end: the first task that
+     * ended badly, else the first cancelled, else the first. `name` and `gpu_hours` are always the
+     * whole group's. */
     struct job_view job;
     const char *task;
     struct {

@@ -83,12 +83,12 @@ static void send_orders(struct record *record)
     }
 }
 
-static struct site site_of(struct arena *arena, const struct server *server, int index)
+static struct lab_agent agent_of(struct arena *arena, const struct server *server, int index)
 {
     const struct cluster *cluster = &server->world->clusters[index];
     const struct snapshot *snapshot = cluster_snapshot(cluster, server->world->now - SURVEY_AGE);
     int64_t gpus = cluster->node_gpus;
-    struct site site = {
+    struct lab_agent agent = {
         .agent_id = index + 1,
         .cluster = names[index],
         .owner = USER,
@@ -101,11 +101,11 @@ static struct site site_of(struct arena *arena, const struct server *server, int
         .surveyed_at = SERVER_TIME(server->world->now - SURVEY_AGE),
     };
 
-    LIST_ADD(arena, site.survey.offers,
+    LIST_ADD(arena, agent.survey.offers,
              { .name = offer_names[0], .gpu = "v100", .queued = snapshot->queued });
     for (int64_t free = 0; free <= gpus; free++)
         if (snapshot->nodes_with[free] > 0)
-            LIST_ADD(arena, site.survey.nodes,
+            LIST_ADD(arena, agent.survey.nodes,
                      { { offer_names, COUNT(offer_names) },
                        snapshot->nodes_with[free],
                        .gpus = gpus,
@@ -114,7 +114,7 @@ static struct site site_of(struct arena *arena, const struct server *server, int
                        .gpus_free = free,
                        .cpus_free = free * CPUS_PER_GPU,
                        .mem_free_mib = 1 });
-    return site;
+    return agent;
 }
 
 /* As lab_load(). */
@@ -123,11 +123,11 @@ static struct lab load_lab(struct arena *arena, const struct server *server)
     struct lab lab = { SERVER_TIME(server->world->now), { names, CLUSTERS } };
 
     for (int i = 0; i < CLUSTERS; i++)
-        LIST_ADD(arena, lab.sites, site_of(arena, server, i));
+        LIST_ADD(arena, lab.agents, agent_of(arena, server, i));
     FOR_EACH (record, server->live)
         FOR_EACH (attempt, (*record)->set.attempts)
             if (attempt_is_pending(attempt) && attempt->stage == STAGE_QUEUED && attempt->reason)
-                lab_site(&lab, attempt->agent_id)->pending++;
+                lab_agent_find(&lab, attempt->agent_id)->pending++;
             else if (attempt_is_pending(attempt) || attempt->stage == STAGE_RUNNING)
                 lab_deduct(arena, &lab,
                            &(struct sent){
@@ -200,7 +200,7 @@ static int64_t availabilities_for(struct round *round, const struct job_set *set
 
         *availabilities = 1;
         FOR_EACH (choice, choices)
-            *availabilities |= (int64_t)choice->view.availability << (4 * choice->site->agent_id);
+            *availabilities |= (int64_t)choice->view.availability << (4 * choice->agent->agent_id);
     }
     return *availabilities;
 }

@@ -2,7 +2,7 @@
 
 #include "core/placement/rank.h"
 #include "core/state/machine.h"
-#include "sites.h"
+#include "lab_agents.h"
 
 static struct lab lab;
 static struct job_set set;
@@ -10,7 +10,7 @@ static struct attempt attempt;
 
 static struct offer *add_gpus(const char *cluster, const char *model, int64_t gb, int64_t free)
 {
-    struct offer *offer = main_offer(add_site(&lab, cluster, model, free));
+    struct offer *offer = main_offer(add_agent(&lab, cluster, model, free));
 
     offer->gpu_mem_gb = gb;
     return offer;
@@ -58,7 +58,7 @@ static void test_advice_names_the_next_larger_gpu_that_the_job_may_use(void **st
     set.in_place = true;
     assert_contains(advice("gpu_oom"), "No larger GPU");
     set.in_place = false;
-    LIST_LAST(lab.sites)->survey.serves = words("bob");
+    LIST_LAST(lab.agents)->survey.serves = words("bob");
     assert_text(command("gpu_oom"), " --gpu-mem 80G");
     set.resources.gpu_models = words("a30");
     assert_text(command("gpu_oom"), " --gpu h100 --gpu-mem 80G");
@@ -84,7 +84,7 @@ static void test_advice_asks_for_twice_as_much_or_the_most_that_an_offer_allows(
     assert_text(going_on("time_limit"), " --resume 3");
 
     assert_contains(advice("host_oom"), "No node");
-    lab.sites.items->survey.nodes.items->mem_mib = 100 * KIB;
+    lab.agents.items->survey.nodes.items->mem_mib = 100 * KIB;
     set.resources.mem_mib = 40 * KIB;
     assert_text(command("host_oom"), " --mem 80G");
     set.resources.mem_mib = 80 * KIB;

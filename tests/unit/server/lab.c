@@ -1,10 +1,10 @@
 #include "core/placement/fit.h"
 #include "core/placement/unseen.h"
-#include "sites.h"
+#include "lab_agents.h"
 
-static int64_t gpus_free(const struct site *site)
+static int64_t gpus_free(const struct lab_agent *agent)
 {
-    return fit_totals(site->survey.nodes, main_offer(site)).gpus_free;
+    return fit_totals(agent->survey.nodes, main_offer(agent)).gpus_free;
 }
 
 static struct sent three_gpus(void)
@@ -29,11 +29,11 @@ static void test_serving_others_takes_both_the_profile_and_an_admin(void **state
     };
 
     for (EACH_CASE(c, cases)) {
-        struct site site = { .owner = "ada",
-                             .shared = c->shared,
-                             .survey.serves = words(c->serves) };
+        struct lab_agent agent = { .owner = "ada",
+                                   .shared = c->shared,
+                                   .survey.serves = words(c->serves) };
 
-        assert_int_equal(site_serves(&site, c->user), c->served);
+        assert_int_equal(lab_agent_serves(&agent, c->user), c->served);
     }
 }
 
@@ -50,26 +50,26 @@ static void test_only_what_the_survey_has_not_seen_is_deducted(void **state)
 
     for (EACH_CASE(c, cases)) {
         struct lab lab = { 0 };
-        struct site *site = add_site(&lab, "yen", "a40", 4);
+        struct lab_agent *agent = add_agent(&lab, "yen", "a40", 4);
         struct sent sent = three_gpus();
 
         sent.started_at = c->started_at;
         lab_deduct(arena, &lab, &sent);
-        assert_int_equal(gpus_free(site), c->free);
-        assert_int_equal(main_offer(site)->gpus_used, 4 - c->free);
-        assert_int_equal(site->pending, c->pending);
+        assert_int_equal(gpus_free(agent), c->free);
+        assert_int_equal(main_offer(agent)->gpus_used, 4 - c->free);
+        assert_int_equal(agent->pending, c->pending);
     }
 }
 
 static void test_an_unseen_attempt_that_finds_no_room_counts_as_queued(void **state)
 {
     struct lab lab = { 0 };
-    struct site *site = add_site(&lab, "yen", "a40", 2);
+    struct lab_agent *agent = add_agent(&lab, "yen", "a40", 2);
     struct sent sent = three_gpus();
 
     lab_deduct(arena, &lab, &sent);
-    assert_int_equal(gpus_free(site), 2);
-    assert_int_equal(main_offer(site)->queued, 1);
+    assert_int_equal(gpus_free(agent), 2);
+    assert_int_equal(main_offer(agent)->queued, 1);
 }
 
 static void test_agents_on_one_cluster_share_its_nodes_but_not_their_limits(void **state)
@@ -77,21 +77,21 @@ static void test_agents_on_one_cluster_share_its_nodes_but_not_their_limits(void
     struct lab lab = { 0 };
     struct sent sent = three_gpus();
 
-    add_site(&lab, "yen", "a40", 4);
-    add_site(&lab, "yen", "a40", 4);
-    add_site(&lab, "rtu", "a40", 4);
+    add_agent(&lab, "yen", "a40", 4);
+    add_agent(&lab, "yen", "a40", 4);
+    add_agent(&lab, "rtu", "a40", 4);
     lab_deduct(arena, &lab, &sent);
-    assert_int_equal(gpus_free(lab_site(&lab, 2)), 1);
-    assert_int_equal(main_offer(lab_site(&lab, 2))->gpus_used, 0);
-    assert_int_equal(lab_site(&lab, 2)->pending, 0);
-    assert_int_equal(gpus_free(lab_site(&lab, 3)), 4);
+    assert_int_equal(gpus_free(lab_agent_find(&lab, 2)), 1);
+    assert_int_equal(main_offer(lab_agent_find(&lab, 2))->gpus_used, 0);
+    assert_int_equal(lab_agent_find(&lab, 2)->pending, 0);
+    assert_int_equal(gpus_free(lab_agent_find(&lab, 3)), 4);
 }
 
 static void test_a_node_in_two_offers_is_counted_once(void **state)
 {
     struct lab lab = { 0 };
 
-    add_offer(add_site(&lab, "yen", "a40", 3), "long");
+    add_offer(add_agent(&lab, "yen", "a40", 3), "long");
     const struct cluster_view *view = lab_clusters(arena, &lab, "ada").items;
 
     assert_int_equal(view->gpus_total, 4);
@@ -107,14 +107,14 @@ static void test_a_cluster_is_shown_as_the_users_own_live_agent_sees_it(void **s
 {
     struct lab lab = { 0 };
 
-    add_site(&lab, "yen", "a40", 1)->surveyed_at = NOW - SECOND_MS;
-    add_site(&lab, "yen", "a40", 2)->owner = "bob";
+    add_agent(&lab, "yen", "a40", 1)->surveyed_at = NOW - SECOND_MS;
+    add_agent(&lab, "yen", "a40", 2)->owner = "bob";
     assert_int_equal(lab_clusters(arena, &lab, "ada").count, 1);
     assert_int_equal(lab_clusters(arena, &lab, "ada").items->gpus_free, 1);
     assert_int_equal(lab_clusters(arena, &lab, "eve").items->gpus_free, 2);
     assert_false(lab_clusters(arena, &lab, "eve").items->serves_you);
 
-    lab_site(&lab, 1)->online = false;
+    lab_agent_find(&lab, 1)->online = false;
     assert_int_equal(lab_clusters(arena, &lab, "ada").items->gpus_free, 2);
     assert_true(lab_clusters(arena, &lab, "ada").items->serves_you);
 }

@@ -2,7 +2,7 @@
 #include "core/placement/rank.h"
 #include "core/placement/reasons.h"
 
-#include "sites.h"
+#include "lab_agents.h"
 
 static struct lab lab;
 static struct job_set set; /* a single job */
@@ -15,10 +15,10 @@ static void begin(void)
     LIST_ADD(arena, set.jobs, { .id = 1 });
 }
 
-static struct site *begin_with_yen(int64_t gpus_free)
+static struct lab_agent *begin_with_yen(int64_t gpus_free)
 {
     begin();
-    return add_site(&lab, "yen", "a40", gpus_free);
+    return add_agent(&lab, "yen", "a40", gpus_free);
 }
 
 /* Adds an allocation that is halfway through its life. */
@@ -111,9 +111,9 @@ static void test_a_cluster_without_a_usable_agent_says_what_is_missing(void **st
     LIST_ADD(arena, lab.unjoined, "rtu");
     assert_best(AVAILABILITY_NEVER, "no agent has joined");
     lab.unjoined.count = 0;
-    add_site(&lab, "rtu", "a40", 4)->owner = "bob";
+    add_agent(&lab, "rtu", "a40", 4)->owner = "bob";
     assert_best(AVAILABILITY_NEVER, "berth agent add rtu");
-    add_site(&lab, "rtu", "a40", 4)->survey.offers.count = 0;
+    add_agent(&lab, "rtu", "a40", 4)->survey.offers.count = 0;
     assert_best(AVAILABILITY_NEVER, "knows of no partition");
 }
 
@@ -204,12 +204,12 @@ static void test_a_job_that_costs_nothing_runs_on_an_overdrawn_allocation(void *
 static void test_starting_now_ranks_first_and_then_speed(void **state)
 {
     begin();
-    add_site(&lab, "never", NULL, 0);
-    add_site(&lab, "offline", "h100", 4)->online = false;
-    add_site(&lab, "stale", "h100", 4)->surveyed_at = NOW - HOUR_MS;
-    add_site(&lab, "full", "h100", 0);
-    add_site(&lab, "slow", "k80", 4);
-    add_site(&lab, "fast", "a100", 2);
+    add_agent(&lab, "never", NULL, 0);
+    add_agent(&lab, "offline", "h100", 4)->online = false;
+    add_agent(&lab, "stale", "h100", 4)->surveyed_at = NOW - HOUR_MS;
+    add_agent(&lab, "full", "h100", 0);
+    add_agent(&lab, "slow", "k80", 4);
+    add_agent(&lab, "fast", "a100", 2);
     assert_string_equal(ranking(), "fast slow full stale offline never");
     set.clusters = words("full slow");
     assert_string_equal(ranking(), "slow full");
@@ -218,8 +218,8 @@ static void test_starting_now_ranks_first_and_then_speed(void **state)
 static void test_among_equal_gpus_the_allocation_furthest_behind_its_pace_wins(void **state)
 {
     begin_with_yen(4);
-    add_site(&lab, "rtu", "a40", 4);
-    add_site(&lab, "slow", "k80", 4);
+    add_agent(&lab, "rtu", "a40", 4);
+    add_agent(&lab, "slow", "k80", 4);
     grant("yen", 1000, 800);
     grant("rtu", 100, 20);
     grant("slow", 100, 0);
@@ -229,8 +229,8 @@ static void test_among_equal_gpus_the_allocation_furthest_behind_its_pace_wins(v
 static void test_preferring_credits_puts_the_pace_before_the_speed(void **state)
 {
     begin();
-    add_site(&lab, "fast", "h100", 4);
-    add_site(&lab, "slow", "k80", 4);
+    add_agent(&lab, "fast", "h100", 4);
+    add_agent(&lab, "slow", "k80", 4);
     grant("fast", 100, 80);
     grant("slow", 100, 10);
     assert_string_equal(ranking(), "fast slow");
@@ -240,9 +240,9 @@ static void test_preferring_credits_puts_the_pace_before_the_speed(void **state)
 
 static void test_a_retry_avoids_the_node_that_failed(void **state)
 {
-    struct site *yen = begin_with_yen(4);
+    struct lab_agent *yen = begin_with_yen(4);
 
-    add_site(&lab, "slow", "k80", 4);
+    add_agent(&lab, "slow", "k80", 4);
     add_ended(1, OUTCOME_FAILED);
     LIST_LAST(set.attempts)->cluster = "yen";
     LIST_ADD(arena, LIST_LAST(set.attempts)->runs, { .node = "gpu7" });
@@ -252,15 +252,15 @@ static void test_a_retry_avoids_the_node_that_failed(void **state)
 
     set.clusters = words("yen");
     assert_text(best().shape.site_options.avoid, NULL); /* it is the only node there */
-    lab_site(&lab, yen->agent_id)->survey.nodes.items->count = 2;
+    lab_agent_find(&lab, yen->agent_id)->survey.nodes.items->count = 2;
     assert_text(best().shape.site_options.avoid, "gpu7");
 }
 
 static void test_queues_rank_by_their_length_for_their_size(void **state)
 {
     begin();
-    main_offer(add_site(&lab, "small", "h100", 0))->queued = 5;
-    struct site *large = add_site(&lab, "large", "v100", 0);
+    main_offer(add_agent(&lab, "small", "h100", 0))->queued = 5;
+    struct lab_agent *large = add_agent(&lab, "large", "v100", 0);
 
     main_offer(large)->queued = 20;
     large->survey.nodes.items->count = 100;
@@ -270,7 +270,7 @@ static void test_queues_rank_by_their_length_for_their_size(void **state)
 static void test_a_job_without_gpus_keeps_off_gpu_nodes(void **state)
 {
     begin_with_yen(4);
-    main_offer(add_site(&lab, "cpus", NULL, 0))->queued = 2;
+    main_offer(add_agent(&lab, "cpus", NULL, 0))->queued = 2;
     set.resources.gpus = 0;
     assert_string_equal(ranking(), "cpus yen");
 }
@@ -278,8 +278,8 @@ static void test_a_job_without_gpus_keeps_off_gpu_nodes(void **state)
 static void test_larger_cards_are_left_to_those_who_need_them(void **state)
 {
     begin();
-    main_offer(add_site(&lab, "80g", "a100", 4))->gpu_mem_gb = 80;
-    main_offer(add_site(&lab, "40g", "a100", 4))->gpu_mem_gb = 40;
+    main_offer(add_agent(&lab, "80g", "a100", 4))->gpu_mem_gb = 80;
+    main_offer(add_agent(&lab, "40g", "a100", 4))->gpu_mem_gb = 40;
     assert_string_equal(ranking(), "40g 80g");
     set.resources.gpu_mem_gb = 48;
     assert_string_equal(ranking(), "80g 40g");
@@ -290,9 +290,9 @@ static void test_an_impossible_job_is_refused_with_each_clusters_reason(void **s
     begin();
     assert_fails(placement_check(arena, placement_rank(arena, &lab, &set), err), ERROR_REFUSED);
 
-    add_offer(add_site(&lab, "yen", "a40", 4), "long");
-    main_offer(add_site(&lab, "rtu", "h100", 4))->max_time_s = 1800;
-    add_offer(lab_site(&lab, 2), "tiny")->max_gpus = 1;
+    add_offer(add_agent(&lab, "yen", "a40", 4), "long");
+    main_offer(add_agent(&lab, "rtu", "h100", 4))->max_time_s = 1800;
+    add_offer(lab_agent_find(&lab, 2), "tiny")->max_gpus = 1;
     set.resources.gpu_models = words("h100");
     assert_fails(placement_check(arena, placement_rank(arena, &lab, &set), err), ERROR_REFUSED);
     assert_contains(err->text, "yen: has a40, not h100");
@@ -303,7 +303,7 @@ static void test_an_impossible_job_is_refused_with_each_clusters_reason(void **s
 static void test_an_old_spelling_of_a_gpu_model_still_finds_that_model(void **state)
 {
     begin_with_yen(4);
-    add_site(&lab, "desk", "titanrtx", 4);
+    add_agent(&lab, "desk", "titanrtx", 4);
     set.resources.gpu_models = words("titan_rtx");
     assert_text(decide().attempt->cluster, "desk");
 }
@@ -311,7 +311,7 @@ static void test_an_old_spelling_of_a_gpu_model_still_finds_that_model(void **st
 static void test_a_burst_of_jobs_spills_over_once_the_best_is_full(void **state)
 {
     begin_with_yen(4);
-    add_offer(add_site(&lab, "fast", "h100", 4), "long"); /* the same 4 GPUs */
+    add_offer(add_agent(&lab, "fast", "h100", 4), "long"); /* the same 4 GPUs */
     assert_text(decide().attempt->cluster, "fast");
     assert_text(decide().attempt->cluster, "fast");
     assert_text(decide().attempt->cluster, "yen");
@@ -332,7 +332,7 @@ static void test_a_burst_of_jobs_cannot_hold_the_same_credit_twice(void **state)
 static void test_a_declined_job_goes_to_the_next_offer_and_fails_after_the_last(void **state)
 {
     begin_with_yen(4);
-    add_site(&lab, "slow", "k80", 4);
+    add_agent(&lab, "slow", "k80", 4);
     add_ended(1, OUTCOME_DECLINED);
     assert_text(decide().attempt->cluster, "slow");
     add_ended(2, OUTCOME_DECLINED);
@@ -359,7 +359,7 @@ static void test_an_accepted_job_waits_when_the_credit_runs_out(void **state)
 
 static void test_a_passing_fault_is_tried_again_after_a_growing_but_bounded_pause(void **state)
 {
-    struct site *site = begin_with_yen(4);
+    struct lab_agent *agent = begin_with_yen(4);
 
     add_ended(1, OUTCOME_RETURNED);
     assert_best(AVAILABILITY_WAIT, "tried again");
@@ -368,14 +368,14 @@ static void test_a_passing_fault_is_tried_again_after_a_growing_but_bounded_paus
     for (int i = 0; i < 100; i++)
         add_ended(1, OUTCOME_RETURNED);
     assert_best(AVAILABILITY_WAIT, "tried again");
-    lab.now = site->surveyed_at = NOW + HOUR_MS;
+    lab.now = agent->surveyed_at = NOW + HOUR_MS;
     assert_best(AVAILABILITY_NOW, "free");
 }
 
 static struct attempt *begin_queued_beside_room(void)
 {
     begin_with_yen(0);
-    add_site(&lab, "rtu", "a40", 2);
+    add_agent(&lab, "rtu", "a40", 2);
     return add_holder();
 }
 
@@ -415,20 +415,20 @@ static void test_an_offline_agent_keeps_only_the_attempts_that_were_handed_over(
 {
     struct attempt *holder = begin_queued_beside_room();
 
-    lab_site(&lab, 1)->online = holder->online = false;
+    lab_agent_find(&lab, 1)->online = holder->online = false;
     assert_true(stays());
     holder->handed_over = false;
     assert_int_equal(decide().kind, EVENT_WITHDRAW);
 }
 
 /* The job takes GIB gibibytes from a job that ran on yen, which is full; rtu has room. */
-static struct site *begin_with_inputs(int64_t gib)
+static struct lab_agent *begin_with_inputs(int64_t gib)
 {
     begin_with_yen(0);
     set.inputs.bytes = gib * GIB;
     LIST_ADD(arena, set.inputs.sources, { 1, "yen", gib * GIB });
-    add_site(&lab, "rtu", "a40", 4);
-    return lab.sites.items;
+    add_agent(&lab, "rtu", "a40", 4);
+    return lab.agents.items;
 }
 
 static void test_a_transfer_is_weighed_against_the_wait(void **state)
@@ -439,7 +439,7 @@ static void test_a_transfer_is_weighed_against_the_wait(void **state)
     assert_text(best().cluster, "rtu");
     begin_with_inputs(19);
     assert_text(best().cluster, "yen");
-    main_offer(lab.sites.items)->queued = 40;
+    main_offer(lab.agents.items)->queued = 40;
     assert_text(best().cluster, "rtu");
 }
 
@@ -464,7 +464,7 @@ static void test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_
     assert_text(best().cluster, "yen");
     assert_contains(placement_rank(arena, &lab, &set).items[1].view.reason, "export: no");
     begin_with_inputs(1);
-    LIST_LAST(lab.sites)->survey.signers = words("key");
+    LIST_LAST(lab.agents)->survey.signers = words("key");
     set.signer = "key";
     assert_text(best().cluster, "yen");
     assert_contains(placement_rank(arena, &lab, &set).items[1].view.reason, "takes no files");
@@ -473,17 +473,17 @@ static void test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_
 static void test_a_hidden_queue_ranks_after_an_empty_one_and_before_a_full_site(void **state)
 {
     begin_with_yen(0);
-    add_site(&lab, "hidden", "h100", 4)->survey.offers.items->hides_queue = true;
+    add_agent(&lab, "hidden", "h100", 4)->survey.offers.items->hides_queue = true;
     assert_best(AVAILABILITY_QUEUE, "does not show its queue");
     assert_true(decide().attempt->expected_now);
-    add_site(&lab, "open", "k80", 4);
+    add_agent(&lab, "open", "k80", 4);
     assert_string_equal(ranking(), "open hidden yen");
 }
 
 static void test_a_job_pays_for_no_gpus_or_surcharge_that_it_can_do_without(void **state)
 {
     begin_with_yen(4);
-    struct survey *fast = &add_site(&lab, "fast", "h100", 4)->survey;
+    struct survey *fast = &add_agent(&lab, "fast", "h100", 4)->survey;
 
     assert_string_equal(ranking(), "fast yen");
     fast->offers.items->rules = (struct site_rules){ .whole_nodes = true };

@@ -15,7 +15,7 @@
  * why it cannot run there. */
 static const char *header_at(const char *name, struct resources resources, struct needs needs)
 {
-    struct site site = { .agent_id = 1, .cluster = name, .owner = "ada", .online = true };
+    struct lab_agent agent = { .agent_id = 1, .cluster = name, .owner = "ada", .online = true };
     struct job_set job = { .user = "ada", .resources = resources, .needs = needs };
     struct lab lab = { .clusters = words(name) };
     struct texts kept = { 0 };
@@ -25,12 +25,12 @@ static const char *header_at(const char *name, struct resources resources, struc
     assert_ok(parse_preset(arena, name, &text, err));
     text = text_format(arena, "work_dir: /w\n%s", preset_fill(arena, text, "abc"));
     assert_ok(profile_read(arena, text, &profile, err));
-    site.survey = (struct survey){ profile.scheduler, "/w", words("ada"), .max_queued = 1,
-                                   .offers = profile.offers };
+    agent.survey = (struct survey){ profile.scheduler, "/w", words("ada"), .max_queued = 1,
+                                    .offers = profile.offers };
     FOR_EACH (offer, profile.offers)
-        LIST_ADD(arena, site.survey.nodes,
+        LIST_ADD(arena, agent.survey.nodes,
                  { words(offer->name), 4, 4, 40, KIB * 200, 4, 40, KIB * 200 });
-    LIST_ADD(arena, lab.sites, site);
+    LIST_ADD(arena, lab.agents, agent);
 
     struct choices choices = placement_rank(arena, &lab, &job);
 

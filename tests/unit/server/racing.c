@@ -1,7 +1,7 @@
 /* Placement and the state machine together, against clusters that the test plays. */
 #include "core/placement/racing.h"
 
-#include "sites.h"
+#include "lab_agents.h"
 
 #define MOST_TASKS 12
 #define MOST_ATTEMPTS 2000
@@ -49,12 +49,12 @@ static void begin(int clusters, int tasks)
     memset(booked, 0, sizeof booked);
     memset(gpu_ms, 0, sizeof gpu_ms);
     for (int i = 0; i < clusters; i++) {
-        struct site *site = add_site(&lab, text_format(arena, "%c", 'a' + i), "a40", 0);
+        struct lab_agent *agent = add_agent(&lab, text_format(arena, "%c", 'a' + i), "a40", 0);
 
-        site->survey.races = true;
-        main_offer(site)->queued = 10 * (int64_t)i;
+        agent->survey.races = true;
+        main_offer(agent)->queued = 10 * (int64_t)i;
         LIST_ADD(arena, lab.allocations,
-                 { i + 1, site->cluster, .unit = "h", .granted = 100000 * MILLION });
+                 { i + 1, agent->cluster, .unit = "h", .granted = 100000 * MILLION });
     }
     for (int id = 1; id <= MAX(1, tasks); id++)
         LIST_ADD(arena, set.jobs, { .id = id, .pooled = tasks > 0, .exit_code = NONE });
@@ -101,17 +101,17 @@ static const char *pending(void)
     return buf_text(&text);
 }
 
-static void make_room(size_t site)
+static void make_room(size_t agent)
 {
-    lab.sites.items[site].survey.nodes.items->gpus_free = 1;
-    main_offer(&lab.sites.items[site])->queued = 0;
+    lab.agents.items[agent].survey.nodes.items->gpus_free = 1;
+    main_offer(&lab.agents.items[agent])->queued = 0;
 }
 
-static void set_online(size_t site, bool online)
+static void set_online(size_t agent, bool online)
 {
-    lab.sites.items[site].online = online;
+    lab.agents.items[agent].online = online;
     FOR_EACH (attempt, set.attempts)
-        if (attempt->agent_id == lab.sites.items[site].agent_id)
+        if (attempt->agent_id == lab.agents.items[agent].agent_id)
             attempt->online = online;
 }
 
@@ -144,12 +144,12 @@ static void test_a_job_that_should_start_now_races_only_if_it_is_kept_waiting(vo
 static void test_a_site_that_forbids_racing_has_the_job_alone_or_not_at_all(void **state)
 {
     begin(3, 0);
-    lab.sites.items[0].survey.races = false;
+    lab.agents.items[0].survey.races = false;
     settle();
     assert_string_equal(pending(), "A");
 
     begin(3, 0);
-    lab.sites.items[1].survey.races = false;
+    lab.agents.items[1].survey.races = false;
     settle();
     assert_string_equal(pending(), "Ac");
     keep_waiting();
@@ -224,9 +224,9 @@ static void test_a_job_that_moves_tries_each_offer_with_false_room_once(void **s
     for (int tasks = 0; tasks <= 1; tasks++) {
         begin(2, tasks);
         for (int round = 0; round < 10; round++) {
-            FOR_EACH (site, lab.sites) {
-                site->survey.races = false;
-                make_room(site - lab.sites.items);
+            FOR_EACH (agent, lab.agents) {
+                agent->survey.races = false;
+                make_room(agent - lab.agents.items);
             }
             for (size_t i = 0; i < set.attempts.count; i++)
                 if (set.attempts.items[i].want != WANT_RUN)
@@ -380,13 +380,13 @@ static void test_in_any_race_each_job_starts_once_and_all_settles(void **state)
         begin(2 + roll(3), roll(2) ? 0 : 1 + roll(MOST_TASKS));
         set.pack = set.group_id ? 1 + roll(3) : 0;
         set.at_once = set.group_id ? roll(4) : 0;
-        lab.sites.items[roll(2)].survey.races = roll(3);
+        lab.agents.items[roll(2)].survey.races = roll(3);
         memset(starts, 0, sizeof starts);
         memset(gates, 0, sizeof gates);
         settle();
         for (int step = 0; assert_invariants(); step++) {
             bool calm = step > 60;
-            size_t site = roll((int)lab.sites.count), index = roll((int)set.attempts.count);
+            size_t agent = roll((int)lab.agents.count), index = roll((int)set.attempts.count);
 
             assert_true(step < 5000);
             while (set.attempts.items[index].stage == STAGE_ENDED && index + 1 < set.attempts.count)
@@ -394,13 +394,13 @@ static void test_in_any_race_each_job_starts_once_and_all_settles(void **state)
             if (set.attempts.items[index].stage != STAGE_ENDED)
                 move_gate(index, calm);
             if (calm || roll(6) == 0)
-                set_online(site, calm || roll(2));
+                set_online(agent, calm || roll(2));
             if (roll(10) == 0)
-                make_room(site);
+                make_room(agent);
             if (!calm && roll(40) == 0)
                 apply(
                     (struct event){ EVENT_CANCEL, .user = "ada", .job_id = 1 + roll(MOST_TASKS) });
-            FOR_EACH (each, lab.sites)
+            FOR_EACH (each, lab.agents)
                 each->pending = 0;
             if (calm || roll(2))
                 settle();

@@ -1,6 +1,6 @@
 /* What a route is, and how a request finds its route. The table itself is in api/routes.c. */
-#ifndef SERVER_HTTP_ROUTES_H
-#define SERVER_HTTP_ROUTES_H
+#ifndef SERVER_HTTP_ROUTE_MATCH_H
+#define SERVER_HTTP_ROUTE_MATCH_H
 
 #include "http/request.h"
 

@@ -1,4 +1,4 @@
-#include "http/routes.h"
+#include "http/route_match.h"
 
 static bool matches(struct arena *arena, const char *pattern, struct texts parts,
                     const char **parameter)
