@@ -17,7 +17,8 @@ int read_references(struct invocation *call, struct references *ids, struct erro
 /* "/v1/jobs/12" or "/v1/groups/3", and then REST. */
 const char *reference_path(struct arena *arena, struct reference id, const char *rest);
 
-/* "?wait=N", for one long poll that ends by the session's deadline. NULL after the deadline. */
+/* The query "?wait=N" for one long poll, which ends no later than the session's deadline. Returns
+ * NULL once the deadline has passed. */
 const char *wait_query(const struct session *session);
 
 /* Gets a job's view. QUERY is "" or starts with '?'. JSON, unless it is NULL, gets the raw

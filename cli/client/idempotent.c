@@ -95,8 +95,8 @@ int call_idempotent(struct session *session, struct idempotent_request *request,
     while (result < 0 && retry_pause(&retry, err));
     if (result < 0 && err->kind == ERROR_UNAVAILABLE)
         return give_up(session->arena, &key, err);
-    /* The request lacked only its files. A delayed copy of it could succeed once they are uploaded,
-     * so the next try must keep the same key. */
+    /* The server refused the request only because it lacks the job's files. A delayed copy of the
+     * request could succeed once the files are uploaded, so the next try must keep the same key. */
     if (result < 0 && err->kind == ERROR_NO_SNAPSHOT)
         return -1;
     call->idempotency_key = NULL;

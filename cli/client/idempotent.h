@@ -15,8 +15,10 @@ struct idempotent_request {
     bool was_promised;    /* output: that command said "safe to run again", and was not killed */
 };
 
-/* If an earlier command's request got through but the body now differs, the error is
- * ERROR_CONFLICT, and the JSON of the answer has the "first_answer". */
+/* Makes the CALL with an idempotency key, and retries a few times if the server is unavailable. If
+ * an earlier command's request got through with another body than this one, the error is
+ * ERROR_CONFLICT, and the key "first_answer" of the answer's JSON has the server's answer to that
+ * earlier request. */
 int call_idempotent(struct session *session, struct idempotent_request *request, struct call *call,
                     struct error *err);
 

@@ -5,9 +5,9 @@
 #include "berth/base/record.h"
 #include "berth/cmdline/command.h"
 
-/* Asks the server for an invite and prints it: alone in a pipe, and on a terminal after the COMMAND
- * that takes it. WHERE says where to run that command, in a sentence on standard error. BODY may be
- * NULL. */
+/* Asks the server for an invite, and prints it. A pipe gets only the invite. A terminal gets the
+ * COMMAND that redeems the invite, followed by the invite. WHERE, such as "On yen", says where to
+ * run that command, and goes into a sentence on standard error. BODY may be NULL. */
 int print_invite(struct invocation *call, const char *path, const json_t *body, const char *where,
                  const char *command, struct error *err);
 

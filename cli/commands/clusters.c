@@ -5,7 +5,7 @@
 #include "commands/commands.h"
 #include "output/table.h"
 
-/* GPU is NULL for a cluster that has none. */
+/* GPU is NULL for a cluster that has no GPUs. */
 static void add_row(struct table *table, const struct cluster_view *cluster,
                     const struct gpu_view *gpu)
 {

@@ -1,4 +1,4 @@
-/* A command is a file here and a row in main.c. */
+/* To add a command, define it in a file of this folder, declare it here, and list it in main.c. */
 #ifndef CLI_COMMANDS_COMMANDS_H
 #define CLI_COMMANDS_COMMANDS_H
 

@@ -59,7 +59,7 @@ static struct cell forecast_of(struct arena *arena, const struct balance *balanc
 
     if (balance->expires && balance->expires <= clock_now())
         return (struct cell){ "expired", RED };
-    if (balance->starts > clock_now() + HOUR_MS) /* less may be only clock skew */
+    if (balance->starts > clock_now() + HOUR_MS) /* a start within the hour may be clock skew */
         return (
             struct cell){ text_format(arena, "starts on %s", format_date(arena, balance->starts)) };
     if (balance->runs_out && balance->runs_out <= clock_now())
@@ -202,7 +202,7 @@ static int grant(struct invocation *call, struct error *err)
     return print_balances(call, &post, (struct balances){ .items = &balance, .count = 1 });
 }
 
-/* Parses into a whole struct settings. */
+/* OUT is the struct settings itself, not one of its members. */
 static int parse_overdraft(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct settings *settings = out;

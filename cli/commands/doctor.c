@@ -17,7 +17,7 @@
 
 #define MOST_SKEW_MS (60 * SECOND_MS)
 #define EXPIRY_NOTICE_MS (21 * DAY_MS) /* Let's Encrypt renews with 30 days left */
-#define STALE_SURVEY_MS (2 * HOUR_MS)  /* twice the longest poll */
+#define STALE_SURVEY_MS (2 * HOUR_MS)  /* twice the longest survey interval */
 #define AGENT_TIMEOUT_MS (300 * SECOND_MS)
 #define INDENT 20
 
@@ -51,7 +51,8 @@ static const char *span(struct doctor *doctor, int64_t milliseconds)
                             : format_duration(doctor->arena, length / SECOND_MS);
 }
 
-/* An error's text ends in its own advice, after a semicolon. The finding has FIX instead. */
+/* An error's text may end in its own advice, after a semicolon. That advice is cut off, and the
+ * finding has FIX instead. */
 static bool add_login_problem(struct doctor *doctor, const struct error *err, const char *fix)
 {
     const char *advice = strrchr(err->text, ';');
@@ -218,7 +219,7 @@ static void check_agents(struct doctor *doctor)
         { .path = "/v1/agents", .schema = &agent_view_schema, .list = &agents },
         { .path = "/v1/clusters", .schema = &cluster_view_schema, .list = &clusters },
     };
-    bool any_online = false, any_mine = false;
+    bool any_online = false, own_is_offline = false;
     struct error err;
 
     if (session_call(&doctor->session, &calls[0], &err) < 0
@@ -229,11 +230,11 @@ static void check_agents(struct doctor *doctor)
     FOR_EACH (agent, agents) {
         if (is_for_me(doctor, agent)) {
             any_online |= check_agent(doctor, agent);
-            any_mine |=
+            own_is_offline |=
                 text_equal(agent->owner, doctor->me.user) && text_equal(agent->state, "offline");
         }
     }
-    if (!any_online && !any_mine) /* the user's own offline agent was reported above */
+    if (!any_online && !own_is_offline) /* the user's own offline agent was reported above */
         add_finding(
             doctor, "agent", FINDING_PROBLEM, "no agent that runs your jobs is online",
             "add your own with `berth agent add CLUSTER`, or ask to be served by a shared one");

@@ -16,8 +16,7 @@ struct settings {
     bool force;
 };
 
-/* Without --fetch, a job's files reach the server only when the job ends, so this waits for the
- * end. */
+/* Waits for the job to end, since without --fetch its files reach the server only then. */
 static int await_job(struct session *session, int64_t id, struct error *err)
 {
     struct job_view job;
@@ -121,10 +120,10 @@ static int get_job(struct invocation *call, struct session *session, int64_t id,
 static const char *folder_of(struct arena *arena, const struct job_view *task, struct texts *taken)
 {
     const char *label = texts_join(arena, text_words(arena, text_or(task->task, ""), " "), ",");
-    bool will_do =
+    bool is_usable =
         *label != '.' && text_made_of(label, LETTERS DIGITS "_-+=.,") && !texts_have(*taken, label);
 
-    LIST_ADD(arena, *taken, will_do ? label : text_format(arena, "job-%" PRId64, task->id));
+    LIST_ADD(arena, *taken, is_usable ? label : text_format(arena, "job-%" PRId64, task->id));
     return *LIST_LAST(*taken);
 }
 

@@ -1,4 +1,4 @@
-/* hold and release; and update, which holds a job for as long as it takes to change it. */
+/* The commands hold, release and update. update holds a queued job while it changes the job. */
 #include "berth/base/clock.h"
 
 #include "berth/os/log.h"
@@ -25,7 +25,7 @@ static int post(struct session *session, struct reference id, const char *action
 }
 
 /* Holds the job, and returns once no scheduler can start it. *WAS_HELD is set to whether the job
- * was held before, unless the first request fails. */
+ * was held before. If the first request fails, *WAS_HELD is left as it was. */
 static int hold_one(struct session *session, struct reference id, bool *was_held, struct error *err)
 {
     int64_t deadline = clock_steady() + LEAVING_MS;

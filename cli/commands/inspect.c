@@ -33,8 +33,8 @@ static int64_t if_stated(int64_t number)
     return number ? number : NONE;
 }
 
-/* With BIND, the header's lines that restrict the job to clusters that can honour them. Without it,
- * the lines that another cluster may drop. */
+/* If BIND is true, returns the header's lines that restrict the job to clusters that can honour
+ * them. If BIND is false, returns the lines that another cluster may drop. */
 static struct texts lines_that(struct arena *arena, const struct header *header, bool bind)
 {
     struct texts texts = { 0 };

@@ -6,7 +6,7 @@ static int kaldi(struct invocation *call, struct error *err)
     return kaldi_launch("berth kaldi", call->args);
 }
 
-/* Only for the help: Kaldi's command line has rules of its own. */
+/* These flags are only for --help. kaldi/arguments.c parses the command line, by Kaldi's rules. */
 static const struct flag flags[] = {
     { "--config", "FILE", .help = "instead of conf/slurm.conf, conf/queue.conf or the defaults" },
     { "--gpu", "N", .help = "GPUs for each task, as the config says" },

@@ -16,7 +16,7 @@ static int prepare_folder(struct arena *arena, const char *path, struct error *e
     return access(folder, W_OK) < 0 ? fail_errno(err, "cannot write in %s", folder) : 0;
 }
 
-static int follow_server(struct arena *arena, const char *address, struct error *err)
+static int change_server_address(struct arena *arena, const char *address, struct error *err)
 {
     struct credentials credentials;
     const char *path;
@@ -41,7 +41,7 @@ static int login(struct invocation *call, struct error *err)
     const char *path;
 
     if (is_new_address(call->args.items[0]))
-        return follow_server(arena, call->args.items[0], err);
+        return change_server_address(arena, call->args.items[0], err);
     if (invite_read(arena, call->args.items[0], &invite, err) < 0
         || login_path(arena, &path, err) < 0 || prepare_folder(arena, path, err) < 0
         || invite_redeem(arena, &invite, false, &credentials, &result, err) < 0)

@@ -19,7 +19,8 @@ struct settings {
     bool failed, current;
 };
 
-/* Narrows the spec to the tasks that did not succeed. Returns 0 if there are none. */
+/* For a group, narrows the spec to the tasks that ended without success. Returns 1 if the job ID,
+ * or any task of the group ID, ended without success, and 0 if not. */
 static int choose_failed(struct session *session, struct reference id, struct spec *spec,
                          struct error *err)
 {
@@ -37,9 +38,10 @@ static int choose_failed(struct session *session, struct reference id, struct sp
     return indices.count > 0;
 }
 
-/* Keeps only those of the old job's --after jobs whose files it took, so that the rerun has the
- * same inputs and waits for nothing else. For another member's job they go into files_of, so that
- * the server refuses the rerun and does not silently run it without those files. */
+/* Drops from the policy's `after` list each job whose files the old job ID did not take. The rerun
+ * then has the same inputs, and waits for nothing else. If the old job is another member's, the
+ * jobs that remain move to `files_of`. The server then refuses the rerun, and does not silently run
+ * it without their files. */
 static int keep_inputs(struct session *session, struct reference id, struct policy *policy,
                        struct error *err)
 {
@@ -65,8 +67,8 @@ static int keep_inputs(struct session *session, struct reference id, struct poli
     return 0;
 }
 
-/* A singleton takes the files of earlier jobs of the same name. Its spec does not name those jobs,
- * so they are copied from the job's view. */
+/* A job with --dependency=singleton takes the files of earlier jobs of the same name. Its spec does
+ * not name those jobs, so their ids are copied from the job's view. */
 static int keep_singleton_inputs(struct session *session, struct reference id,
                                  struct policy *policy, struct error *err)
 {
@@ -233,8 +235,8 @@ static int continue_job(struct invocation *call, struct session *session,
     return submit_again(&own, session, (struct reference){ job->id }, true, err);
 }
 
-/* Chooses the tasks that ended without success. If the tasks form one chain, it chooses the last
- * task that ran, which has the files of all before it. */
+/* Chooses the tasks that ended without success. If the tasks form one chain, only the last task
+ * that ran is chosen, since it has the files of all tasks before it. */
 static int choose_to_continue(struct session *session, struct reference id, struct job_views *jobs,
                               struct error *err)
 {

@@ -1,4 +1,5 @@
-/* sbatch and qsub, which take those commands' own options and print as they do. */
+/* `berth sbatch` and `berth qsub`, which take the options of the real sbatch and qsub, and print
+ * what those would print. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -22,7 +22,7 @@
 #define NODE_MS 20000  /* for the agent to name a job's node, which can lag its start */
 
 struct settings {
-    struct job_settings job; /* first, so that the offsets in job_flags apply */
+    struct job_settings job; /* first, so that the offsets in request_flags apply */
     int64_t attach, port;
     const char *ssh;
     bool print;

@@ -32,7 +32,8 @@ static int ask(struct session *session, struct call call, struct space_views *vi
     return 0;
 }
 
-/* Polls until every agent that is online has answered, or PATIENCE_MS has passed. */
+/* Asks the server again and again, until every agent that is online has answered or PATIENCE_MS has
+ * passed. */
 static int await_agents(struct session *session, int64_t patience_ms, struct space_views *views,
                         json_t **json, struct error *err)
 {

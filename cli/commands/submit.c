@@ -1,4 +1,4 @@
-/* submit, and run, which goes on to follow the job. */
+/* The commands submit and run. run submits a job, and then follows it. */
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>

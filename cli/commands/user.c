@@ -69,7 +69,7 @@ struct settings {
     bool test;
 };
 
-/* The path ends in '?' or '&'. */
+/* Sets PATH to the route of ACTION for a member's contact settings. PATH ends in '?' or '&'. */
 static int contact_path(struct invocation *call, const char *action, const char **path,
                         struct error *err)
 {

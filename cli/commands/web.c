@@ -17,7 +17,8 @@ struct settings {
     bool print, sign_out;
 };
 
-/* $BROWSER is a list, with colons between. Over ssh there is no desktop to ask. */
+/* The programs to try. $BROWSER is a list, separated by colons. xdg-open is added only if there is
+ * a desktop, which an ssh session usually lacks. */
 static struct texts browsers(struct arena *arena)
 {
     struct texts programs = text_words(arena, text_or(getenv("BROWSER"), ""), ":");
@@ -27,9 +28,10 @@ static struct texts browsers(struct arena *arena)
     return programs;
 }
 
-/* Every account on a machine can read a program's arguments, so the browser is not given the link
- * but a private file that redirects to it. That file is not in a hidden folder, which a sandboxed
- * browser could not read. It is removed after a minute. */
+/* Writes a private page that redirects to the sign-in URL, and returns its path. The browser is
+ * given this path and not the URL, since every account on a machine can read a program's arguments.
+ * The page is not put in a hidden folder, because a sandboxed browser could not read it there. It
+ * is removed after a minute. */
 static const char *write_page(struct arena *arena, const char *url)
 {
     const char *path = text_format(arena, "%s/berth-sign-in-%s.html",
@@ -57,7 +59,7 @@ static bool open_in_browser(struct arena *arena, const char *url)
         struct process browser = { TEXTS(*program, page), process_environment(arena) };
         struct error ignored; /* the next program in the list may exist */
 
-        /* Not waited for: the program may be the browser itself. */
+        /* The program is not waited for, since it may be the browser itself. */
         if (process_start(arena, &browser, &ignored) > 0)
             return true;
     }
@@ -91,7 +93,8 @@ static int web(struct invocation *call, struct error *err)
     if (session_call(&session, &post, err) < 0)
         return -1;
 
-    /* A browser does not send what follows the '#', so no log or preview of the link has it. */
+    /* The sign-in code follows a '#'. A browser does not send that part of a URL, so the code
+     * reaches no server's log and no preview of the link. */
     const char *url = text_format(arena, "%s/#/sign-in/%s", client_url(session.client),
                                   url_escape(arena, text_or(link.code, "")));
 

@@ -37,8 +37,9 @@ struct local_path {
     const char *shown;
 };
 
-/* A job can write above the folder that it started in. Such files go back to the same paths only if
- * the destination is that starting folder in a git work tree. This finds the top of that tree. */
+/* A job can write outside the subfolder that it started in. Such files go back to their own paths
+ * only if the destination is the same subfolder of a git work tree. If so, this sets `top` to the
+ * top of that work tree. */
 static void find_top(struct delivery_context *self)
 {
     struct texts parts = text_words(self->arena, text_or(self->fetch->result.start, ""), "/");
@@ -64,9 +65,9 @@ static struct local_path local_path_of(const struct delivery_context *self, cons
     return (struct local_path){ self->folder, shown, shown };
 }
 
-/* Finds the first PART of the path that is not a folder, or else the whole path, and returns 1 if
- * that exists. A symbolic link on the way is a conflict like any other file: nothing is written
- * through it. */
+/* Sets PART to the shortest prefix of the path that is not a folder, or else to the whole path.
+ * Returns 1 if PART exists, and 0 if not. A symbolic link on the way is a conflict like any other
+ * file: nothing is written through it. */
 static int find_obstacle(struct arena *arena, struct local_path local, const char **part,
                          struct stat *status, struct error *err)
 {
@@ -95,7 +96,8 @@ static bool is_same(struct arena *arena, struct local_path local, const struct s
            && text_equal(digest, file->digest);
 }
 
-/* Returns 1 if the file is to be written. Otherwise lists it as the same, or as a conflict. */
+/* Returns 1 if the file is to be written. Otherwise adds the file to the delivery's `same` or
+ * `conflicts`, and returns 0. */
 static int is_wanted(struct delivery_context *self, struct arena *scratch,
                      const struct file_entry *file, struct error *err)
 {
@@ -127,8 +129,8 @@ static int is_wanted(struct delivery_context *self, struct arena *scratch,
     return 0;
 }
 
-static int choose(struct delivery_context *self, struct manifest *files, bool is_first,
-                  struct error *err)
+static int keep_wanted(struct delivery_context *self, struct manifest *files, bool is_first,
+                       struct error *err)
 {
     json_t *seen = is_first ? self->to->seen : NULL;
     size_t kept = 0;
@@ -203,9 +205,9 @@ static int deliver_tree(struct delivery_context *self, struct error *err)
         < 0)
         return -1;
     set_clashes_aside(self, files);
-    if (choose(self, &files, true, err) < 0
+    if (keep_wanted(self, &files, true, err) < 0
         || download_files(self->session, self->fetch->id, files, folder, err) < 0
-        || choose(self, &files, false, err) < 0)
+        || keep_wanted(self, &files, false, err) < 0)
         return -1;
     return move(self, folder, files, err);
 }
@@ -232,13 +234,13 @@ static int deliver_archive(struct delivery_context *self, struct arena *open_fil
                < 0
         || folder_scan(arena, folder, (struct texts){ 0 }, &files, err) < 0
         || manifest_fill(arena, folder, files, (struct manifest){ 0 }, NULL, err) < 0
-        || choose(self, &files, true, err) < 0)
+        || keep_wanted(self, &files, true, err) < 0)
         return -1;
     return move(self, folder, files, err);
 }
 
-/* A result has a tree, unless it was stored as a tar archive before trees existed. Credentials
- * always come in an archive of their own. */
+/* A result's ordinary files are a tree, or a tar archive if an older version of Berth stored them.
+ * Credentials always come in an archive of their own. */
 static int deliver_all(struct delivery_context *self, struct arena *open_files, struct error *err)
 {
     const struct fetch_result *fetched = &self->fetch->result;

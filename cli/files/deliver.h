@@ -1,4 +1,4 @@
-/* Downloads the files of a fetch into one of the user's folders. */
+/* Downloads the files of a fetch (see results.h) into one of the user's folders. */
 #ifndef CLI_FILES_DELIVER_H
 #define CLI_FILES_DELIVER_H
 
@@ -18,10 +18,13 @@ struct delivery {
 struct destination {
     const char *folder; /* corresponds to the folder that the job started in */
     bool overwrite;
-    json_t *seen; /* paths that earlier fetches had, to skip; it gains this fetch's; or NULL */
 
-    /* Only with `seen`. If an earlier task of the same `group` had a path with other contents, this
-     * task's file is written with `suffix` added to its name. */
+    /* The paths that earlier fetches had, which deliver() skips. deliver() adds this fetch's paths
+     * to them. May be NULL. */
+    json_t *seen;
+
+    /* These need `seen`. If an earlier task of the same `group` had a path with other contents,
+     * this task's file is written with `suffix` added to its name. */
     const char *group, *suffix;
 };
 

@@ -75,8 +75,9 @@ static int list_paths(struct arena *arena, const char *top, const char *which,
     return result->status == 0;
 }
 
-/* Git lists an ignored folder alone. It lists a folder together with its contents if the folder is
- * not ignored but all of its contents are; such a folder is not added. */
+/* Adds the paths of git's LISTING to IGNORED. Git lists an ignored folder without its contents. If
+ * a folder is not ignored but all of its contents are, git lists both the folder and the contents,
+ * and then only the contents are added. */
 static void add_ignored(struct arena *arena, const char *top, const struct process_result *listing,
                         json_t *ignored)
 {

@@ -1,4 +1,5 @@
-/* Asks for the files that jobs have written. */
+/* Asks for the files that jobs have written. Such a request is a "fetch": the job's agent sends the
+ * files to the server, from which the CLI downloads them. */
 #ifndef CLI_FILES_RESULTS_H
 #define CLI_FILES_RESULTS_H
 

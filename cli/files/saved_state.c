@@ -21,8 +21,9 @@ static const char *state_path(struct arena *arena, const char *name)
     return folder ? path_join(arena, folder, name) : NULL;
 }
 
-/* Folders are hashed to 256 files, so these never need cleaning. A collision is harmless, since the
- * stamps in another folder's manifest match no file here. */
+/* A folder's manifest is saved in one of 256 files, chosen by a hash of ROOT, so old manifests
+ * never need to be removed. A collision is harmless, since the stamps (see manifest.h) in another
+ * folder's manifest match no file in this folder. */
 static const char *manifest_path(struct arena *arena, const char *root)
 {
     return state_path(arena, text_format(arena, "snapshot-%.2s", digest_of(arena, bytes_of(root))));

@@ -28,7 +28,7 @@ struct walker {
     struct scan *scan;
     struct patterns rules, own_rules; /* from both ignore files; from .berthignore alone */
     struct git_paths git;
-    struct texts parts;   /* of the current path, from the repository's top */
+    struct texts parts;   /* the components of the entry's path, from the repository's top */
     struct texts private; /* folders that hold the user's token */
     int64_t began;
 };
@@ -137,19 +137,19 @@ static enum choice choose(const struct walker *walker, const char *path, const c
         outer != TAKE
         || (rule ? !rule->negated : json_object_get(walker->git.ignored, path) != NULL);
     bool is_tracked = json_object_get(walker->git.tracked, path),
-         is_kept_back = own ? !own->negated : outer == TAKE_BROUGHT_BACK;
+         is_berthignored = own ? !own->negated : outer == TAKE_BROUGHT_BACK;
 
     if (text_equal(relative, walker->scan->start))
         return TAKE;
     if (is_folder && walker->scan->start && path_below(relative, walker->scan->start))
         return TAKE_NAMED;
-    if (!is_kept_back && (!is_ignored || (own && own->negated)))
+    if (!is_berthignored && (!is_ignored || (own && own->negated)))
         return TAKE;
-    if (is_tracked && !is_kept_back)
+    if (is_tracked && !is_berthignored)
         return is_folder ? TAKE_NAMED : TAKE;
     if (!is_folder || !patterns_bring_back_inside(walker->own_rules, walker->parts))
         return LEAVE;
-    return is_kept_back ? TAKE_BROUGHT_BACK : TAKE_NAMED;
+    return is_berthignored ? TAKE_BROUGHT_BACK : TAKE_NAMED;
 }
 
 static int walk(struct walker *walker, const char *relative, enum choice outer, struct error *err);

@@ -1,4 +1,4 @@
-/* Chooses what goes into the snapshot of a folder. */
+/* Chooses the files of a snapshot, which is the copy of the user's folder that a job gets. */
 #ifndef CLI_FILES_SCAN_H
 #define CLI_FILES_SCAN_H
 

@@ -31,7 +31,7 @@ struct kaldi_call {
     enum launcher launcher;
     struct kaldi_options options; /* each option once, with its last value */
     struct texts passed;          /* the scheduler's own options, such as "-q all.q" */
-    int64_t threads;              /* for the log's trailer */
+    int64_t threads;              /* for the "# Accounting" line at the end of the log */
     struct kaldi_range range;
     const char *log;
     const char *command; /* one line of bash */

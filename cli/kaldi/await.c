@@ -46,12 +46,12 @@ static const char *route(struct arena *arena, const struct kaldi_wait *waiting, 
                        rest);
 }
 
-struct progress {
+struct polled_job {
     enum job_state state;
 };
 
-#define RECORD struct progress
-static const struct schema progress_schema = SCHEMA(ENUM_FIELD(state, job_state_names));
+#define RECORD struct polled_job
+static const struct schema polled_job_schema = SCHEMA(ENUM_FIELD(state, job_state_names));
 #undef RECORD
 
 /* A Kaldi recipe runs for days, so this waits out any outage of the server, and frees the memory of
@@ -61,14 +61,14 @@ static int await_end(const struct kaldi_wait *waiting, struct error *err)
     struct retry retry = { ERROR_UNAVAILABLE, .deadline = NO_DEADLINE,
                            .pause_ms = POLL_S * SECOND_MS, .program = waiting->program,
                            .notice = STILL_TRYING };
-    struct progress progress = { JOB_WAITING };
+    struct polled_job polled = { JOB_WAITING };
 
-    while (!caught && !job_state_is_final(progress.state)) {
+    while (!caught && !job_state_is_final(polled.state)) {
         struct arena scratch = { 0 };
         struct call call = { .path = route(&scratch, waiting,
                                            text_format(&scratch, "?wait=%d", POLL_S)),
-                             .schema = &progress_schema,
-                             .record = &progress };
+                             .schema = &polled_job_schema,
+                             .record = &polled };
         bool failed = client_call(waiting->session->client, &scratch, &call, err) < 0;
 
         arena_free(&scratch);

@@ -149,9 +149,9 @@ static const struct own_option *own_option_for(const struct reader *reader,
     return NULL;
 }
 
-/* The given options and the config's defaults. Kaldi joins their fragments in an order that changes
- * from run to run. Here the GPU option comes first, so that --time and --num-threads win over
- * anything that its rule sets. */
+/* The given options and the config's defaults, in the order in which they go into the scheduler's
+ * command. Kaldi's own order changes from run to run. Here the GPU option comes first, so that
+ * --time and --num-threads win over anything that the GPU option's rule sets. */
 static struct kaldi_options options_in_order(const struct reader *reader)
 {
     struct kaldi_options given = reader->call->options, all = { 0 };

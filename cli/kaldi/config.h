@@ -13,7 +13,8 @@ struct kaldi_config {
 struct kaldi_submission {
     const char *line; /* the command that Kaldi would give its shell, less the script */
 
-    /* From the options that Berth handles itself, without a rule in the config. */
+    /* These members come from the options that Berth handles itself, without a rule in the
+     * config. */
     int64_t max_running, gpu_mem_gb;
     struct texts clusters;
     const char *project;
@@ -24,7 +25,8 @@ struct kaldi_submission {
 int kaldi_config_load(struct arena *arena, const struct kaldi_call *call,
                       struct kaldi_config *config, struct error *err);
 
-/* Does no input or output. Adds any warnings to the call's. */
+/* Applies the config's rules to the call's options, and fills in the SUBMISSION. Does no input or
+ * output. Any warnings are added to the call's warnings. */
 int kaldi_config_apply(struct arena *arena, const struct kaldi_config *config,
                        struct kaldi_call *call, struct kaldi_submission *submission,
                        struct error *err);

@@ -12,7 +12,7 @@ bool is_grid_engine_only(struct texts option);
 /* Whether the option is for the qsub of TORQUE or PBS Pro, and not for Grid Engine's. */
 bool is_pbs_only(struct arena *arena, struct texts option);
 
-/* MAX_RUNNING gets the value of -tc. */
+/* Reads one option into the REQUEST. MAX_RUNNING gets the value of -tc. */
 int grid_engine_read(struct arena *arena, struct texts option, struct request *request,
                      int64_t *max_running, struct error *err);
 

@@ -94,8 +94,8 @@ static int read_options(struct arena *arena, enum dialect dialect, struct option
 }
 
 /* The config was written for the cluster that the call runs on, so sbatch options that a spec
- * cannot express are passed on unchanged. A constraint about GPUs is not: it is in the resources
- * already. */
+ * cannot express are passed on unchanged. A constraint about GPUs is not passed on, since the
+ * spec's resources already state it. */
 static void find_extras(struct arena *arena, enum dialect dialect, struct kaldi_request *asked)
 {
     FOR_EACH (line, asked->header.lines.list) {

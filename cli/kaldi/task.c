@@ -79,7 +79,7 @@ static void write_settings(struct buf *script, const struct kaldi_call *call)
     buf_printf(script, "berth_threads=%" PRId64 "\n", call->threads);
 
     /* Kaldi's summarize_logs.pl fails on the begin and end times that slurm.pl adds to a log, so
-     * they are written only under that name. */
+     * those times are written only if Berth was called as slurm.pl. */
     buf_printf(script, "berth_lists_slurm=%d\nberth_lists_times=%d\n",
                call->launcher != LAUNCHER_QUEUE, call->launcher == LAUNCHER_SLURM);
 }

@@ -17,8 +17,9 @@ struct task {
     const char *variables; /* shell lines; they may be secret, so the server never gets them */
 };
 
-/* Does no input or output. ENVIRONMENT is the caller's, as NAME=VALUE. CALLER is a number, such as
- * the pid, that tells this call from others. */
+/* Builds the task's script and the names of its files in memory; task_save() writes them.
+ * ENVIRONMENT is the caller's, as NAME=VALUE. CALLER is a number, such as the pid, that tells this
+ * call from others. */
 struct task task_write(struct arena *arena, const struct kaldi_call *call,
                        const struct kaldi_request *asked, struct texts environment, int64_t caller);
 

@@ -11,7 +11,8 @@ const char *job_reason(struct arena *arena, const struct job_view *job);
  * has them. */
 void log_diagnosis(struct arena *arena, const struct job_view *job);
 
-/* Prints the job's reason, that log line and the advice, as lines of `berth show`. */
+/* Prints the job's reason, the log line that shows why it failed, and the advice, as lines of
+ * `berth show`. */
 void print_diagnosis(struct arena *arena, const struct job_view *job);
 
 /* As print_diagnosis(), after an empty line, for the first of the TASKS that has advice. */

@@ -4,14 +4,14 @@
 
 #include "berth/model/gpu_use.h"
 
-/* The values of lines of `berth show`; NULL where there is nothing to say. */
+/* The values of the GPU lines of `berth show`. A member is NULL if its line is left out. */
 struct gpu_lines {
     const char *utilisation, *memory, *note;
 };
 
 struct gpu_lines gpu_lines(struct arena *arena, const struct gpu_use *use);
 
-/* Prints those lines for JOB, which is the server's JSON, if the job's GPUs were sampled. */
+/* Prints the GPU lines, if the job's GPUs were sampled. JOB is the server's JSON of the job. */
 int print_gpu_use(struct arena *arena, const json_t *job, struct error *err);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum colour job_colour(const struct job_view *job);
 
-/* These return NULL for a job that has no GPUs, or has not started. */
+/* job_gpus() is NULL for a job without GPUs, and job_run_time() for a job that has not started. */
 const char *job_gpus(struct arena *arena, const struct job_view *job);     /* "2 a100" */
 const char *job_run_time(struct arena *arena, const struct job_view *job); /* "1h30m" */
 
@@ -26,7 +26,8 @@ enum job_columns {
     WITHOUT_NAME = 8,
 };
 
-/* JSON is the server's array of jobs. */
+/* Prints a table of the jobs in JSON, which is the server's array. COLUMNS is a set of enum
+ * job_columns flags. */
 int print_jobs(struct arena *arena, const json_t *json, int columns, const char *when_empty,
                struct error *err);
 

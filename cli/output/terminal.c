@@ -69,7 +69,8 @@ void print_hanging(struct arena *arena, const char *lead, int indent, const char
 
 int print_json(struct arena *arena, const json_t *json)
 {
-    /* As ASCII on a terminal, since JSON's own escapes leave some controls alone. */
+    /* A terminal gets only ASCII, since JSON does not require the control characters above ASCII to
+     * be escaped. */
     puts(json_write(arena, json, JSON_INDENT(2) | (is_terminal(stdout) ? JSON_ENSURE_ASCII : 0)));
     return 0;
 }
@@ -94,7 +95,8 @@ static enum sequence_kind classify(const char *sequence, size_t size)
     if (last >= '0' && last <= '?')
         return UNDECIDED;
 
-    /* Colour, erasing in the line, and the small moves of progress bars. */
+    /* Only the sequences that set a colour, erase within the line or move the cursor a short way,
+     * as progress bars do, are harmless. */
     return last && strchr("mKABCDG", last) && strspn(sequence + 2, DIGITS ";:") == size - 3
                ? HARMLESS
                : HARMFUL;

@@ -23,7 +23,8 @@ enum colour {
  * itself. */
 const char *coloured(struct arena *arena, enum colour colour, const char *text);
 
-/* Local time on a terminal, and RFC 3339 in a pipe. NULL for the time 0. */
+/* format_date_time() gives local time on a terminal, and RFC 3339 in a pipe. format_date() always
+ * gives the local date. Both return NULL for the time 0. */
 const char *format_date_time(struct arena *arena, int64_t time_ms);
 const char *format_date(struct arena *arena, int64_t time_ms);
 

@@ -21,7 +21,7 @@ struct control {
         LIST_OF(struct dependency);
     } dependencies;
     bool singleton;
-    bool has_berth_ids; /* the dependencies were typed, so their ids are Berth's */
+    bool has_berth_ids; /* the dependencies are from the command line, so the ids are Berth's */
     const char *begin;
     bool hold, waits, tests_only, parsable, quiet;
     struct texts clusters;
@@ -32,7 +32,7 @@ struct control {
     bool inherits_all;
 };
 
-/* These parsers write into a whole struct request. */
+/* For these parsers OUT is the struct request itself, not one of its members. */
 parse_fn parse_dependency; /* "afterok:12:13,singleton" */
 parse_fn parse_variables;  /* "ALL,A=b,C" */
 parse_fn parse_clusters, parse_folder, parse_wrap;

@@ -7,7 +7,8 @@
 
 #define MOST_WARNINGS 20
 
-/* Quotes group, a backslash escapes, and a '#' between words ends the line. */
+/* Splits TEXT into the directive's words. Quotes keep a word together, a backslash escapes the next
+ * character, and a '#' between words starts a comment. */
 static int split(struct arena *arena, const char *text, const char *word_ends,
                  struct directive *directive, struct error *err)
 {

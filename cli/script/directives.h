@@ -28,8 +28,8 @@ struct directives {
 int directives_find(struct arena *arena, const char *script, const struct syntax *syntax,
                     struct directives *directives, struct texts *warnings, struct error *err);
 
-/* Adds the options that were typed after sbatch or qsub. They come last, so they win over the
- * script's. */
+/* Adds the options that were typed after `berth sbatch` or `berth qsub`, as one more directive.
+ * This "typed" directive comes last, so its options win over the script's. */
 void directives_add_typed(struct arena *arena, struct directives *directives, struct texts words);
 bool directive_is_typed(const struct directive *directive);
 

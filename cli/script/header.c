@@ -18,7 +18,8 @@ static int merge_resources(struct arena *arena, struct resources *slurm,
     const struct {
         int64_t *slurm, pbs;
     } pairs[] = {
-        /* For #PBS lines that state no CPUs, one node is only qsub's default. */
+        /* If the #PBS lines state no CPUs, their node count may be only qsub's default of 1, so it
+         * is ignored. */
         { &slurm->nodes, pbs->cpus ? pbs->nodes : 0 },
         { &slurm->cpus, pbs->cpus },
         { &slurm->gpus, pbs->gpus },
@@ -50,8 +51,9 @@ static bool numbers_clash(int64_t a, int64_t b)
     return a && b && a != b;
 }
 
-/* sbatch obeys #PBS lines too, and reads them last. Their queue and their paths were meant for
- * another site, so those are not taken over. */
+/* Merges the PBS header into HEADER, which is from the #SBATCH lines. sbatch obeys #PBS lines too,
+ * and reads them last. The queue and the paths in the #PBS lines were meant for another site, so
+ * they are not taken over. */
 static int merge(struct arena *arena, struct header *header, const struct header *pbs,
                  const struct directive *first, struct error *err)
 {

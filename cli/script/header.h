@@ -26,9 +26,9 @@ struct header {
     struct texts unused;   /* options that do not affect the job, and that Berth ignores */
 };
 
-/* Reads the header of SCRIPT. OVERRIDES are the resources from Berth's command line, where gpus is
- * NONE if it was not given. They apply before the totals are worked out, as with sbatch: `--nodes
- * 2` doubles the GPUs of `--gres=gpu:4`. An error quotes the faulty line. */
+/* Reads the header of SCRIPT. OVERRIDES are the resources from Berth's command line; their `gpus`
+ * is NONE if --gpus was not given. The overrides apply before the totals are worked out, as with
+ * sbatch: --nodes=2 doubles the GPUs of --gres=gpu:4. An error quotes the faulty line. */
 int header_read(struct arena *arena, const char *script, const struct resources *overrides,
                 struct header *header, struct error *err);
 

@@ -10,7 +10,7 @@ struct mail_lines {
     bool has_points;     /* PBS's -m was given */
 };
 
-/* These parsers write into a whole struct request. */
+/* For these parsers OUT is the struct request itself, not one of its members. */
 parse_fn parse_mail_type;   /* sbatch's --mail-type: "END,FAIL" */
 parse_fn parse_mail_points; /* qsub's -m: "abe" */
 parse_fn parse_mail_list;   /* qsub's -M */

@@ -5,7 +5,7 @@
 
 static const struct {
     const char *pasted, *typed;
-    const char *only_with; /* alone, ’ is an apostrophe */
+    const char *only_with; /* replace only if the line has this too: a lone ’ is an apostrophe */
 } look_alikes[] = {
     { "\xc2\xa0", " " },     /* no-break space */
     { "\xe2\x80\xaf", " " }, /* narrow no-break space */
@@ -32,7 +32,8 @@ static const char *skip_dashes(const char *text)
 static void add_word(struct buf *line, const char *word, size_t size, bool has_long_options)
 {
     const char *end = word + size, *at = skip_dashes(word);
-    bool in_name = at > word && at<end, is_pasted = at> word + strspn(word, "-");
+    bool in_name = at > word && at < end;
+    bool is_pasted = at > word + strspn(word, "-");
 
     if (in_name && is_pasted) /* one hyphen in "–t 10" and "–N2", two in "–time" */
         buf_printf(line, "%s", has_long_options && islower((unsigned char)at[1]) ? "--" : "-");

@@ -1,4 +1,5 @@
-/* Undoes what web pages and word processors make of a typed line. */
+/* Restores a line that was pasted from a web page or a word processor, which turn blanks, quotes
+ * and hyphens into look-alikes. */
 #ifndef CLI_SCRIPT_PASTED_H
 #define CLI_SCRIPT_PASTED_H
 

@@ -15,8 +15,8 @@ const struct syntax qsub_syntax = {
     .joins_lines = true,
 };
 
-/* Which scheduler has an option. The values of a header's options are summed, and a positive sum
- * means PBS Pro. */
+/* Whether an option belongs to TORQUE or to PBS Pro. The votes of all options in a header are
+ * summed, and a positive sum means that the header is for PBS Pro. */
 enum dialect_vote {
     TORQUE = -3,
     MOSTLY_TORQUE = -2,
@@ -36,8 +36,9 @@ struct qsub_option {
 
 #define AT(member) offsetof(struct qsub_job, member)
 
-/* Every option letter of qsub is here. Sites can add resources (-l) and attributes (-W), and those
- * are passed only to the same kind of scheduler. */
+/* This table has every option letter of qsub. A site can add resources (-l) and attributes (-W)
+ * that are not in the table. Such a line is passed only to the kind of scheduler that the header
+ * was written for. */
 static const struct qsub_option options[] = {
     { "-l nodes", MOSTLY_TORQUE, LINE_NODES, parse_nodes },
     { "-l procs", TORQUE, LINE_TASKS, parse_positive, AT(procs) },
@@ -147,8 +148,8 @@ static const struct setting *winner_of(struct settings settings, const char *nam
                : last;
 }
 
-/* Repeating an option further down is common and intended, so it gets no warning. Two cases
- * surprise users and do: an earlier line wins, or a second -v replaces the first. */
+/* Overriding an option in a later line is common and intended, so it gets no warning. Two cases
+ * surprise users, and so get one: an earlier line wins, or a second -v replaces the first. */
 static void warn_if_surprising(struct arena *arena, const struct setting *loser,
                                const struct setting *winner, struct request *request)
 {

@@ -5,8 +5,8 @@
 
 #include "script/request.h"
 
-/* A PBS chunk: `count` times the same resources, each time within one node. 0 means "not
- * stated". */
+/* A PBS chunk is a set of resources that must be on one node. The job asks for `count` such chunks.
+ * 0 means "not stated". */
 struct chunk {
     int64_t count, tasks, cpus, gpus, mem_mib;
 };

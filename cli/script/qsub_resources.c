@@ -53,8 +53,9 @@ static int read_gpu_memory(struct arena *arena, const char *value, struct gpu_re
     return 0;
 }
 
-/* On another cluster a job can do without these limits, and without a size of scratch space, since
- * Berth gives it a folder. */
+/* The kind of header line for a resource that Berth does not read. A job can run on another cluster
+ * without the limits that are listed here. It can also run there without its request for scratch
+ * space, since Berth gives it a folder. */
 static enum line_kind kind_of_resource(const char *name)
 {
     if (texts_have(
@@ -111,7 +112,8 @@ static int read_chunk_resource(struct arena *arena, const struct chunk_resource 
     return read_site_resource(arena, text_format(arena, ":%s", name), value, job, err);
 }
 
-/* A word without a value: the name or a property of a node, or the mode of its GPUs. */
+/* Reads a word of nodes= that has no value: a node's name, a node's property, or the mode of the
+ * node's GPUs. */
 static int read_property(struct arena *arena, const char *word, struct qsub_job *job,
                          struct error *err)
 {
@@ -159,8 +161,9 @@ static int read_chunk(struct arena *arena, const char *text, const struct chunk_
     return 0;
 }
 
-/* A chunk has one CPU and one task unless it says otherwise. But a single chunk that states no CPUs
- * leaves them open, since the offer knows how many CPUs go with a GPU. */
+/* A chunk has one CPU and one task unless it says otherwise. But if the job has only one chunk and
+ * that chunk states no CPUs, the CPUs stay unstated, since the offer knows how many CPUs go with a
+ * GPU. */
 static int read_chunks(struct arena *arena, const char *text,
                        const struct chunk_resource *resources, struct qsub_job *job,
                        struct error *err)

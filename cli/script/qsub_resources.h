@@ -4,7 +4,7 @@
 
 #include "script/qsub_job.h"
 
-/* These parsers write into a whole struct qsub_job. */
+/* For these parsers OUT is the struct qsub_job itself, not one of its members. */
 parse_fn parse_nodes;  /* "2:ppn=8:gpus=2:k40+1:ppn=2" */
 parse_fn parse_select; /* "2:ncpus=8:ngpus=2:mem=32gb+1:ncpus=2" */
 parse_fn parse_place;  /* "scatter:excl" */

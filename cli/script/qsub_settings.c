@@ -7,7 +7,8 @@
 #define SWITCHES "EfGhInVxXz"
 #define MOST_SETTINGS 1000
 
-/* "a=1,b=2". A value of -W can itself be a list, as in "depend=afterok:1,afterany:2". */
+/* Adds a setting for each item in the list of -l or -W, such as "a=1,b=2". An item of -W can itself
+ * contain commas, as in "depend=afterok:1,afterany:2". */
 static int add_list(struct arena *arena, struct setting list, struct settings *settings,
                     struct error *err)
 {

@@ -1,6 +1,7 @@
 /* Turns what a header states per node, task, CPU or GPU into totals, by Slurm's rules. Each total
- * can depend on the ones before it, in the order nodes, tasks and GPUs, CPUs, memory. The "bases"
- * record what each total was stated per, so that it can follow a later change. */
+ * can depend on the ones before it, in this order: nodes; tasks and GPUs; CPUs; memory. The "bases"
+ * record the unit that each resource was stated for, such as memory per node, so that the total can
+ * be scaled if `berth rerun` changes the number of those units. */
 #include "script/request.h"
 
 #include <string.h>
@@ -146,8 +147,8 @@ static struct texts features_of(struct arena *arena, const struct request *asked
 }
 
 /* Reads GPU models and memory sizes from the NAMES of features or queues, so that they apply on
- * every cluster. If ANY_ONE of the names is enough, a size counts only if every named model has
- * one. */
+ * every cluster. ANY_ONE means that the names are alternatives, as in "a100|v100-32g". A memory
+ * size then counts only if every name that has a model also has a size. */
 static void read_gpu_names(struct arena *arena, struct texts names, bool any_one,
                            struct resources *total)
 {
@@ -176,9 +177,9 @@ static struct texts queues_of(struct arena *arena, const struct request *asked)
     return queues;
 }
 
-/* Reads GPU models and sizes from the names of the job's partitions. The job may run in any of
- * them, so this applies only if each names a GPU. Returns whether the partitions were all that
- * named one. */
+/* Reads GPU models and sizes from the names of the job's partitions. The job may run in any of the
+ * partitions, so they count only if each one's name has a model or a size. Returns true if they
+ * count, and nothing else in the header has named a model or a size. */
 static bool read_queues(struct arena *arena, const struct request *asked, struct resources *total)
 {
     struct texts queues = queues_of(arena, asked);

@@ -29,7 +29,7 @@ struct request {
     bool is_bare_select; /* a select= without CPUs or memory; whole nodes at some sites */
     struct line_list lines;
     struct control control;
-    bool task_per_cpu; /* TORQUE: one task per CPU, given tasks or several nodes */
+    bool task_per_cpu; /* TORQUE: a job with tasks or several nodes has one task per CPU */
     const char *constraint;
 
     struct texts variables, warnings, unused;
@@ -40,8 +40,9 @@ struct request {
  * Either Berth carries the option out, or the option's parser adds the lines itself. */
 #define BY_BERTH (-1)
 
-/* Adds a line, which replaces any earlier line of the same option. With MORE, it replaces only a
- * line that also has the same value. */
+/* Adds a header line, which replaces any earlier line of the same option. MORE is for an option
+ * that can have several lines: the new line then replaces only a line that also has the same
+ * value. */
 void request_add_line(struct arena *arena, struct request *request, struct header_line line,
                       bool more);
 

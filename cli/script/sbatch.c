@@ -26,7 +26,8 @@ struct sbatch_option {
     size_t offset;
 };
 
-static int refuse_question(struct arena *arena, const char *text, void *out, struct error *err)
+static int refuse_version_or_usage(struct arena *arena, const char *text, void *out,
+                                   struct error *err)
 {
     return fail(err, ERROR_INVALID, "Berth stands in for sbatch; see `berth sbatch --help`");
 }
@@ -90,8 +91,8 @@ static const struct sbatch_option options[] = {
     { "ignore-pbs", 0, SWITCH, BY_BERTH, parse_switch, AT(ignores_pbs) },
     { "export-file", 0, VALUE, BY_BERTH, refuse_file },
     { "nodefile", 'F', VALUE, BY_BERTH, refuse_file },
-    { "version", 'V', SWITCH, BY_BERTH, refuse_question },
-    { "usage", 0, SWITCH, BY_BERTH, refuse_question },
+    { "version", 'V', SWITCH, BY_BERTH, refuse_version_or_usage },
+    { "usage", 0, SWITCH, BY_BERTH, refuse_version_or_usage },
 
     /* These need no action: a job always gets the environment and limits of a login on the cluster,
      * and is cancelled if a dependency fails. */

@@ -115,7 +115,8 @@ int parse_gres(struct arena *arena, const char *text, void *out, struct error *e
     return 0;
 }
 
-/* "cpu=4,gres/gpu:a100=2". Before Slurm 23.11 a colon stood for the '/' and the '='. */
+/* Parses a list such as "cpu=4,gres/gpu:a100=2". Slurm before 23.11 has a colon in place of each
+ * '/' and '=', and that form is accepted too. */
 int parse_tres_per_task(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct request *request = out;

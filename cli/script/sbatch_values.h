@@ -4,20 +4,19 @@
 
 #include "script/request.h"
 
-/* A parser into an int64_t. */
-
+/* OUT points to an int64_t. */
 parse_fn parse_sbatch_memory; /* MiB, or NONE for "0" */
 
-/* A parser into a const char *. */
+/* OUT points to a const char *. */
 parse_fn parse_sbatch_path;
 
-/* A parser into a bool: whether the mode is "append". */
+/* OUT points to a bool, which says whether the mode is "append". */
 parse_fn parse_open_mode;
 
-/* A parser of "[type:]count" into a struct gpu_request. */
+/* Parses "[type:]count". OUT points to a struct gpu_request. */
 parse_fn parse_gpus;
 
-/* Parsers into a whole struct request. */
+/* For these parsers OUT is the struct request itself, not one of its members. */
 parse_fn parse_node_range;  /* "2-4" or "2,4,8" */
 parse_fn parse_sbatch_time; /* rounds up to whole minutes, as Slurm does */
 parse_fn parse_gres, parse_tres_per_task, parse_exclusive, parse_nodelist;

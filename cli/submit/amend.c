@@ -32,8 +32,9 @@ static struct texts without(struct arena *arena, struct texts all, struct texts 
     return left;
 }
 
-/* Clears what merging the flags over the OLD spec could not: a member that a flag sets to zero, and
- * members that a flag makes obsolete, such as the files of a job that gets --here. */
+/* Clears the members of the OLD spec that merging the flags over it would wrongly keep: a member
+ * that a flag sets to zero, and members that a flag makes obsolete, such as the files of a job that
+ * gets --here. */
 static void clear_outdated(struct spec *old, const struct job_settings *given)
 {
     const struct resources *asked = &given->spec.resources;
@@ -70,8 +71,8 @@ static void clear_outdated(struct spec *old, const struct job_settings *given)
         old->tasks.only = NULL;
 }
 
-/* Where a resource no longer equals what the header's lines state, it is from now on a plain total,
- * and no longer counted per node, task or GPU. */
+/* If the spec's amount of a resource differs from what the header's lines state, that resource
+ * becomes a plain total, which is not scaled with the nodes, tasks or GPUs. */
 static void drop_outdated_bases(struct spec *spec)
 {
     struct header_lines *lines = &spec->needs.lines;
@@ -83,8 +84,9 @@ static void drop_outdated_bases(struct spec *spec)
         lines_are_outdated(lines, LINE_MEMORY, asked) ? IN_ALL : lines->bases.memory;
 }
 
-/* Reads the header's lines into a spec that lacks them, as one that another program made may. */
-static void find_lines(struct arena *arena, struct spec *spec)
+/* A spec that another program made may lack its header's lines. This reads them from the spec's
+ * script. */
+static void add_missing_lines(struct arena *arena, struct spec *spec)
 {
     struct header header;
 
@@ -129,7 +131,7 @@ int amend_spec(struct arena *arena, const struct job_settings *given, struct spe
 {
     struct spec flags = given->spec;
 
-    find_lines(arena, spec);
+    add_missing_lines(arena, spec);
     change_resources(arena, given->spec.resources, spec);
     flags.resources = (struct resources){ .time_s = flags.resources.time_s };
     request_name_gpus(arena, &given->spec.resources, &flags.resources);
@@ -193,10 +195,11 @@ static bool has_line(struct line_list list, const struct header_line *wanted)
     return false;
 }
 
-/* Gives the spec the lines of the NEW header. The lines of HAD that the OLD header lacks were typed
- * after `berth sbatch`, and they stay. */
-static void follow_lines(struct arena *arena, struct header_lines had, const struct header *old,
-                         const struct header *new, struct spec *spec)
+/* Gives the spec the lines of the NEW header. HAD are the lines that the spec had before. Any of
+ * them that is not in the OLD header was typed after `berth sbatch`, and stays in the spec. */
+static void replace_header_lines(struct arena *arena, struct header_lines had,
+                                 const struct header *old, const struct header *new,
+                                 struct spec *spec)
 {
     struct request kept = { .lines = new->lines.list };
     bool is_same = record_equal(&lines_schema, &old->lines, &new->lines);
@@ -250,7 +253,7 @@ int amend_script(struct arena *arena, struct spec *spec, const char *script, str
     if (record_from_json(arena, &spec_schema, json_keep(arena, json_deep_copy(json)), spec, err)
         < 0)
         return -1;
-    follow_lines(arena, had, &old, &new, spec);
+    replace_header_lines(arena, had, &old, &new, spec);
     spec->script = bytes_of(script);
     return 0;
 }

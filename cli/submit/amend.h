@@ -16,8 +16,9 @@
 int amend_fetch(struct session *session, struct reference id, const struct spec *given,
                 struct draft *draft, struct error *err);
 
-/* Applies the GIVEN options to the spec. A resource that was not given, and that the header states
- * per node, task, CPU or GPU, is scaled to match the change. */
+/* Applies the GIVEN options to the spec. If the header states a resource per node, task, CPU or
+ * GPU, and no option gives that resource, it is scaled with the new number of nodes, tasks, CPUs or
+ * GPUs. */
 int amend_spec(struct arena *arena, const struct job_settings *given, struct spec *spec,
                struct error *err);
 

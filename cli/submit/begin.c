@@ -91,8 +91,8 @@ static bool read_day(const char *text, int64_t *time_ms)
     return texts_have(TEXTS("today", "tomorrow"), text);
 }
 
-static int finish(bool is_valid, const char *text, const char *examples, int64_t *time_ms,
-                  struct error *err)
+static int check_begin_time(bool is_valid, const char *text, const char *examples, int64_t *time_ms,
+                            struct error *err)
 {
     if (!is_valid)
         return fail(err, ERROR_INVALID, "'%.80s' is not a time such as %s", text, examples);
@@ -110,13 +110,13 @@ int parse_begin(struct arena *arena, const char *text, void *out, struct error *
     bool is_delay = delay ? read_delay(arena, delay, &seconds) : read_duration(lower, &seconds);
 
     *time_ms = clock_now() + MIN(seconds, 2 * LIMIT_TIME_S) * SECOND_MS;
-    return finish(is_delay || clock_parse(text, time_ms) || read_clock(lower, time_ms)
-                      || read_day(lower, time_ms),
-                  text, "now+2hours, 16:00, tomorrow or 2027-03-01T08:00", time_ms, err);
+    return check_begin_time(is_delay || clock_parse(text, time_ms) || read_clock(lower, time_ms)
+                                || read_day(lower, time_ms),
+                            text, "now+2hours, 16:00, tomorrow or 2027-03-01T08:00", time_ms, err);
 }
 
-/* As in qsub, a time that has passed means the next day, month or year: the smallest of those that
- * the text leaves out. */
+/* As in qsub, a time that has passed is moved to the next day, month or year, whichever is the
+ * smallest unit that the text leaves out. */
 int parse_qsub_begin(struct arena *arena, const char *text, void *out, struct error *err)
 {
     static const char *const formats[] = { "%H%M", "%d%H%M", "%m%d%H%M", "%y%m%d%H%M",
@@ -133,5 +133,5 @@ int parse_qsub_begin(struct arena *arena, const char *text, void *out, struct er
     if (rest && form < COUNT(next) && time_ms_of(tm) < clock_now() - 60 * SECOND_MS)
         ++*next[form];
     *(int64_t *)out = time_ms_of(tm);
-    return finish(text_equal(rest, ""), text, "1630 or 202703010800", out, err);
+    return check_begin_time(text_equal(rest, ""), text, "1630 or 202703010800", out, err);
 }

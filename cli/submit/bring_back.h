@@ -5,8 +5,9 @@
 #include "berth/model/spec.h"
 #include "client/session.h"
 
-/* Downloads what the job or group ID wrote, and what the jobs whose files it took wrote. The
- * current folder then looks as if they had all run in it. */
+/* Downloads the files that the job or group ID wrote, and the files of the earlier jobs in its
+ * chain, which are the jobs whose files it took. The current folder then looks as if all of those
+ * jobs had run in it. */
 int bring_back(struct session *session, struct reference id, struct error *err);
 
 #endif

@@ -74,7 +74,7 @@ static int parse_takes(struct arena *arena, const char *text, void *out, struct 
     return parse_texts(arena, text, out, err);
 }
 
-/* Parses --time into a whole struct spec. */
+/* Parses --time. OUT is the struct spec itself, not one of its members. */
 static int parse_limit(struct arena *arena, const char *text, void *out, struct error *err)
 {
     struct spec *spec = out;
@@ -94,7 +94,7 @@ static int parse_preference(struct arena *arena, const char *text, void *out, st
 
 /* Unlike --signal in a header, this signal goes to the batch script itself by default, as with
  * sbatch's "B:". */
-static int parse_signal(struct arena *arena, const char *text, void *out, struct error *err)
+static int parse_signal_flag(struct arena *arena, const char *text, void *out, struct error *err)
 {
     *(const char **)out = strchr(text, ':') ? text : text_format(arena, "B:%s", text);
     return parse_warning(arena, text, &(struct warning_signal){ 0 }, err);
@@ -182,7 +182,7 @@ const struct flag job_flags[] = {
       "after a failure, try again up to N times" },
     { "--resume", "N", parse_count, AT(spec.policy.resume),
       "after the time limit or a lost node, go on from its files up to N times" },
-    { "--signal", "USR1@120", parse_signal, AT(spec.script_options.signal),
+    { "--signal", "USR1@120", parse_signal_flag, AT(spec.script_options.signal),
       "warn it that many seconds before its time limit" },
     { "--notify", NULL, NULL, AT(notify), "tell me when it ends; see `berth user set`" },
     { "--dry-run", NULL, NULL, AT(dry_run),
@@ -238,8 +238,8 @@ static void warn(struct arena *arena, const char *path, const struct header *hea
                  texts_join(arena, header->unused, ", "));
 }
 
-/* Points out an option of Berth's that comes after the script, and so goes to the script. The
- * script may really have such an option, so the note is printed only on a terminal. */
+/* Prints a note if one of Berth's options comes after the script's name, where it is passed to the
+ * script. The script may really have such an option, so the note is printed only on a terminal. */
 static void note_late_option(const struct invocation *call)
 {
     struct texts ours = TEXTS("--gpus", "--time", "--cluster", "--array", "--sweep", "--after",

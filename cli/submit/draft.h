@@ -1,5 +1,5 @@
-/* A draft is a job that is ready to be sent: its spec, its secrets and the list of its files. This
- * makes one from the command line of `submit` or `run`. */
+/* A draft is a job that is ready to be sent: its spec, its secrets and the list of its files. The
+ * functions here make a draft from the command line of `submit` or `run`. */
 #ifndef CLI_SUBMIT_DRAFT_H
 #define CLI_SUBMIT_DRAFT_H
 

@@ -44,9 +44,9 @@ static int refuse_named_links(struct arena *arena, const struct spec *spec, stru
     return 0;
 }
 
-/* A rough reading of a script, not a shell. It stops after the first real program, which might
- * create any file. It skips paths that are computed or conditional, and paths that look like
- * outputs. */
+/* The state of a rough search for the files that a script reads. The reader is not a shell. It
+ * stops after the first command that it does not know, since that program might create any file. It
+ * skips paths that are computed or conditional, and paths that look like outputs. */
 struct reader {
     struct arena *arena;
     const struct scan *scan;
@@ -86,8 +86,9 @@ static bool is_sent(const struct reader *self, const char *path)
     return !*path || text_equal(text_until(self->arena, path, "/"), ".git");
 }
 
-/* Whether PATH leads through a link to outside the root. Such a link gets here only if .berthignore
- * names it, which says that the job does not need it. */
+/* Whether PATH leads through a symbolic link to outside the root. refuse_named_links() has already
+ * refused such a link unless .berthignore names it, and then the user has said that the job does
+ * not need the link. */
 static bool is_behind_link(const struct reader *self, const char *path)
 {
     const char *whole = path_join(self->arena, self->scan->root, path);
@@ -162,14 +163,14 @@ static void read_command(struct reader *self, struct texts words)
     struct texts readers =
         TEXTS("cd", "source", ".", "export", "cat", "head", "tail", "wc", "cp", "ln");
     struct texts writers = TEXTS("mkdir", "rm", "touch", "tee");
-    struct texts idle = TEXTS("module", "ml", "conda", "mamba", "micromamba", "set", "unset",
-                              "echo", "printf", "date", "hostname", "pwd", "ulimit", "umask",
-                              "nvidia-smi", "trap", "ls", "which", "eval");
+    struct texts harmless = TEXTS("module", "ml", "conda", "mamba", "micromamba", "set", "unset",
+                                  "echo", "printf", "date", "hostname", "pwd", "ulimit", "umask",
+                                  "nvidia-smi", "trap", "ls", "which", "eval");
     const char *command = NULL, *lead = "";
 
     FOR_EACH (word, words) {
         const char *value = strrchr(*word, '>') ? strrchr(*word, '>') : strchr(*word, '=');
-        bool is_copy = texts_have(TEXTS("cp", "ln"), command) && word == LIST_LAST(words);
+        bool is_copy_target = texts_have(TEXTS("cp", "ln"), command) && word == LIST_LAST(words);
 
         if (!command && !value
             && texts_have(
@@ -179,9 +180,9 @@ static void read_command(struct reader *self, struct texts words)
             return;
         if (value)
             read_path(self, arena_copy(self->arena, *word, value - *word + 1), value + 1);
-        else if (texts_have(writers, command) || is_copy)
+        else if (texts_have(writers, command) || is_copy_target)
             read_path(self, ">", *word);
-        else if (command ? !texts_have(idle, command) || strchr(lead, '>')
+        else if (command ? !texts_have(harmless, command) || strchr(lead, '>')
                          : strchr(*word, '/') != NULL)
             read_path(self, lead, *word);
         if (text_equal(command, "cd"))
@@ -190,7 +191,7 @@ static void read_command(struct reader *self, struct texts words)
         lead = **word == '-' || (value && !value[1]) || text_equal(*word, "cd") ? *word : "";
     }
     self->has_stopped |= command && !texts_have(readers, command) && !texts_have(writers, command)
-                         && !texts_have(idle, command);
+                         && !texts_have(harmless, command);
 }
 
 static void read_script(struct reader *self, const char *script)

@@ -59,9 +59,9 @@ static int post_job(struct session *session, struct idempotent_request *request,
 }
 
 /* RECEIPT names a job that an earlier command made. Returns 1 if this command should make a new job
- * all the same. That is so if the job was cancelled. It is also so if the earlier command was
- * interrupted, and its job has since ended without success, or had other files than this command
- * has. */
+ * all the same, which it should in two cases. One is that the job was cancelled. The other is that
+ * the earlier command was interrupted, its job has ended, and that job either did not succeed or
+ * had other files than this command has. */
 static int needs_new_job(struct session *session, bool was_interrupted, bool has_same_files,
                          const struct receipt *receipt, struct error *err)
 {
@@ -121,8 +121,8 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
     struct arena *arena = session->arena;
 
     /* The identity of the request leaves out the files, since even a shell's `2>errors` changes
-     * them between two tries. It also leaves out the time to begin, which may be counted from
-     * now. */
+     * them between two tries. It also leaves out the time of --begin, since a time such as
+     * "now+2hours" differs at each try. */
     struct spec stable = draft->spec;
 
     stable.policy.begin_at = 0;

@@ -76,7 +76,7 @@ int signing_follow(struct session *session, const struct spec *spec, struct sign
 int signing_resume(struct session *session, struct reference id, struct spec *spec,
                    struct signing *signing, struct error *err)
 {
-    const char *only = spec->tasks.only; /* for one task, this is where the server names it */
+    const char *only = spec->tasks.only; /* if ID is a task, the server put its index here */
     struct signed_job old;
 
     if (!signing->signer.key)

@@ -1,5 +1,6 @@
-/* Signing jobs with the user's key. Once a user has a key, it signs all that they submit. It never
- * signs a spec that came from the server, unless it had signed that spec before. */
+/* Signing jobs with the user's key. Once a user has a key, the CLI signs every job that they
+ * submit. But it signs a spec that came from the server only if the same key had signed that spec
+ * before. */
 #ifndef CLI_SUBMIT_SIGN_H
 #define CLI_SUBMIT_SIGN_H
 
@@ -16,8 +17,9 @@ struct signing {
 /* Loads the user's key. If there is none, MAKE creates one; without MAKE, the signer has no key. */
 int signer_load(struct arena *arena, bool make, struct signer *signer, struct error *err);
 
-/* If the job comes after a signed job that runs in a folder of the user's own, puts that job's
- * nonce into the signing. The agent checks it before it runs this job in the same folder. */
+/* If the job comes after a signed job that runs in a folder of the user's own (--here or --chdir),
+ * sets the signing's `from` to that earlier job's nonce. The agent checks the nonce before it runs
+ * the new job in the same folder. */
 int signing_follow(struct session *session, const struct spec *spec, struct signing *signing,
                    struct error *err);
 
@@ -30,8 +32,8 @@ int signing_resume(struct session *session, struct reference id, struct spec *sp
 const char *signing_header(struct arena *arena, struct signing *signing, struct bytes spec,
                            const struct secrets *secrets);
 
-/* The route that says where a job would be placed. It is given only the public key, since a server
- * that had a signature could run the job. */
+/* The path of the route that says where a job would be placed. The path carries the public key and
+ * no signature, since a server that had a signature could run the job. */
 const char *signing_placements_path(struct arena *arena, const struct signing *signing);
 
 #endif

@@ -8,8 +8,8 @@
 #include "files/saved_state.h"
 #include "output/progress.h"
 
-/* The real paths of the files that links with a credential's name lead to, as in ".env ->
- * conf/dev". */
+/* The real paths of the targets of the symbolic links that are named like a credential file. If
+ * .env is a link to conf/dev, then conf/dev is a credential too. */
 static struct texts find_linked(struct arena *arena, const struct scan *scan)
 {
     struct texts targets = { 0 };
@@ -22,9 +22,9 @@ static struct texts find_linked(struct arena *arena, const struct scan *scan)
 }
 
 /* Divides the scanned files into ordinary FILES and CREDENTIALS. The EARLIER manifest has no
- * credentials, so a file that is unchanged since then needs no check. A credential that `berth get`
- * downloaded is left out of a job that takes earlier jobs' files, where it would hide a newer
- * version from one of those jobs. */
+ * credentials, so a file that is unchanged since that manifest needs no check. If the job takes the
+ * files of earlier jobs, a credential that `berth get` downloaded is left out, since the local copy
+ * would hide a newer version from one of those jobs. */
 static int set_credentials_apart(struct arena *arena, const struct draft *draft,
                                  struct manifest earlier, struct fetched_files fetched,
                                  struct manifest *files, struct archive_members *credentials,

@@ -24,8 +24,9 @@ static const struct schema own_agent_schema = SCHEMA(FIELD(cluster));
 #undef RECORD
 
 /* The same path on another cluster may hold something else, so --here must know which cluster this
- * is. An agent that runs on this host tells it. Failing that, the agent's folder in $HOME does,
- * since a site's login nodes share their homes. */
+ * host belongs to. That is the cluster of an agent that runs on this host. If no agent does, it is
+ * the cluster that the agent's folder in $HOME names, since a site's login nodes share their
+ * homes. */
 static int find_this_cluster(struct session *session, struct texts *clusters, struct error *err)
 {
     struct arena *arena = session->arena;
@@ -68,7 +69,8 @@ int outline_fetch(struct session *session, struct reference id, struct job_outli
     return 0;
 }
 
-/* Adds a job of --from. If that job has not started yet, it must succeed first, as with --after. */
+/* Adds a job that --from names to the POLICY. If that job has not started yet, the new job waits
+ * for it to succeed, as with --after. */
 static int add_source(struct session *session, const char *id, struct policy *policy,
                       struct error *err)
 {

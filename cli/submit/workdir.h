@@ -17,8 +17,9 @@ int workdir_resolve(struct session *session, const struct job_settings *settings
 /* The jobs and groups whose files a job with this POLICY takes. */
 struct references chain_ids(struct arena *arena, const struct policy *policy);
 
-/* Returns 1 if one of those jobs has a tar snapshot. The paths in such a snapshot are relative to
- * the folder that the job was sent from, and not to the top of the work tree. */
+/* Returns 1 if one of the jobs of chain_ids() has a tar archive as its snapshot. The paths in such
+ * an archive are relative to the folder that the job was sent from, and not to the top of the work
+ * tree. */
 int chain_has_archive(struct session *session, const struct policy *policy, struct error *err);
 
 /* Who sent a job or group, and how far it has got. */

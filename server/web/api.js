@@ -73,7 +73,7 @@ export const get = async (path, query = {}, signal) =>
   parse((await call(withQuery(path, query), { signal })).body);
 
 /**
- * Null at the end of the data, as when a finished job's log has no more bytes.
+ * Returns null at the end of the data, as when a finished job's log has no more bytes.
  * @param {string} path @param {Query} query @param {AbortSignal} [signal]
  */
 export async function getBytes(path, query, signal) {

@@ -1,4 +1,4 @@
-// CSV as `berth --csv` writes it: text stays text in a spreadsheet.
+// CSV as the CLI's --csv writes it, escaped so that a spreadsheet takes no text for a formula.
 import { getAll } from './api.js';
 import { download } from './dom.js';
 import { amount } from './format.js';

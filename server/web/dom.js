@@ -1,4 +1,4 @@
-// Elements are built, never parsed, so no text can become markup.
+// Builds and updates elements. No HTML is ever parsed, so no text can become markup.
 
 /** @typedef {Node | string | number | null | undefined | false} Leaf */
 /** @typedef {Leaf | Leaf[]} Child */
@@ -23,7 +23,8 @@ function setAttribute(element, name, value) {
 const isAttributes = value => value?.constructor === Object;
 
 /**
- * As in h('a.button', { href }, 'Jobs'), or h('p', 'Text'). What is null or false is left out.
+ * Makes an element, as in h('a.button', { href }, 'Jobs') or h('p', 'Text'). An attribute or child
+ * that is null or false is left out.
  * @param {string} selector @param {Attributes | Child} [first] @param {Child[]} children
  */
 export function h(selector, first, ...children) {
@@ -57,7 +58,8 @@ function patch(old, fresh) {
 
 /**
  * Gives an element these children by changing only what differs, so that focus, selection and
- * scrolling outlast a refresh. A child with a data-key is matched only with the same key.
+ * scrolling outlast a refresh. An old child is reused only for a new child that has the same tag
+ * and the same data-key.
  * @param {Element} parent @param {Child[]} children
  */
 export function show(parent, ...children) {

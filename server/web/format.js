@@ -4,10 +4,10 @@ export const SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 *
 
 let skew = 0;
 
-/** The server's time: a wall screen's clock is often wrong. */
+/** The time by the server's clock, since a wall screen's own clock is often wrong. */
 export const now = () => Date.now() + skew;
 
-/** @param {number} time as the server has just told it, to the second */
+/** @param {number} time the server's time from its latest reply, exact only to the second */
 export function setClock(time) {
   if (Math.abs(time - now()) > 5 * SECOND) skew = time - Date.now();
 }
@@ -62,7 +62,7 @@ export function date(time, more = {}) {
 }
 
 /**
- * A date in UTC, by which an allocation counts its days.
+ * A date in UTC, since an allocation counts its days in UTC.
  * @param {string | number} time
  */
 export const day = time => date(time, { timeZone: 'UTC' });

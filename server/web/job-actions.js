@@ -34,9 +34,9 @@ function rerunNotes(spec, user, own) {
 }
 
 /**
- * A rerun takes the same files as before, and waits for no job whose files it does not take.
- * A rerun of another member's job names those jobs in files_of, so that the server refuses it
- * rather than run it without the files.
+ * Prepares the policy for a rerun: `after` keeps only the jobs whose files the old job took. If the
+ * old job is another member's, those jobs also go into `files_of`. The server then refuses the
+ * rerun, and does not run it without their files.
  * @param {Spec} spec @param {string} user whose job it was @param {boolean} own
  */
 async function keepInputs({ policy }, user, own) {

@@ -8,7 +8,8 @@ export const NEVER = Infinity;
 const AFTER_OUTAGE = 2 * SECOND, AFTER_REFUSAL = 30 * SECOND;
 
 /**
- * A hidden tab makes no calls, since a browser has only six connections for all its tabs.
+ * Waits `ms`, and then until the tab is visible. A hidden tab should make no calls, since a browser
+ * shares six connections to a server among all its tabs.
  * @param {number} ms
  */
 async function pause(ms) {
@@ -24,7 +25,7 @@ async function pause(ms) {
  * @param {Element} target
  * @param {AbortSignal} signal
  * @param {(signal: AbortSignal) => Promise<number>} pass
- * @returns {() => void} drops the pass that is under way, and starts one now
+ * @returns {() => void} a function that aborts the current pass, and starts the next at once
  */
 export function keepFresh(target, signal, pass) {
   let current = new AbortController();

@@ -35,7 +35,7 @@ function address() {
 }
 
 /**
- * Ends what the last page was doing.
+ * Stops the previous page's calls, closes its dialog, and draws the frame for the page `title`.
  * @param {string} title
  */
 function leavePage(title) {
@@ -71,7 +71,7 @@ function drawSignIn(error) {
 function drawPage() {
   if (!session) return;
   const { path, query } = address(), page = PAGES.find(each => each.path.test(path));
-  const stays = path === shownPath && !main.querySelector('form'); // a list starts at its top
+  const stays = path === shownPath && !main.querySelector('form'); // a job list scrolls to the top
 
   leavePage(page?.section ?? 'Not found');
   shownPath = path;
@@ -92,7 +92,7 @@ function unlessSignedOut(error) {
 }
 
 /**
- * Returns the server's refusal, if there is one.
+ * Signs in with the code of a link. Returns the server's refusal of the code, or else null.
  * @param {string} code
  */
 async function redeem(code) {
@@ -121,7 +121,7 @@ async function checkSession() {
 }
 
 /**
- * "/" goes to the search.
+ * The "/" key moves the focus to the search field.
  * @param {KeyboardEvent} event
  */
 function onKey(event) {

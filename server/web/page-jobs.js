@@ -1,4 +1,4 @@
-// The lab's history, and a group's tasks. The filters are kept in the address.
+// The lab's history, and a group's tasks. The filters are kept in the page's URL.
 import { get, withQuery } from './api.js';
 import { allRows, csvButton } from './csv.js';
 import { h, show } from './dom.js';
@@ -23,7 +23,7 @@ const EXPORTED = ['id', 'group', 'name', 'user', 'project', 'tags', 'state', 'cl
 const STATE_SETS = { [UNFINISHED.join()]: 'not ended', 'failed,timeout,lost': 'ended badly' };
 
 /**
- * A menu's options. The value that the address names is always among them.
+ * A menu's options. The `chosen` value, which comes from the URL, is always among them.
  * @param {string[]} values @param {string} chosen
  */
 const options = (values, chosen) => [...new Set(['', ...values, chosen])].map(value =>
@@ -48,7 +48,7 @@ function filterFields(filters, ofGroup, signal) {
     return element;
   }
   /**
-   * A field for a date. The address may instead have a time, or an age such as 7d.
+   * A field for a date. If the URL has a time, or an age such as 7d, a text field is used instead.
    * @param {string} name
    */
   const dateInput = name =>

@@ -12,7 +12,7 @@ import { badge, card, empty, legend, loading, meter, tile } from './parts.js';
 /** @typedef {import('./types.js').Job} Job */
 
 /**
- * In `active` and `ended` a group is one row; in `running` each task is.
+ * In `active` and `ended` a whole group is one row. In `running` each task has its own row.
  * @typedef {{clusters: Cluster[], agents: Agent[], balances: import('./types.js').Balance[],
  *     running: Job[], active: Job[], ended: Job[]}} Lab
  */
@@ -43,7 +43,8 @@ const sum = (items, size) => items.reduce((total, item) => total + size(item), 0
 const sorted = (items, rank) => [...items].sort((a, b) => rank(a) - rank(b));
 
 /**
- * The tasks of a pack share one job of the scheduler's, and each task lists all of that job's GPUs.
+ * The number of GPUs that these jobs hold. The tasks of a pack share one job of the scheduler's,
+ * and each task lists all of that job's GPUs, so a pack is counted once.
  * @param {Job[]} running
  */
 export function gpusHeld(running) {

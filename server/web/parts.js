@@ -43,7 +43,7 @@ export const ago = time => h('time', { datetime: time, title: dateAndTime(time) 
 /** @typedef {{tone: string, size: number, label: string}} Share */
 
 /**
- * A bar of shares; what they leave of `total` stays empty.
+ * A bar with a segment for each share. If the shares sum to less than `total`, the rest is empty.
  * @param {Share[]} shares @param {number} total
  */
 export function meter(shares, total) {
@@ -66,7 +66,7 @@ export const facts = rows => h('dl.facts', rows.filter(([, value]) => value).map
 
 /**
  * A `kind` is one or more classes: "number", "wide" for a column that takes the spare room, "minor"
- * for a column that a phone leaves out.
+ * for a column that a phone leaves out, "extra" for a column that a narrow window leaves out too.
  * @template Row
  * @typedef {{title: string, kind?: string, cell: (row: Row) => Child}} Column
  */

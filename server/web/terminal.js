@@ -41,7 +41,10 @@ function indexedColour(index) {
   return `rgb(${levels.join(' ')})`;
 }
 
-/** @param {Look} look @param {number[]} codes of "select graphic rendition"; they are used up */
+/**
+ * Returns `look` with the codes of an ESC [ ... m sequence applied. This empties `codes`.
+ * @param {Look} look @param {number[]} codes
+ */
 function restyled(look, codes) {
   for (let code; (code = codes.shift()) !== undefined;) {
     const layer = [4, 10].includes(Math.floor(code / 10)) ? 'background' : 'colour';
@@ -97,7 +100,7 @@ export class Terminal {
   }
 
   /**
-   * Returns how much of the text it has used.
+   * Handles the escape sequence that starts at `at`, and returns how many characters to skip.
    * @param {string} text @param {number} at
    */
   #escape(text, at) {
@@ -112,7 +115,7 @@ export class Terminal {
   }
 
   /**
-   * Nothing clears the screen: what a job has printed stays.
+   * Carries out an ESC [ command. Clearing the screen is ignored, so that no output is lost.
    * @param {string} command @param {number[]} numbers
    */
   #obey(command, numbers) {
@@ -130,7 +133,7 @@ export class Terminal {
     this.#column = Math.max(0, Math.min(column, MOST_COLUMNS));
   }
 
-  /** @param {number} part of the line: 0 from the cursor, 1 up to it, 2 all */
+  /** @param {number} part what to erase: 0 from the cursor on, 1 up to the cursor, 2 the line */
   #erase(part) {
     const line = this.lines[this.#row];
     if (part === 1) line.characters.fill(' ', 0, this.#column + 1);
@@ -165,7 +168,7 @@ export class Terminal {
 }
 
 /**
- * A line as stretches that look alike.
+ * Splits a line into runs of characters that have the same colours and style.
  * @param {Line} line
  */
 export function stretches({ characters, looks }) {
