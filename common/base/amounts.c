@@ -26,7 +26,7 @@ static const char *plain_spaces(struct arena *arena, const char *text)
     return text_trim(arena, buf_text(&plain));
 }
 
-/* The digits of "1234" or "1,234", or NULL. */
+/* The digits of "1234" or "1,234", without separators; NULL if the groups are malformed. */
 static const char *ungrouped(struct arena *arena, const char *whole)
 {
     char separator = whole[strspn(whole, DIGITS)];
@@ -57,10 +57,10 @@ bool read_amount(struct arena *arena, const char *text, char decimal_mark, int64
     return true;
 }
 
-/* Reads a number whose decimal mark is not known. "1,234" can be read in two ways, and so can
- * "1.234". Berth's own decimal mark is the point, so "1.234" is a decimal, while "1,234" is refused
- * as ambiguous. People rarely end decimals with a zero, so "10,000" means ten thousand, and "2.500"
- * is refused. */
+/* Reads a number whose decimal mark may be a point or a comma. Where both readings are valid:
+ * "1.234" is a decimal, since the point is Berth's own decimal mark, but "1,234" is refused as
+ * ambiguous. People rarely end decimals with a zero, so "10,000" is ten thousand, and "2.500" is
+ * refused as ambiguous. */
 static int read_either(struct arena *arena, const char *number, int64_t *amount, struct error *err)
 {
     int64_t with_point = 0, with_comma = 0;

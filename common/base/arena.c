@@ -64,9 +64,9 @@ void arena_free(struct arena *arena)
     }
 }
 
-/* All threads use one heap, since a heap for each would keep the sum of their peaks. And freed
- * buffers stay in the heap: getting new pages from the kernel for each piece would halve the speed
- * of a transfer. */
+/* All threads use one heap, since with a heap for each thread the process would hold the sum of the
+ * threads' peaks. And freed buffers stay in the heap: getting new pages from the kernel for each
+ * piece would halve the speed of a transfer. */
 void arena_tune_heap(void)
 {
 #ifdef __GLIBC__

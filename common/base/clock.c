@@ -60,7 +60,8 @@ const char *clock_format_exact(struct arena *arena, int64_t time_ms)
     return format_utc(arena, time_ms, text_format(arena, ".%03d", (int)(time_ms % SECOND_MS)));
 }
 
-/* strptime() takes the 31st of any month. Normalising moves such a day into the next month. */
+/* strptime() accepts the 31st of any month. Normalising moves a day that does not exist into the
+ * next month, which is how it is detected here. */
 static bool is_on_calendar(struct tm date)
 {
     int day = date.tm_mday;

@@ -17,7 +17,7 @@
 #define BINARY_PROBE (8 * KIB) /* a file with a NUL in so many bytes is not text */
 #define LONG_CREDENTIAL 20     /* bytes; the credentials in examples are shorter */
 #define PEM_MOST 7000          /* bytes of a key: RSA with 8,192 bits has fewer */
-#define NEAR 32       /* bytes between a name and a value that a call or a declaration gives it */
+#define NEAR 32                /* most bytes between a name and its value, in nearby_value() */
 #define PEM_PROBE 200 /* a key's base64 must begin within so many bytes of its BEGIN line */
 
 #define RECORD struct credential_files
@@ -54,7 +54,8 @@ static char first(struct bytes text)
     return text.size > 0 ? *text.data : '\0';
 }
 
-/* The start of TEXT whose bytes are in ALPHABET, or with WANTED false are not. */
+/* The longest prefix of TEXT whose bytes are all in ALPHABET. If WANTED is false, the longest
+ * prefix with no byte in ALPHABET. */
 static struct bytes take(struct bytes text, const char *alphabet, bool wanted)
 {
     size_t size = 0;
@@ -106,8 +107,8 @@ static bool contains(struct bytes text, const char *part)
 
 enum likelihood {
     ORDINARY,
-    POSSIBLY, /* as LOSS_KEY or API_KEY_WORK, which are ordinary with a word as their value */
-    PERHAPS,  /* as TOKEN or DB_PASS, which are ordinary in a program or in data */
+    POSSIBLY, /* LOSS_KEY, API_KEY_WORK: no credential if the value is ordinary words */
+    PERHAPS,  /* TOKEN, DB_PASS: a credential as a variable, but common in code and data */
     SURELY,
 };
 
@@ -188,8 +189,9 @@ static enum likelihood classify_name(struct bytes name)
     return ORDINARY;
 }
 
-/* Values. A function here that returns struct bytes looks at one word and at what follows it. It
- * returns the credential that the word begins or announces, or no data. */
+/* Values. Each function here that returns struct bytes looks at one word and the text after it. If
+ * a credential starts with that word, or follows it as its value, the function returns the
+ * credential. Otherwise it returns `nothing`. */
 
 static const struct bytes nothing = { 0 };
 
@@ -352,8 +354,8 @@ static struct bytes url_password(struct bytes after)
                : nothing;
 }
 
-/* A password after an option whose name does not say so: "sshpass -p PASSWORD", "-u
- * ada:PASSWORD". */
+/* A password after an option whose name does not reveal it, as in `sshpass -p PASSWORD` or curl's
+ * `-u ada:PASSWORD`. */
 static struct bytes option_password(struct bytes word, struct bytes after)
 {
     bool is_sshpass = starts_with(after, " -p") && is_one_of(word, " sshpass ");
@@ -373,7 +375,8 @@ static struct bytes option_password(struct bytes word, struct bytes after)
                : nothing;
 }
 
-/* The syntax that gives a value to a name. The later forms are more often innocent. */
+/* The syntax that gives a value to a name. The later a form is in this list, the less often its
+ * value is a credential. */
 enum assignment_form {
     AS_SETTING, /* NAME=VALUE or --name=VALUE: only a shell or a .env file has that */
     AS_WORD,    /* --name VALUE, which prose has too */

@@ -18,7 +18,7 @@ static const char *const months[] = { "january",   "february", "march",    "apri
                                       "may",       "june",     "july",     "august",
                                       "september", "october",  "november", "december" };
 
-/* Days and months out of range carry over. */
+/* Local midnight on that date. A day or month out of range carries over, as in mktime(). */
 static int64_t midnight(int64_t year, int64_t month, int64_t day)
 {
     struct tm local = {
@@ -46,7 +46,7 @@ static bool date_exists(struct arena *arena, struct date date)
            && clock_parse(date_text(arena, date), &(int64_t){ 0 });
 }
 
-/* These give -1 for a word that is not a year, a month or a small number. */
+/* These four functions return -1 if WORD is not the year, month or number that they read. */
 
 static int64_t year_in(const char *word)
 {
@@ -75,7 +75,8 @@ static int64_t month_in(const char *word)
     return MAX(month_named(word), number_in(word));
 }
 
-/* "2026-03-01", "2026/3", "1 March 2026", "March 2026" or "25.12.2026". Returns 0 for none. */
+/* Reads "2026-03-01", "2026/3", "1 March 2026", "March 2026" or "25.12.2026". Returns 1 for a date,
+ * 0 if TEXT is no date, and -1 if it is not clear which number is the day and which the month. */
 static int read_calendar(struct arena *arena, const char *text, struct time_range *range,
                          struct error *err)
 {
@@ -121,7 +122,7 @@ static struct time_range days_from(struct tm now, int offset, int count)
                                 midnight(year, month, day + count) - 1 };
 }
 
-/* A day or month on the calendar, or an exact time. Returns 0 for none. */
+/* Reads a day, a month or an exact time. Returns 1, 0 or -1, as read_calendar() does. */
 static int read_date(struct arena *arena, const char *text, struct time_range *range,
                      struct error *err)
 {

@@ -77,8 +77,10 @@ static struct range range_of(const char *text)
                            *end == '-' ? strtoll(end + 1, NULL, 10) : first };
 }
 
-/* "n9" and "n10" are of one series, as are "n09" and "n10"; "n9" and "n010" are not. */
-static bool is_of_series(const char *text, struct range range, const char *host, struct range own)
+/* Whether HOST is numbered like the name or range TEXT: it has the same stem and the same padding
+ * with zeros. "n10" is numbered like "n9" and like "n09", but "n010" is not like "n9". */
+static bool is_numbered_like(const char *text, struct range range, const char *host,
+                             struct range own)
 {
     return range.stem == own.stem && strncmp(text, host, own.stem) == 0
            && (own.width == range.width
@@ -90,7 +92,7 @@ void host_ranges_add(struct arena *arena, struct texts *ranges, const char *host
     const char *last = ranges->count > 0 ? *LIST_LAST(*ranges) : "";
     struct range range = range_of(last), own = range_of(host);
 
-    if (is_of_series(last, range, host, own) && own.first == range.last + 1)
+    if (is_numbered_like(last, range, host, own) && own.first == range.last + 1)
         *LIST_LAST(*ranges) = text_format(arena, "%.*s[%0*" PRId64 "-%s]", (int)range.stem, last,
                                           (int)range.width, range.first, host + own.stem);
     else
@@ -104,7 +106,7 @@ bool host_ranges_have(struct texts ranges, const char *host)
     FOR_EACH (text, ranges) {
         struct range range = range_of(*text);
 
-        if (is_of_series(*text, range, host, own) && own.first >= range.first
+        if (is_numbered_like(*text, range, host, own) && own.first >= range.first
             && own.first <= range.last)
             return true;
     }

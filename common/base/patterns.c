@@ -26,7 +26,7 @@ static void add_rule(struct arena *arena, struct patterns *rules, size_t depth, 
     if (*pattern != '/' && parts.count == 1) /* a bare name matches at any depth */
         LIST_ADD(arena, rule.parts, ANY_FOLDERS);
     texts_add_all(arena, &rule.parts, parts);
-    if (text_equal(*LIST_LAST(parts), ANY_FOLDERS)) /* what is inside, not the folder itself */
+    if (text_equal(*LIST_LAST(parts), ANY_FOLDERS)) /* a folder's contents, not the folder */
         LIST_ADD(arena, rule.parts, "*");
     LIST_ADD(arena, *rules, rule);
 }

@@ -7,7 +7,7 @@
 struct dialect {
     const char *scheduler;
 
-    /* Shell words that expand, inside the job, to its id and to the times it was requeued. */
+    /* Shell words that expand, inside the job, to its id and to how often it has been requeued. */
     const char *job_id, *restarts;
 
     /* A shell command that prints the job's nodes, one to a line and each once. */
@@ -17,14 +17,17 @@ struct dialect {
      * neither. */
     void (*write_directives)(struct buf *script, const struct batch *batch, const char *log);
 
-    /* What comes before a QoS, and before a Unix group, in an option. NULL if it takes none. */
+    /* The start of the option that names a QoS, such as "--qos=", and of the option that names a
+     * Unix group. NULL if the scheduler has no such option. */
     const char *qos_option, *group_option;
 
-    /* What comes before the id of a job that must end first, in any way. */
+    /* The start of the option that makes a job wait until another job has ended in any way. The
+     * other job's id follows it. */
     const char *after_option;
 
-    /* The command for an interactive job, and what follows its options: the words before a script,
-     * or the words for a login shell. NULL if the scheduler has no interactive jobs. */
+    /* `interactive` is the command that asks for an interactive job, or NULL if the scheduler has
+     * none. After the command's options comes either `before_script` and a script, or
+     * `login_shell`. */
     const char *interactive, *before_script, *login_shell;
 
     /* The command for a shell beside a running job, with {id}, {node} and {work}. */
@@ -40,15 +43,16 @@ bool slurm_warns_steps(const struct batch *batch, const struct warning_signal *w
 /* Reads the signal that warns the job of its time limit. Returns false if the job wants none. */
 bool batch_warning(struct arena *arena, const struct batch *batch, struct warning_signal *warning);
 
-/* Whether the script's own lines of that KIND can be passed on, because they still say what the
- * offer is to be asked for. If not, Berth writes directives of its own for that quantity. */
+/* Whether the user's header lines of that KIND can be passed to the scheduler as written. They must
+ * be for this scheduler, and agree with the job's shape on this offer. If not, Berth writes its own
+ * directives for that quantity. */
 bool lines_still_apply(const struct batch *batch, enum line_kind kind);
 
 /* The script's lines that state no quantity and that apply on this offer, except those inside PBS's
  * chunks. */
 struct line_list lines_passed(struct arena *arena, const struct batch *batch);
 
-/* The options that --option has for this cluster. */
+/* The options that the user gave for this cluster with --option. */
 struct texts user_options(struct arena *arena, const struct batch *batch);
 
 /* NULL if there is none of that name. */

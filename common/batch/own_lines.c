@@ -1,4 +1,4 @@
-/* Which of a script's own lines a scheduler is given. */
+/* Decides which lines of the user's header are passed to the scheduler as written. */
 #include <string.h>
 #include <strings.h>
 
@@ -16,7 +16,7 @@ bool lines_still_apply(const struct batch *batch, enum line_kind kind)
         resources_on(batch->shape->nodes, batch->scheduler, offer, &batch->spec->resources, lines);
     bool has_its_cpus = offer_cpus(offer, &asked) <= MAX(asked.cpus, asked.nodes);
 
-    FOR_EACH (line, lines->list) /* Slurm refuses lines about GPUs where it counts none */
+    FOR_EACH (line, lines->list) /* a Slurm that counts no GPUs refuses lines about them */
         if (offer->gpus_per_node && line->kind == kind
             && (kind == LINE_GPUS || strstr(line->option, "-per-gpu")))
             return false;

@@ -119,7 +119,7 @@ void pbs_write_closing(struct buf *script, const struct batch *batch, const char
         pbs_directive(script, "%s", *option);
 
     /* These come last, so that no option of the offer can undo them. "-r n" forbids reruns: PBS
-     * does not tell a job that it is a rerun, so the gate would turn the job away. */
+     * does not tell a job that it is a rerun, so the gate would not let the rerun start. */
     pbs_directive(script, "-N " BATCH_NAME_PREFIX "%s",
                   batch_tag(arena, batch->attempt_id, batch->name));
     pbs_directive(script, "-r n -m n");

@@ -10,7 +10,7 @@
 #define PBS_ATTACH "ssh -t {node} \"cd $(printf %q {work}); bash -l\""
 #define PBS_HOSTS "awk '!seen[$0]++' \"$PBS_NODEFILE\""
 
-/* COUNT nodes, and what each is asked for. */
+/* A request for `count` nodes, each with these tasks, CPUs and GPUs. */
 struct chunk {
     int64_t count, tasks, cpus, gpus;
 };
@@ -27,16 +27,16 @@ const char *pbs_size(struct arena *arena, int64_t mib); /* "32gb" */
 
 PRINTF_LIKE(2) void pbs_directive(struct buf *script, const char *format, ...);
 
-/* Writes the script's own lines for nodes, tasks, CPUs, GPUs and memory, if they all still apply,
- * and returns whether it did. SELECTOR picks the GPU model, and is added to each chunk with GPUs
- * that lacks it. It may be NULL. */
+/* Writes the user's #PBS lines for nodes, tasks, CPUs, GPUs and memory. If any of them does not
+ * match the placed shape, writes nothing and returns false. SELECTOR, which may be NULL, is the
+ * site's word for the GPU model. It is added to each chunk that asks for GPUs and lacks it. */
 bool pbs_write_own_shape(struct buf *script, const struct batch *batch, const char *selector);
 
 /* The script's items inside a chunk that are not quantities, each with its leading ':'. */
 const char *pbs_chunk_items(struct arena *arena, const struct batch *batch);
 
-/* The directives that come before a dialect's own, and those that come after. The closing ends with
- * a command, so no directive can follow it. */
+/* The opening is the directives before a dialect's resource lines, and the closing is those after
+ * them. The closing ends with a shell command, so no directive can follow it. */
 void pbs_write_opening(struct buf *script, const struct batch *batch);
 void pbs_write_closing(struct buf *script, const struct batch *batch, const char *log);
 

@@ -1,7 +1,7 @@
 /* A batch script has four parts: the scheduler's directives, which its dialect writes (dialect.h);
  * the attempt's settings, as shell variables; the job's settings, with its environment and command;
- * and a line that sources the wrapper. A pooled attempt has no job's settings, since its tasks are
- * chosen later: batch_render_task() writes those. */
+ * and a line that sources the wrapper. The script of a pooled attempt lacks the job's settings,
+ * since its tasks are chosen later. batch_render_task() writes the settings of each task. */
 #include "berth/batch/render.h"
 
 #include <inttypes.h>
@@ -77,8 +77,8 @@ struct texts batch_interpreter(struct arena *arena, const struct spec *spec)
     return words;
 }
 
-/* The script is passed to its interpreter, not executed, which also works on a noexec file
- * system. */
+/* The script is passed to its interpreter, and not executed, so that it runs on a noexec file
+ * system too. */
 static struct texts command_of(struct arena *arena, const struct spec *spec, const char *folder)
 {
     struct texts command = { 0 };
@@ -155,9 +155,9 @@ bool batch_warning(struct arena *arena, const struct batch *batch, struct warnin
     return signal && parse_warning(arena, signal, warning, &ignored) == 0;
 }
 
-/* Whether the warning goes only to the job's steps, as sbatch's --signal does without "B:". USR1
- * and USR2 are exempt: a program catches those only to be warned, so they reach it even outside a
- * step. */
+/* Whether the warning goes only to the job's steps, as sbatch's --signal does without "B:". Never
+ * for USR1 or USR2: a program catches those only as a warning, so Berth sends them to programs
+ * outside any step as well. */
 static bool is_only_for_steps(const struct spec *spec, const struct warning_signal *warning)
 {
     return spec->script_options.signal_is_own && !warning->to_script && !spec->policy.resume

@@ -6,7 +6,7 @@
 
 #include "variables.h"
 
-#define MOST_PATHS 30 /* paths in a script that are tested to choose its first folder */
+#define MOST_PATHS 30 /* the most paths that are tested to choose where a script starts */
 
 /* A shell word for the job's number in the names of its output files. */
 static const char *file_id(const struct batch *batch)
@@ -113,9 +113,9 @@ static bool is_relative_path(const char *word)
            && !text_made_of(word, "./");
 }
 
-/* The paths that show which folder a script expects to start in. That is the target of its first
- * `cd`, up to any variable. If there is no `cd` to a relative path, it is the earlier words that
- * look like relative paths. */
+/* Returns the paths in a script that show which folder it expects to start in. If its first `cd` is
+ * to a relative path, the result is that path alone, or its first part if it has a variable.
+ * Otherwise the result is the words that look like relative paths, up to the first `cd`. */
 static struct texts relative_paths(struct arena *arena, const char *script)
 {
     struct texts lines = text_words(arena, script, "\n"), paths = { 0 };
@@ -146,7 +146,7 @@ static struct texts relative_paths(struct arena *arena, const char *script)
     return paths;
 }
 
-/* PBS starts a script in $HOME. A script is taken to count on that if it names a path that exists
+/* PBS starts a script in $HOME. Berth starts a PBS script there only if it names a path that exists
  * in $HOME, and no path that exists in the job's folder. Any other script starts in the job's
  * folder, so that its results come back. */
 const char *batch_enter(struct arena *arena, const struct spec *spec)

@@ -1,5 +1,5 @@
-/* Slurm's directives. A script that was written for Slurm keeps its own lines for each quantity to
- * which they still apply. */
+/* Slurm's directives. A script that was written for Slurm keeps its own lines for a quantity, such
+ * as CPUs or memory, as long as those lines match the placed shape. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -101,7 +101,8 @@ static bool add_own(struct options *options, const struct batch *batch, enum lin
     return true;
 }
 
-/* --gres is the form that most sites take. It counts by node, and binds no GPU to a task. */
+/* --gres is the form that most sites take. It counts GPUs per node and binds none to a task, so
+ * --gpu-bind stands in for the script's --gpus-per-task. */
 static void add_gpus(struct options *options, const struct batch *batch)
 {
     struct arena *arena = options->arena;
@@ -169,16 +170,16 @@ static void add_shape(struct options *options, const struct batch *batch)
  * out for a job that may get the nodes of several offers. */
 static struct texts add_offer_options(struct options *options, const struct batch *batch)
 {
-    bool is_kept_to_kind = batch->shape->site_options.any_of.count <= 1;
+    bool is_confined = batch->shape->site_options.any_of.count <= 1;
     struct texts others = { 0 };
 
-    if (batch->offer->feature && is_kept_to_kind)
+    if (batch->offer->feature && is_confined)
         add(options, "--constraint", batch->offer->feature);
     FOR_EACH (option, batch->offer->options) {
         const char *constraint = option_constraint(*option),
                    *exclude = text_after(*option, "--exclude=");
 
-        if (constraint && is_kept_to_kind)
+        if (constraint && is_confined)
             add(options, "--constraint",
                 texts_join(options->arena, text_words(options->arena, constraint, "\"' "), ""));
         else if (exclude && !strpbrk(exclude, "\"' "))
@@ -195,9 +196,9 @@ bool slurm_warns_steps(const struct batch *batch, const struct warning_signal *w
            && !batch->spec->policy.resume && batch->pack <= 1;
 }
 
-/* Slurm sends the warning, because it also warns a job that it is about to pre-empt, which a timer
- * in the wrapper could not know. Where the wrapper must hear of the warning, Slurm sends it SIGURG,
- * and the wrapper passes on the signal that the script asked for. */
+/* Slurm sends the warning, and not a timer in the wrapper, because Slurm also warns a job that it
+ * is about to pre-empt. Unless the signal can go straight to the job's steps, Slurm sends SIGURG to
+ * the wrapper, and the wrapper passes on the signal that the script asked for. */
 static void add_warning(struct options *options, const struct batch *batch)
 {
     struct warning_signal warning;

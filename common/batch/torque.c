@@ -3,7 +3,8 @@
 
 #include "pbs.h"
 
-/* A TORQUE that was built without NVIDIA's library only lists the job's GPUs, as "node-gpu2". */
+/* A TORQUE that was built without NVIDIA's library does not set CUDA_VISIBLE_DEVICES. It only lists
+ * the job's GPUs in $PBS_GPUFILE, as "node-gpu2", so this code sets the variable from that file. */
 static const char show_own_gpus[] =
     "if [[ ! ${CUDA_VISIBLE_DEVICES+set} && -s $PBS_GPUFILE ]]; then\n"
     "    own=$(sed -n \"s/^$(head -n 1 \"$PBS_NODEFILE\")-gpu//p\" \"$PBS_GPUFILE\")\n"
@@ -11,7 +12,8 @@ static const char show_own_gpus[] =
     "fi\n";
 
 /* In a gres such as "shared,feature=k40", a bare word is a property of each node with GPUs, and a
- * KEY=VALUE is a resource of the whole job. OF_JOB chooses the second kind. */
+ * KEY=VALUE is a resource of the whole job. Returns the job's resources if OF_JOB is set, and
+ * otherwise the nodes' properties. */
 static struct texts gres_words(struct arena *arena, const struct batch *batch, bool of_job)
 {
     struct texts words = text_words(arena,
@@ -51,8 +53,9 @@ static void write_shape(struct buf *script, const struct batch *batch)
         pbs_directive(script, "-n");
 }
 
-/* Writes the script's own lines, and those job-wide resources of the offer that the script lacks.
- * Returns false if the lines no longer apply, or give one of those resources another value. */
+/* Writes the user's #PBS resource lines, plus the offer's job-wide -l resources that they lack.
+ * Writes nothing and returns false if the lines do not match the placed shape, or give such a
+ * resource another value. */
 static bool write_own_shape(struct buf *script, const struct batch *batch)
 {
     struct arena *arena = script->arena;

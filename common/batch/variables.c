@@ -31,8 +31,9 @@ static bool belongs_to(const char *name, const char *scheduler)
                                       : scheduler_is_pbs(scheduler);
 }
 
-/* Whether the script tests if NAME, a variable of another scheduler than its own, is set. That is
- * how scripts find out where they run, so Berth must not set NAME. */
+/* Whether NAME is a variable of a scheduler that the script was not written for, and the script
+ * tests whether NAME is set. That is how scripts find out where they run, so Berth must not set
+ * NAME. */
 static bool is_tested_for(struct arena *arena, const char *text, const char *name,
                           const char *dialect)
 {
@@ -48,21 +49,22 @@ struct variable_writer {
     struct buf *script;
     const struct batch *batch;
     const char *text;      /* of the script and the command */
-    const char *dialect;   /* the script's scheduler */
-    const char *scheduler; /* the one that runs it */
+    const char *dialect;   /* the scheduler that the script was written for */
+    const char *scheduler; /* the scheduler that runs the job */
     struct texts *words;
 };
 
-/* When Berth sets a variable. In every case, it is also set for a script that mentions it. */
+/* When Berth sets a variable. Whichever of these applies, a variable that the script mentions is
+ * set too, unless is_tested_for() is true of it. */
 enum set_when {
-    /* As SET_FOR_OWN_DIALECT, but the value that the actual scheduler sets is wrong, and is
-     * replaced. */
+    /* Set if it is a variable of the scheduler that the script was written for, or of the scheduler
+     * that runs the job. Any value that a scheduler sets would be wrong, so Berth's value wins. */
     SET_OVERRIDING,
-    /* If the variable belongs to the script's own scheduler. A value that the actual scheduler sets
-     * is kept. */
+    /* Set if it is a variable of the scheduler that the script was written for. If the job runs on
+     * that same scheduler, the scheduler's value wins. */
     SET_FOR_OWN_DIALECT,
-    /* Only if mentioned. Open MPI takes some such variables as a sign that the scheduler is there,
-     * and the others are rarely used. */
+    /* Set only if the script mentions it. Some of these variables would make Open MPI believe that
+     * it runs under their scheduler, and the others are rarely used. */
     SET_IF_MENTIONED,
 };
 
@@ -74,8 +76,8 @@ static bool is_wanted(const struct variable_writer *self, const char *name, enum
                && !is_tested_for(self->script->arena, self->text, name, self->dialect));
 }
 
-/* Sets each of NAMES, which has spaces between, to the shell word WORD. A NULL WORD sets
- * nothing. */
+/* Sets each variable in NAMES, a list with spaces between, to the shell word WORD. If WORD is NULL,
+ * sets nothing. */
 static void add_variable(const struct variable_writer *self, const char *names, enum set_when when,
                          const char *word)
 {
@@ -83,14 +85,14 @@ static void add_variable(const struct variable_writer *self, const char *names, 
     struct texts each = text_words(arena, word ? names : "", " ");
 
     FOR_EACH (name, each) {
-        bool may_be_set =
+        bool scheduler_wins =
             when != SET_OVERRIDING && belongs_to(*name, self->scheduler)
             && (!scheduler_is_pbs(self->scheduler) || text_equal(self->dialect, self->scheduler));
 
         if (is_wanted(self, *name, when))
             LIST_ADD(arena, *self->words,
-                     may_be_set ? text_format(arena, "%s=\"${%s:-%s}\"", *name, *name, word)
-                                : text_format(arena, "%s=%s", *name, word));
+                     scheduler_wins ? text_format(arena, "%s=\"${%s:-%s}\"", *name, *name, word)
+                                    : text_format(arena, "%s=%s", *name, word));
     }
 }
 
@@ -100,7 +102,7 @@ static void add_count_variable(const struct variable_writer *self, const char *n
     add_variable(self, names, when, format_integer(self->script->arena, count));
 }
 
-/* PBS lists a node once for each task; TORQUE, for each core. */
+/* In $PBS_NODEFILE, PBS Pro lists a node once for each task, and TORQUE once for each core. */
 static void add_node_file(const struct variable_writer *self, const struct dialect *dialect)
 {
     const struct shape *shape = self->batch->shape;
@@ -138,7 +140,7 @@ static void add_identity(const struct variable_writer *self)
                      text_format(arena, "$((restarts + %" PRId64 "))", batch->resumptions));
 }
 
-/* The tasks of an array share its number, whichever clusters they run on. */
+/* All the tasks of an array get the same array job id, whichever clusters they run on. */
 static void add_array(const struct variable_writer *self)
 {
     struct arena *arena = self->script->arena;
@@ -176,9 +178,9 @@ static void add_array(const struct variable_writer *self)
 }
 
 /* Slurm sets each of these variables only for a job that has the matching option, and so does
- * Berth. Slurm puts the GPU type before a count, so a type that the script did not name must be
- * taken out again. On Slurm the variables for CPUs and memory are left alone, since srun would read
- * them as options, beside those that the job really has. */
+ * Berth. If Berth added a GPU type to the script's option, Slurm's value would be "TYPE:COUNT", so
+ * the script's bare count is put back. On Slurm the variables for CPUs and memory are left alone,
+ * since srun would read them as options on top of the job's real options. */
 static void add_by_option(const struct variable_writer *self)
 {
     const struct batch *batch = self->batch;
@@ -242,7 +244,8 @@ static void add_sizes(const struct variable_writer *self)
 
 /* SLURM_NTASKS, SLURM_PROCID, SLURM_NODELIST and the like are never made up: frameworks take them
  * as a promise that srun has started their other processes. A script for PBS does not use srun, so
- * on Slurm its counts of tasks are unset. */
+ * when it runs on Slurm, Slurm's counts of tasks are unset, unless the script mentions them or
+ * srun. */
 void variables_add(struct buf *script, const struct batch *batch, const struct dialect *dialect,
                    struct texts *words)
 {

@@ -43,7 +43,7 @@ static void print_group_help(struct arena *arena, const struct program *program,
            command_first_below(program, group)->example, program->name);
 }
 
-/* Returns false, having printed nothing, if the program singles out no commands. */
+/* Returns false, having printed nothing, if no command is marked as `everyday`. */
 static bool print_everyday_help(struct arena *arena, const struct program *program)
 {
     struct texts lines = { 0 };

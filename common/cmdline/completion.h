@@ -4,9 +4,9 @@
 
 #include "berth/cmdline/command.h"
 
-/* Prints what could take the place of the last of WORDS, which may be empty. The first line is
- * "files" or "folders", which the shell is to list, or "words". Each further line is a word that
- * needs no quoting, a tab, and a description. If that takes too long, the process ends silently. */
+/* Prints the completions of the last of WORDS, which may be "". The first line is "files" or
+ * "folders" if the shell is to list those itself, and else "words". Each further line has a word
+ * that needs no quoting, a tab, and a description. After two seconds the process ends silently. */
 void completion_print(struct arena *arena, const struct program *program, struct texts words);
 
 #endif

@@ -24,7 +24,7 @@ static const char *literal(struct arena *arena, const char *text)
     return buf_text(&roff);
 }
 
-/* The first command with the very same flags, which may be COMMAND itself. */
+/* The first command that uses the same table of flags as COMMAND, which may be COMMAND itself. */
 static const struct command *first_alike(const struct program *program,
                                          const struct command *command)
 {

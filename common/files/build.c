@@ -27,8 +27,8 @@ const char *path_from_start(struct arena *arena, const char *start, const char *
     return below ? below : path_join(arena, OUTSIDE_FOLDER, path);
 }
 
-/* Makes FD share the part's blocks with the file that has them, until either file is changed. Few
- * file systems can do that. */
+/* Makes FD share the part's disk blocks with the file that the part was read from, until either
+ * file is changed. Few file systems can do that. */
 static bool reflink(int fd, int64_t offset, const struct file_part *part)
 {
 #ifdef FICLONERANGE

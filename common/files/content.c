@@ -136,8 +136,8 @@ static int read_part(struct arena *arena, const char *root, const struct file_en
     return part->data.size < size ? changed(root, file, err) : 0;
 }
 
-/* A file of one piece has that piece's digest, and a longer one the digest of its pieces' digests.
- */
+/* The digest of a file with one piece is that piece's digest. For a longer file, it is the digest
+ * of the concatenated digests of its pieces. */
 static int fill_unbundled(struct arena *arena, const char *root, struct file_entry *file,
                           struct byte_counter *byte_counter, struct error *err)
 {
@@ -195,9 +195,9 @@ static struct file_entry *lay_out_bundle(struct manifest files, struct file_entr
     return last;
 }
 
-/* Copies the digests of the bundle from FIRST to LAST out of EARLIER, if that has a bundle of
- * exactly these files, unchanged. A bundle with more files would carry along a file that has been
- * removed. */
+/* If the manifest EARLIER has a bundle of exactly the files from FIRST to LAST, all unchanged,
+ * copies their digests from it and returns true. An earlier bundle with more files is not reused,
+ * since it would carry along a file that has been removed. */
 static bool reuse_bundle(struct manifest files, struct file_entry *first,
                          const struct file_entry *last, struct manifest earlier)
 {

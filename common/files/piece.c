@@ -6,7 +6,7 @@
 #include "berth/base/crypto.h"
 
 #define LEVEL 1       /* zstd's level 1 compresses faster than a network sends */
-#define SIZE_DIGITS 8 /* in a body, each piece follows its digest and its size in hexadecimal */
+#define SIZE_DIGITS 8 /* hexadecimal; in a body, a piece's digest and size precede the piece */
 #define HEAD_SIZE (DIGEST_LENGTH + SIZE_DIGITS)
 
 struct piece piece_pack(struct arena *arena, const char *digest, struct bytes data)

@@ -8,8 +8,8 @@
 #define ROOT_HEAD "berth tree 1\n" /* the digests of the parts follow, run together */
 #define ENTRIES_PER_PART 256       /* on average */
 
-/* Cuts TEXT, which has whole entries, into pieces. So a part ends in the middle of an entry only if
- * it has the full PIECE_SIZE. */
+/* Adds TEXT, which has only whole entries, to the tree as parts of at most PIECE_SIZE. So a reader
+ * knows that only a part of exactly PIECE_SIZE can end in the middle of an entry. */
 static void add_parts(struct arena *arena, struct tree *tree, struct bytes text, struct buf *root)
 {
     for (size_t at = 0; at < text.size; at += PIECE_SIZE) {

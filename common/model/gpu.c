@@ -93,7 +93,7 @@ static const struct model {
     { "mi60", { 32 }, 29 },
     { "mi100", { 32 }, 185 },
     { "mi210", { 64 }, 181 },
-    { "mi250", { 64 }, 181 }, /* a board is two devices */
+    { "mi250", { 64 }, 181 }, /* for one of the two devices on a board */
     { "mi250x", { 64 }, 191 },
     { "mi300a", { 128 }, 980 },
     { "mi300x", { 192 }, 1300 },
@@ -102,8 +102,8 @@ static const struct model {
     { "mi355x", { 288 }, 2500 },
 };
 
-/* Names that imply a memory size without its number, or with a misleading number: a GH200's 120G
- * are its CPU's. */
+/* Names that imply a memory size without giving its number, or that give a misleading number: the
+ * 120 GB in a GH200's name is the memory of its CPU. */
 static const struct {
     const char *name, *model;
     int memory_gb;
@@ -112,8 +112,8 @@ static const struct {
     { "h100nvl", "h100", 94 }, { "gh200120gb", "gh200", 96 },
 };
 
-/* The models that MIG can cut, and the sizes of slices that a site may write without a unit. Other
- * small numbers are as likely hours, or GPUs in a node. */
+/* The models that MIG can cut, and the sizes of slices that a site may write without a unit. Any
+ * other small number in a name is as likely to count hours, or the GPUs in a node. */
 static const struct mig_parent {
     const char *model;
     int slices_gb[4];
@@ -358,19 +358,20 @@ static const char *bare_name(struct arena *arena, const char *name)
                           : "unknown";
 }
 
-/* The driver reports a little less than the size on the box, and people ask by the box. */
+/* The driver reports a little less memory than the card is advertised with, and users ask for the
+ * advertised size. */
 struct gpu gpu_of_device(struct arena *arena, const char *name, const char *memory_mib)
 {
     struct gpu gpu = gpu_identify(arena, name);
-    int64_t mib, on_box = gpu.memory_gb ? gpu.memory_gb : gpu_least_memory_gb(gpu.model);
+    int64_t mib, advertised = gpu.memory_gb ? gpu.memory_gb : gpu_least_memory_gb(gpu.model);
 
     if (!read_integer(text_trim(arena, memory_mib), &mib) || mib > LIMIT_COUNT * KIB)
         mib = 0; /* "[N/A]" */
     int64_t rounded = (mib + KIB / 2) / KIB;
-    bool is_as_on_box = mib <= 0 || (rounded < on_box && rounded * 10 >= on_box * 9);
+    bool is_as_advertised = mib <= 0 || (rounded < advertised && rounded * 10 >= advertised * 9);
 
     return (struct gpu){ text_or(gpu.model, bare_name(arena, name)),
-                         is_as_on_box ? on_box : rounded };
+                         is_as_advertised ? advertised : rounded };
 }
 
 const char *gpu_model_name(struct arena *arena, const char *text)

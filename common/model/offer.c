@@ -295,8 +295,9 @@ void nodes_add(struct arena *arena, struct node_list *list, struct nodes node)
     LIST_ADD(arena, *list, node);
 }
 
-/* A job that wants all of a node's memory takes whole nodes, unless its own scheduler can be asked
- * for that directly and the site does not tie memory to CPUs. */
+/* A job that wants all of a node's memory takes whole nodes. That is not needed if the job runs on
+ * the scheduler that its script was written for, and the site does not tie memory to CPUs: the
+ * script's own line then asks for the memory. */
 struct resources resources_on(int64_t nodes, const char *scheduler, const struct offer *offer,
                               const struct resources *asked, const struct header_lines *lines)
 {
@@ -317,7 +318,8 @@ static int64_t time_limit(const struct offer *offer, const struct resources *ask
     return offer->max_time_s ? MIN(usual, offer->max_time_s) : usual;
 }
 
-/* Where memory comes only with CPUs, a job gets as many as its memory takes. */
+/* At a site where memory comes only with CPUs, a job gets enough CPUs for the memory that it
+ * needs. */
 int64_t offer_cpus(const struct offer *offer, const struct resources *asked)
 {
     int64_t cpus = asked->cpus ? asked->cpus : asked->gpus * offer->cpus_per_gpu;

@@ -18,7 +18,8 @@ const struct schema bases_schema =
                   ENUM_FIELD(cpus, basis_names), ENUM_FIELD(memory, basis_names));
 #undef RECORD
 
-/* A job that names no tasks or CPUs has one on each node. */
+/* How many nodes, tasks, CPUs or GPUs the job has, as BASIS says. A job that names no tasks has one
+ * task on each node, and likewise for CPUs. */
 static int64_t count_of(const struct resources *resources, enum basis basis)
 {
     int64_t nodes = MAX(1, resources->nodes);
@@ -44,7 +45,7 @@ struct resources resources_change(const struct resources *old, const struct base
     struct resources new = *old;
 
     new.nodes = given->nodes ? given->nodes : old->nodes;
-    for (int pass = 0; pass < 2; pass++) { /* each of these three may be stated per another */
+    for (int pass = 0; pass < 2; pass++) { /* twice, since one of the three may depend on another */
         new.gpus = given->gpus != NONE ? given->gpus : rescale(old->gpus, bases->gpus, old, &new);
         new.tasks = rescale(old->tasks, bases->tasks, old, &new);
         new.cpus = given->cpus ? given->cpus : rescale(old->cpus, bases->cpus, old, &new);

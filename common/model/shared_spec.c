@@ -14,7 +14,8 @@ static bool names_a_sweep(struct arena *arena, const struct spec *spec, const ch
     return false;
 }
 
-/* A value that a sweep fills in is only known for each task, so it is treated as a literal. */
+/* A variable with a sweep's "{NAME}" in its value differs from task to task, so it stays in the
+ * spec. mask_literals() masks any credential in it. */
 struct texts spec_take_credentials(struct arena *arena, struct spec *spec)
 {
     struct texts names = { 0 }, taken = { 0 }, left = { 0 };

@@ -182,7 +182,7 @@ int check_patterns(struct texts patterns, struct error *err)
     FOR_EACH (pattern, patterns) {
         const char *rest = *pattern;
 
-        while (text_after(rest, "../")) /* check_chain() checks how far it may climb */
+        while (text_after(rest, "../")) /* check_chain() checks that it stays in the folder */
             rest += 3;
         if (strstr(rest, "/../") || *rest == '~')
             return fail(err, ERROR_INVALID,

@@ -1,6 +1,6 @@
 /* A call passes three layers. exchange() makes one HTTP request with libcurl, call_any_server()
  * tries the lab's servers in turn, and client_call() waits while the server says that it is busy.
- * Whether to outlast an outage is up to the caller; see retry.h. */
+ * The caller decides whether to keep trying during an outage; see retry.h. */
 #include "berth/net/client.h"
 
 #include <curl/curl.h>
@@ -29,7 +29,7 @@ struct client {
     size_t current; /* the index in urls of the server to ask */
     char problem[CURL_ERROR_SIZE];
     bool needs_authority_file;
-    struct arena files; /* not the caller's arena, which several threads' clients may share */
+    struct arena files; /* owns the authority's file; the caller's arena may be shared by threads */
 };
 
 static size_t receive(char *data, size_t one, size_t size, void *answer)

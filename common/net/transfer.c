@@ -19,9 +19,9 @@
 /* Makes one request. Returns 1 if there is more to do, and 0 if not. */
 typedef int step_fn(void *state, struct arena *arena, struct error *err);
 
-/* Repeats STEP until it is done. An outage is waited out for PATIENCE_MS after the last step that
- * succeeded. Before the first such step it is not, so that a server that is down is reported at
- * once. */
+/* Repeats STEP until it is done. If the server cannot be reached, STEP is retried until PATIENCE_MS
+ * after the last step that succeeded. The very first step is not retried, so that a server that is
+ * down is reported at once. */
 static int repeat(step_fn *step, void *state, struct error *err)
 {
     struct retry retry = { ERROR_UNAVAILABLE, .deadline = 0, .pause_ms = PAUSE_MS };
@@ -141,8 +141,8 @@ static int unpack_answer(struct arena *arena, struct bytes answer, struct texts 
     return 0;
 }
 
-/* The server verifies the pieces that it sends only with check=1, which is asked for after an
- * answer has come damaged. */
+/* The server verifies the pieces before it sends them only if the request has check=1. That is set
+ * on the second try, after a damaged answer. */
 int pieces_download(struct arena *arena, struct client *client, const char *path,
                     struct texts digests, int64_t wait_s, struct plain_pieces *got,
                     struct error *err)

@@ -115,7 +115,7 @@ int archive_pack(struct arena *arena, const char *root, struct archive_members m
     }
     if (result == 0 && archive_write_close(packer.archive) != ARCHIVE_OK)
         result = packing_failed(&packer, err);
-    packer.fd = -1; /* freeing flushes, and after a failure that must not touch ERR */
+    packer.fd = -1; /* archive_write_free() flushes, and must not overwrite an earlier error */
     archive_write_free(packer.archive);
     *digest = digest_end(arena, packer.digest);
     return result;

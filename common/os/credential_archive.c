@@ -32,8 +32,9 @@ static void release_cipher(void *cipher)
     EVP_CIPHER_CTX_free(cipher);
 }
 
-/* Encrypts or decrypts, which are the same, into a new temporary file. A key is only ever used for
- * one archive, so the counter can start at zero. */
+/* Encrypts or decrypts the file FROM (in CTR mode that is one operation) into a new temporary file,
+ * and returns the new descriptor. A key is only ever used for one archive, so the counter can start
+ * at zero. */
 static int apply_key(struct arena *arena, int from, const char *hex, const char **digest,
                      struct error *err)
 {

@@ -373,7 +373,7 @@ static int folder_empty(struct arena *arena, const char *path, mode_t mode, stru
 {
     struct texts names;
 
-    if ((mode & S_IRWXU) != S_IRWXU) /* as Go and Bazel leave their caches */
+    if ((mode & S_IRWXU) != S_IRWXU) /* Go and Bazel leave their caches read-only */
         chmod(path, S_IRWXU);
     if (folder_list(arena, path, &names, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? 0 : -1;

@@ -24,7 +24,8 @@ void log_as_records(void)
     as_records = true;
 }
 
-/* The length of the secret that REST starts with, judging by the BEFORE bytes that precede it. */
+/* The length of the token or URL password that starts at REST, or 0. It is recognised by the text
+ * just before REST, of which there are BEFORE bytes. */
 static size_t secret_length(const char *rest, size_t before)
 {
     size_t length;

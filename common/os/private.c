@@ -70,7 +70,8 @@ int private_require_owner(const char *path, struct error *err)
     return 0;
 }
 
-/* Many systems give each account a group of its own, and then let groups write by default. */
+/* Whether ID is a group with only this account in it. Many systems give each account such a group,
+ * and make files writable by the group by default. */
 static bool is_own_group(struct arena *arena, gid_t id)
 {
     struct group group, *found = NULL;

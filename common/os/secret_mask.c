@@ -9,9 +9,9 @@
 
 #define TAG_BITS 20
 #define SALT_LENGTH 16
-#define MOST_FINGERPRINTS 4000 /* so many fit in the 1 MiB that is read of a mask's file */
+#define MOST_FINGERPRINTS 4000 /* this many fit in the 1 MiB that secret_mask_load() reads */
 #define LONGEST_SECRET LIMIT_WORD
-#define FORM_REACH (8 * KIB) /* bytes that hold any credential known by its form, with its name */
+#define FORM_REACH (8 * KIB) /* enough bytes for any credential and its name */
 
 #define RECORD struct fingerprint
 static const struct schema fingerprint_schema =
@@ -68,7 +68,7 @@ static const char *with_escapes(struct arena *arena, const char *text)
     return buf_text(&form);
 }
 
-/* TEXT as bash shows the right side of [[ $a == "$b" ]]. */
+/* TEXT as `set -x` prints it on the right side of [[ $a == "$b" ]]: each byte after a backslash. */
 static const char *with_backslashes(struct arena *arena, const char *text)
 {
     struct buf form = { .arena = arena };
@@ -79,8 +79,8 @@ static const char *with_backslashes(struct arena *arena, const char *text)
 }
 
 /* A secret of several lines is masked line by line, so that a growing log need not wait for the
- * secret's next line. The whole secret is added too only if one of its lines is too short to
- * mask. */
+ * secret's next line. If one of the lines is too short to mask, the whole secret is added as
+ * well. */
 void secret_mask_add(struct arena *arena, struct secret_mask *mask, const char *secret)
 {
     struct texts pieces = text_words(arena, secret, "\r\n"), forms = { 0 };
@@ -173,8 +173,9 @@ static bool is_secret(const struct fingerprint *fingerprint, const char *text)
     return same;
 }
 
-/* Masks in COPY the secrets that lie wholly in TEXT. Returns how many bytes of TEXT are settled:
- * the bytes after those could be the start of a secret whose rest has not been written yet. */
+/* Finds the secrets that lie wholly in TEXT, and masks them in COPY, a copy of TEXT. Returns how
+ * many bytes of TEXT are settled: the bytes after those could be the start of a secret whose rest
+ * has not been written yet. */
 static size_t mask_all(struct arena *arena, const struct secret_mask *mask, struct bytes text,
                        char *copy)
 {

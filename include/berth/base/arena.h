@@ -19,7 +19,7 @@ __attribute__((returns_nonnull)) void *arena_alloc(struct arena *arena, size_t s
 __attribute__((returns_nonnull)) void *arena_copy(struct arena *arena, const void *data,
                                                   size_t size);
 
-/* Makes arena_free() call RELEASE(OBJECT). What was deferred last is released first. */
+/* Makes arena_free() call RELEASE(OBJECT). The object that was deferred last is released first. */
 void arena_defer(struct arena *arena, void (*release)(void *), void *object);
 
 /* Releases everything. The arena can then be used again. */

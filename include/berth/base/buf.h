@@ -13,7 +13,7 @@ struct bytes {
     size_t size;
 };
 
-/* Start with { .arena = arena }. Give a limit wherever the bytes come from outside. */
+/* Start with { .arena = arena }. Set `limit` too if the bytes come from outside the program. */
 struct buf {
     struct arena *arena;
     size_t limit; /* 0 for none */
@@ -28,7 +28,7 @@ PRINTF_LIKE(2) void buf_printf(struct buf *buf, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void buf_vprintf(struct buf *buf, const char *format,
                                                        va_list args);
 
-/* The buffer's contents. Both results end in a NUL. */
+/* The buffer's contents, as text or as bytes. Either way, a NUL follows them. */
 __attribute__((returns_nonnull)) const char *buf_text(const struct buf *buf);
 struct bytes buf_bytes(const struct buf *buf);
 

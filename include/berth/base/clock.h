@@ -14,8 +14,9 @@
 
 int64_t clock_now(void);
 
-/* Corrects clock_now() by another clock, such as the database's. That clock showed TIME_MS at some
- * point since clock_now() returned ASKED_AT. A difference of up to a second is ignored. */
+/* Makes clock_now() follow another clock, such as the database's. ASKED_AT is what clock_now()
+ * returned just before the other clock was asked, and TIME_MS is its answer. A difference of up to
+ * a second is ignored. */
 void clock_follow(int64_t time_ms, int64_t asked_at);
 
 /* Milliseconds from an arbitrary start, for deadlines: it never jumps. */
@@ -23,10 +24,12 @@ int64_t clock_steady(void);
 
 void clock_sleep(int64_t milliseconds);
 
-/* The same day and time in UTC, MONTHS later; or the last day of that month, if it is shorter. */
+/* The time MONTHS later, on the same day of the month and at the same hour in UTC. If that month
+ * has no such day, its last day is used. */
 int64_t clock_add_months(int64_t time_ms, int months);
 
-/* RFC 3339 in UTC, to the second; and to the millisecond. */
+/* Both write RFC 3339 in UTC. The first is exact to the second, and the other to the
+ * millisecond. */
 const char *clock_format(struct arena *arena, int64_t time_ms);
 const char *clock_format_exact(struct arena *arena, int64_t time_ms);
 

@@ -1,10 +1,10 @@
 /* Tells a credential from ordinary text: by the name of its variable or file, or by its form. No
  * I/O.
  *
- * All three programs go by these rules, and docs/credentials.md lists them. A miss leaks a key to
- * the lab, while a false alarm only hides something from colleagues. But a false alarm can spoil a
- * colleague's rerun, so the vocabulary of machine learning (EOS_TOKEN, label_key) does not
- * count. */
+ * The CLI, the agent and the server all go by these rules, and docs/credentials.md lists them. A
+ * miss leaks a key to the lab, while a false alarm only hides something from colleagues. But a
+ * false alarm can spoil a colleague's rerun, so the vocabulary of machine learning (EOS_TOKEN,
+ * label_key) does not count. */
 #ifndef BERTH_BASE_CREDENTIALS_H
 #define BERTH_BASE_CREDENTIALS_H
 
@@ -18,16 +18,16 @@
 #define LIMIT_CREDENTIAL_SCAN (10 * MIB) /* a larger file is judged by its name alone */
 #define LIMIT_CREDENTIAL_PATHS 100       /* paths that a struct credential_files lists */
 
-/* Finds the next credential that is written out in *REST, and moves *REST past it. The result has
- * no data if there is none. */
+/* Finds the next credential that appears literally in *REST, and moves *REST past it. The result's
+ * data is NULL if there is none. */
 struct bytes credential_next(struct bytes *rest);
 
 /* As credential_next(), for a job's output: fewer things count as credentials there. */
 struct bytes credential_next_in_output(struct bytes *rest);
 
-/* TEXT with CREDENTIAL_MASK in place of each credential, which is added to VALUES. The first LEAD
- * bytes of TEXT are left out of the result. They are context that may announce a credential, as
- * "--token " does. */
+/* Returns TEXT with CREDENTIAL_MASK in place of each credential, and adds the credentials to
+ * VALUES. The first LEAD bytes of TEXT are only context, such as "--token ", which can show that a
+ * credential follows. They are left out of the result. */
 struct bytes credentials_mask(struct arena *arena, struct bytes text, size_t lead,
                               struct texts *values);
 

@@ -21,9 +21,9 @@ const char *digest_end(struct arena *arena, struct digest *digest);
 const char *base64_encode(struct arena *arena, struct bytes data);
 bool base64_decode(struct arena *arena, const char *text, struct bytes *data);
 
-/* Reads the last certificate in PEM, encodes it again on its own, and computes its fingerprint. A
- * caller that trusts only the new text cannot be slipped a second certificate beside the one whose
- * fingerprint it checked. */
+/* certificate_read() takes the last certificate in a PEM text, writes that certificate alone into
+ * `pem`, and computes its fingerprint. A caller that checks the fingerprint, and then trusts only
+ * `pem`, cannot be slipped a second certificate. */
 struct certificate {
     const char *pem;
     const char *fingerprint;

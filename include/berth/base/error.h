@@ -32,7 +32,7 @@ struct error {
 #define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), -1)
 #define fail_within(err, ...) (error_prefix(err, __VA_ARGS__), -1)
 
-/* The arguments may point into ERR itself. */
+/* The format's arguments may point into ERR's own text. */
 PRINTF_LIKE(3) void error_set(struct error *err, enum error_kind kind, const char *format, ...);
 
 /* Adds the text of errno, and leaves errno as it is. ENOENT is ERROR_NOT_FOUND; all else is

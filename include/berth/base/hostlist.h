@@ -10,8 +10,9 @@
  * LIMIT_HOSTS. */
 bool hostlist_expand(struct arena *arena, const char *text, struct texts *hosts);
 
-/* Adds HOST to RANGES, each of which is a name or has one range at its end: "gpu[01-04]". Hosts
- * that come in rising order make few ranges. */
+/* Adds HOST to RANGES. Each item of RANGES is a host's name, or has one range at its end:
+ * "gpu[01-04]". Only the last item is extended, so add hosts in rising order to keep the list
+ * short. */
 void host_ranges_add(struct arena *arena, struct texts *ranges, const char *host);
 bool host_ranges_have(struct texts ranges, const char *host);
 

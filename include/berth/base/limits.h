@@ -46,16 +46,17 @@
 #define LIMIT_TREE_BYTES (1024 * GIB)
 #define LIMIT_TREE_FILES 2000000
 #define LIMIT_MANIFEST GIB             /* bytes in the list of those files */
-#define LIMIT_UNASKED_UPLOAD (2 * GIB) /* of new content, without --large */
+#define LIMIT_UNASKED_UPLOAD (2 * GIB) /* of new content; more needs --large */
 #define LIMIT_PIECES_BODY (9 * MIB)    /* of a request or reply with pieces */
 #define LIMIT_INPUTS 100000            /* earlier jobs whose files one job takes */
 
-/* Tar archives, which the API takes and gives too. */
+/* The limits on tar archives, which the API accepts and serves as well as trees. */
 #define LIMIT_SNAPSHOT (2 * GIB) /* before compression */
 #define LIMIT_SNAPSHOT_FILES 100000
-#define LIMIT_ARCHIVE (LIMIT_SNAPSHOT + 128 * MIB) /* such an archive, if it does not compress */
+#define LIMIT_ARCHIVE (LIMIT_SNAPSHOT + 128 * MIB) /* the archive, if it does not compress */
 
-/* Output files up to the first size come back without --fetch, up to the second size in all. */
+/* Without --fetch, an output file comes back if it is within LIMIT_SMALL_FILE, until the files that
+ * come back reach LIMIT_SMALL_FILES in all. */
 #define LIMIT_SMALL_FILE (10 * MIB)
 #define LIMIT_SMALL_FILES (100 * MIB)
 

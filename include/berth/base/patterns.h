@@ -17,7 +17,8 @@ struct patterns {
 
 void patterns_add(struct arena *arena, struct patterns *rules, size_t depth, const char *text);
 
-/* PATH is in parts, from the outermost folder with rules. The last rule that matches decides. */
+/* Whether the rules match PATH, which is split at its slashes and starts at the outermost folder
+ * that has rules. The last rule that matches decides. */
 bool patterns_match(struct patterns rules, struct texts path, bool is_folder);
 
 /* The last rule that matches PATH, or NULL. */
@@ -26,7 +27,8 @@ const struct pattern *patterns_find(struct patterns rules, struct texts path, bo
 /* Whether the rules match PATH, or a folder that it lies in. */
 bool patterns_cover(struct patterns rules, const char *path, bool is_folder);
 
-/* Whether a rule with "!" names something inside the folder PATH by its whole path. */
+/* Whether a "!" rule names something inside the folder PATH by its whole path, as "!data/keep.txt"
+ * does for "data". */
 bool patterns_bring_back_inside(struct patterns rules, struct texts path);
 
 /* Rewrites a PATTERN that was typed in the subfolder START so that it applies from the top of the
@@ -34,8 +36,8 @@ bool patterns_bring_back_inside(struct patterns rules, struct texts path);
  * job's folder. */
 const char *pattern_from_start(struct arena *arena, const char *start, const char *pattern);
 
-/* The files that --take chooses: those that any pattern covers, or all files if there is no
- * pattern, except those that a pattern with "!" covers. */
+/* The files that --take chooses. A file is chosen if a plain pattern covers it, or if there is no
+ * plain pattern. A file that a "!" pattern covers is never chosen. */
 struct selection {
     struct patterns taken, left;
 };

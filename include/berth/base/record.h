@@ -8,8 +8,8 @@
  * the key must not change, add `.key = "old"` to the field. Where JSON with the old key is stored,
  * add `.former_key = "old"`.
  *
- * A key that is absent or null is read as NULL, 0, false or empty, and as NONE where the field says
- * so. A column that a query does not give is an error. */
+ * A JSON key that is absent or null is read as NULL, 0, false or empty; for a MAYBE_FIELD or an
+ * AMOUNT_FIELD it is read as NONE. In SQL, a query must return a column for every field. */
 #ifndef BERTH_BASE_RECORD_H
 #define BERTH_BASE_RECORD_H
 

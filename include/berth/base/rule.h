@@ -2,9 +2,9 @@
 #ifndef BERTH_BASE_RULE_H
 #define BERTH_BASE_RULE_H
 
-/* In every program this is just the expression. tests/sim/rules.py finds the mark by its NAME, puts
- * a constant in its place in a copy of the file, and requires the simulation to find a violation.
- */
+/* RULE() compiles to just its expression. tests/sim/rules.py finds a rule by its NAME, replaces the
+ * expression with a constant in a copy of the file, and requires that the simulation then finds a
+ * violation. */
 #define RULE(name, ...) (__VA_ARGS__)
 
 #endif

@@ -60,7 +60,8 @@ struct texts text_split(struct arena *arena, const char *text, char separator);
 /* The words between any of the SEPARATORS; no word is empty. */
 struct texts text_words(struct arena *arena, const char *text, const char *separators);
 
-/* Takes the first such word off *REST; NULL at the end. For a text too long to split at once. */
+/* Takes the first word off *REST, or returns NULL if no word is left. Use it in place of
+ * text_words() for a text that is too long to split at once. */
 const char *text_take_word(struct arena *arena, const char **rest, const char *separators);
 
 const char *texts_join(struct arena *arena, struct texts texts, const char *separator);

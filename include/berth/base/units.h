@@ -7,14 +7,14 @@
 /* An amount of credit is a whole number of millionths. */
 #define MILLION INT64_C(1000000)
 
-/* The value of an amount, or of another integer that can be 0, when there is none. */
+/* Means "no value", for an amount or another integer where 0 is a real value. */
 #define NONE INT64_MIN
 
 /* A parser: reads TEXT into OUT, or fails with a message that shows a valid value. The tables of
  * command lines, profiles and query strings all name such parsers. */
 typedef int parse_fn(struct arena *arena, const char *text, void *out, struct error *err);
 
-/* Into an int64_t. */
+/* These parsers write an int64_t. */
 parse_fn parse_count;      /* 0 or more */
 parse_fn parse_positive;   /* 1 or more */
 parse_fn parse_mib;        /* "40G"; a bare number is MiB, as in Slurm */
@@ -28,12 +28,12 @@ parse_fn parse_expiry;     /* as parse_start, but a day or a month means its end
 parse_fn parse_date_time;  /* as parse_start, or "7d" for that long ago */
 parse_fn parse_last_day;   /* as parse_expiry, or "7d" */
 
-/* Into a const char *. */
+/* These parsers write a const char *. */
 parse_fn parse_text;
 parse_fn parse_name;
 
-/* Added to a struct texts. */
-parse_fn parse_texts; /* as it is */
+/* These parsers append to a struct texts. */
+parse_fn parse_texts; /* appends the whole text as one item */
 parse_fn parse_names; /* "a,b" */
 
 /* Checks that NAME is safe in a path, a shell and a URL. WHAT says in the error what the name is
@@ -55,8 +55,8 @@ const char *format_bytes(struct arena *arena, int64_t bytes);      /* "1.5G" */
 const char *format_integer(struct arena *arena, int64_t value);
 const char *format_amount(struct arena *arena, int64_t millionths); /* exact: "12.5" */
 
-/* An amount rounded for people: two decimals, more if it would otherwise show as zero, and none
- * from 100,000 up. */
+/* An amount rounded for people. It has two decimals, or more if it is below 0.1 so that two digits
+ * show, or none if it is 100,000 or more. */
 const char *format_rounded(struct arena *arena, int64_t millionths);
 
 #endif

@@ -18,7 +18,8 @@ bool utf8_is_valid(const char *text);
 /* Whether TEXT is valid and has no control characters. */
 bool utf8_is_plain(const char *text);
 
-/* TEXT on one line: tabs and line ends become spaces; other controls and bad bytes, '?'. */
+/* TEXT on one line. Tabs and line ends become spaces. Other control characters and invalid bytes
+ * become '?'. */
 const char *utf8_printable(struct arena *arena, const char *text);
 
 /* As utf8_printable(), but line feeds stay. */

@@ -1,5 +1,5 @@
 /* Renders the batch script that a scheduler is given: its directives, some shell variables, and a
- * call of the wrapper (agent/attempt/wrapper.sh), which reads those variables. Rendering does no
+ * call of the wrapper (agent/wrapper/wrapper.sh), which reads those variables. Rendering does no
  * I/O, so `--dry-run` prints the very script that the agent would submit. */
 #ifndef BERTH_BATCH_RENDER_H
 #define BERTH_BATCH_RENDER_H
@@ -23,7 +23,7 @@ struct batch {
     const char *scheduler, *cluster, *work_dir;
     const char *job_id, *attempt_id;
     const char *name;    /* shown in the queue, which all the cluster's users can read; or NULL */
-    const char *nonce;   /* tells this submission from any other of the same attempt */
+    const char *nonce;   /* distinguishes two submissions of the same attempt */
     int64_t resumptions; /* the job's earlier tries, if it resumes from them; else 0 */
     int64_t heartbeat_s;
     const struct spec *spec;
@@ -34,12 +34,12 @@ struct batch {
     int64_t group;
     int64_t task_index;
 
-    /* Above 0 for a pooled attempt: its number of seats. The settings of its tasks are not in the
-     * batch script, but come later with its permit. */
+    /* If above 0, the attempt serves a group's pool of tasks, and has this many seats. The settings
+     * of its tasks are not in the batch script, but come later with its permit. */
     int64_t pack;
 };
 
-/* An attempt's folder, and its gate's folder, which is kept for longer. */
+/* The path of an attempt's folder, and the path of its gate, which outlives that folder. */
 const char *batch_folder(struct arena *arena, const char *work_dir, const char *job_id,
                          const char *attempt_id);
 const char *batch_gate(struct arena *arena, const char *work_dir, const char *attempt_id);
@@ -77,9 +77,9 @@ int batch_render(struct arena *arena, const struct batch *batch, const char **sc
 /* The wrapper's settings for one task of a pooled attempt, which will run in the seat FOLDER. */
 const char *batch_render_task(struct arena *arena, const struct batch *batch, const char *folder);
 
-/* The batch script of a job that runs the agent itself. It has the batch's directives but no gate,
- * and runs ARGV with the scheduler's id of the job as a last argument. The job waits for the
- * scheduler's job AFTER, unless that is NULL. */
+/* Renders the batch script of a job that runs the agent itself. The script has the directives of
+ * BATCH, but no gate. It runs ARGV with the scheduler's id of the job as a last argument. Unless
+ * AFTER is NULL, the job waits for the scheduler's job with that id to end. */
 int batch_render_service(struct arena *arena, const struct batch *batch, const char *after,
                          const char *log, struct texts argv, const char **script,
                          struct error *err);

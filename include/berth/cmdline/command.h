@@ -11,11 +11,12 @@ struct flag {
     const char *name;  /* "--time" */
     const char *value; /* the value's name in the help; NULL for a switch, which sets a bool */
     parse_fn *parse;
-    size_t offset; /* in the command's settings */
+    size_t offset; /* of the member that the flag sets, in the command's settings */
     const char *help;
     const char *alias; /* "-f", or NULL */
 
-    /* A row with only this set stands for all the rows of that table. */
+    /* Another table of flags, whose rows are inserted here. A row that sets this member sets no
+     * other. */
     const struct flag *included;
 };
 
@@ -39,9 +40,10 @@ struct command {
     const void *defaults; /* settings to start from; zeros if NULL */
     bool has_json;
     bool passes_rest; /* flags end at the first argument: the rest belongs to the user's program */
-    bool reads_own_words; /* all words are args, flags too, unless the first asks for help */
+    bool reads_own_words; /* flags are left in args, unless the first word asks for help */
     bool hidden;
-    bool everyday; /* run without a command, the program lists only these, if it has any */
+    /* A program that is run without a command lists only its everyday commands, if it has any. */
+    bool everyday;
 
     /* Returns the exit status, or -1. */
     int (*run)(struct invocation *call, struct error *err);

@@ -9,7 +9,7 @@
 #define OUTSIDE_FOLDER "_repository"
 
 struct builder {
-    /* Gives the part of FILE that its piece number INDEX contains. */
+    /* Reads the bytes of FILE that lie in the file's piece number INDEX. */
     int (*read)(void *context, struct arena *arena, const struct file_entry *file, int64_t index,
                 struct file_part *part, struct error *err);
     /* May be NULL. A shortcut that is tried first: returns 1 if it has made the file at PATH
@@ -18,7 +18,7 @@ struct builder {
     void *context;
     const char *start; /* if set, paths are as path_from_start() gives them */
     bool read_only;
-    bool resumes; /* resume an earlier try: keep the parts of existing files that are right */
+    bool resumes; /* continue an interrupted build: keep the parts that are already right */
     struct byte_counter *byte_counter; /* or NULL */
 };
 
@@ -28,8 +28,8 @@ const char *path_below(const char *start, const char *path);
 /* As path_below(), but a PATH that lies elsewhere is put under OUTSIDE_FOLDER. */
 const char *path_from_start(struct arena *arena, const char *start, const char *path);
 
-/* ROOT must contain no links, and none of FILES unless the builder resumes an earlier try. Links
- * are made last, so that nothing is written through a link. */
+/* ROOT must contain no links, and none of FILES unless the builder continues an interrupted build.
+ * Links are made last, so that nothing is written through a link. */
 int folder_build(const struct builder *builder, const char *root, struct manifest files,
                  struct error *err);
 int file_build(const struct builder *builder, const struct file_entry *file, const char *path,

@@ -56,7 +56,7 @@ int file_part_cut(const struct file_entry *file, int64_t index, struct bytes pie
 struct indexed_piece {
     const char *digest;
     int64_t size;
-    const char *data; /* for a piece of the tree's own list; else NULL, and `file` has the bytes */
+    const char *data; /* set for a piece of the tree itself; else NULL, and `file` has the bytes */
     const struct file_entry *file;
     int64_t index;
 };
@@ -82,7 +82,8 @@ const struct indexed_piece *piece_index_find(const struct piece_index *index, co
 piece_reader piece_index_read;
 
 /* The digests of the pieces to upload before asking the server what it lacks: the tree's root, and
- * the pieces that the EARLIER index does not have, unless those are many. EARLIER may be NULL. */
+ * the pieces that the EARLIER index does not have, unless those are many or large. EARLIER may be
+ * NULL. */
 struct texts piece_index_added(struct arena *arena, const struct piece_index *index,
                                const struct piece_index *earlier);
 

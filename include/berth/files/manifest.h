@@ -44,7 +44,9 @@ struct file_entry {
     int64_t offset;     /* in its bundle */
 
     const char *base; /* in outputs: the digest that this path had in the job's snapshot, or NULL */
-    int64_t stamp;    /* from ctime and inode, so any change alters it; 0 if unknown. Never sent */
+    /* Made from the ctime and the inode, so that any change to the file alters it; 0 if unknown. It
+     * is never sent. */
+    int64_t stamp;
 
     /* These are never stored. */
     struct bytes contents;          /* of a generated file, which is on no disk */
@@ -72,8 +74,8 @@ int64_t file_piece_count(const struct file_entry *file);
 int64_t file_part_size(const struct file_entry *file, int64_t index);
 const char *file_piece(struct arena *arena, const struct file_entry *file, int64_t index);
 
-/* A hash of the path alone. It decides where manifests and bundles are cut, so that a change to one
- * file moves no cut elsewhere. */
+/* A hash of the path alone. It decides where a tree's parts and the bundles end, so that a change
+ * to one file moves no boundary elsewhere. */
 uint64_t path_hash(const char *path);
 
 /* Appends the stored form of one entry to TEXT. */

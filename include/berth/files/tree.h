@@ -1,6 +1,7 @@
-/* A tree is a manifest that is itself stored as pieces, so that after a small change to a large
- * folder little of the list is sent again. The root piece lists the manifest's parts. The root's
- * digest names the tree, and so stands for every path, mode, time and byte. */
+/* A tree is a manifest that is itself stored as pieces, so that a small change to a large folder
+ * sends little of the manifest again. The manifest's text is cut into parts, and the root piece
+ * lists their digests. The root's digest names the tree, and so stands for every path, mode, time
+ * and byte. */
 #ifndef BERTH_FILES_TREE_H
 #define BERTH_FILES_TREE_H
 

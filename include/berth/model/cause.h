@@ -19,11 +19,12 @@
 #define CAUSE_OLD_LIBRARY "old_library"
 #define CAUSE_REQUEUED "requeued"
 
-/* The cause of a declined attempt whose script would miss a module or a file on that cluster, but
- * would carry on without it. */
+/* An attempt is declined with this cause if the cluster lacks a module or a file that the script
+ * uses, although the script would carry on without it. */
 #define DECLINED_AS_LACKING "lacking"
 
-/* The cause of a returned attempt when the scheduler takes no jobs just now, or no more jobs. */
+/* An attempt is returned with this cause if the scheduler accepts no jobs, or no more jobs, for
+ * now. */
 #define RETURNED_FOR_NOW "for_now"
 
 struct cause {

@@ -12,12 +12,12 @@ struct balance {
     int64_t starts, expires;
     const char *renew; /* "month", "quarter", "year" or NULL */
 
-    int64_t site_balance, site_balance_at; /* NONE and 0 if the site has given none */
+    int64_t site_balance, site_balance_at; /* NONE and 0 if the site has reported no balance */
     int64_t difference;                    /* the site's balance less the ledger's, or NONE */
 
     int64_t burn_per_day;
     int64_t runs_out;       /* when the credit will be used up; 0 if it lasts */
-    int64_t expires_unused; /* or NONE */
+    int64_t expires_unused; /* the credit that would expire unused, or NONE */
     struct texts warnings;
 };
 
@@ -34,7 +34,7 @@ struct grant {
     const char *renew; /* "month", "quarter", "year" or "never" */
 };
 
-/* Into a const char *. */
+/* Parses a grant's `renew`, into a const char *. */
 parse_fn parse_renewal;
 
 /* Names an allocation. */
@@ -42,7 +42,7 @@ struct allocation_key {
     const char *cluster, *account;
 };
 
-/* Names a rate that an admin set; without a GPU model, all the rates of a cluster. */
+/* Names a rate that an admin set. If `gpu` is NULL, it names all the rates of the cluster. */
 struct rate_key {
     const char *cluster, *gpu;
 };
@@ -121,7 +121,7 @@ enum grouping {
 
 extern const char *const grouping_names[];
 
-/* Into an enum budget_period, and an enum grouping. */
+/* These parse into an enum budget_period and an enum grouping, in that order. */
 parse_fn parse_period, parse_grouping;
 
 struct cost {

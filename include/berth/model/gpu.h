@@ -11,8 +11,9 @@ struct gpu {
 
 /* Finds a model and a memory size in a gres type, a feature, or the name of a partition or device:
  * "nvidia_a100-sxm4-80gb", "GPU_SKU:V100_SXM2", "gpuk80". A MIG slice is a model of its own, with
- * the slice's memory: "a100-3g" by its profile, else "h100-47gb" by its size, else "a100-mig". A
- * size that the model is not sold with is ignored, unless it is below the smallest. */
+ * the slice's memory. Its name is "a100-3g" if TEXT gives the MIG profile, "h100-47gb" if TEXT
+ * gives only the size, and otherwise "a100-mig". A size that the model is not sold with is ignored,
+ * unless it is below the model's smallest size. */
 struct gpu gpu_identify(struct arena *arena, const char *text);
 
 /* As gpu_identify(), for a node's feature or a partition's name. There a size counts only in a word
@@ -29,7 +30,8 @@ struct gpu gpu_of_device(struct arena *arena, const char *name, const char *memo
 /* The model that TEXT names, or else TEXT in lower case: sites have models that we do not know. */
 const char *gpu_model_name(struct arena *arena, const char *text);
 
-/* The least memory that the model is sold with, or 0. A bare name does not fix the size. */
+/* The least memory that the model is sold with, or 0 if it is unknown. A model may come in several
+ * sizes, so a name such as "a100" promises only this much. */
 int64_t gpu_least_memory_gb(const char *model);
 
 /* A rough rank for training speed, higher is faster; 0 if unknown. */

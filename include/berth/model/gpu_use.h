@@ -9,7 +9,7 @@
 #define LIMIT_GPU_SAMPLES 120 /* as in agent/wrapper/sampler.sh */
 #define LIMIT_GPU_RECORD (16 * KIB)
 
-/* The mean utilisation and the peak of memory since the sample before. */
+/* The mean utilisation and the peak of memory, since the previous sample. */
 struct gpu_sample {
     int64_t at_s; /* seconds since the run started */
     int64_t utilisation, memory_mib;

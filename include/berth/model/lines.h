@@ -1,17 +1,18 @@
 /* The #SBATCH or #PBS lines of a script's header, kept in their own words.
  *
  * On the kind of scheduler that the script was written for, the lines are passed on as written. On
- * another kind, a line is translated, or dropped as harmless, or rules the offer out: enum
- * line_kind says which. The tables in cli/script/ give each option its kind. */
+ * another kind, a line's enum line_kind decides whether the line is translated, is dropped, or
+ * keeps the job off that scheduler's offers. The tables in cli/script/ give each option its
+ * kind. */
 #ifndef BERTH_MODEL_LINES_H
 #define BERTH_MODEL_LINES_H
 
 #include "berth/model/resources.h"
 
 enum line_kind {
-    LINE_OWN, /* other schedulers have no equivalent, so the line rules them out */
-    LINE_HARMLESS,
-    LINE_HOME, /* applies only in the script's own queue; elsewhere reported as dropped */
+    LINE_OWN,      /* other schedulers have no equivalent, so the job cannot run on them */
+    LINE_HARMLESS, /* dropped on other schedulers */
+    LINE_HOME, /* applies only in the queue that the script names; dropped elsewhere, with a note */
 
     /* These name things of one site. */
     LINE_NODELIST,
@@ -42,19 +43,20 @@ struct header_lines {
     const char *scheduler; /* that the lines were written for; NULL without a header */
     struct line_list list;
 
-    /* The totals that the lines ask for. If the job's resources have another value, the user has
-     * overridden the lines for that value, and Berth writes directives of its own for it. */
+    /* The totals that the lines ask for. If one of them differs from the job's resources, the user
+     * has overridden it, and Berth writes its own directives for that quantity in place of the
+     * lines. */
     struct resources stated;
     struct bases bases;
-    int64_t most_nodes; /* that the job may spread over if it does not fit on fewer; or 0 */
-    bool all_memory;    /* it asks for all the memory of each node */
+    int64_t most_nodes; /* the most nodes to spread over, if the job does not fit on fewer; or 0 */
+    bool all_memory;    /* the header asks for all the memory of each node */
 
     /* The job takes whole nodes and names no GPU, so it gets as many GPUs as its nodes have. */
     bool gpus_unsaid;
-    bool uses_gpus; /* and the script's commands plainly use GPUs */
+    bool uses_gpus; /* gpus_unsaid is set, and the script's commands plainly use GPUs */
 
-    /* Only the name of the script's queue says which GPU model it needs. Within that queue, any
-     * model will do. */
+    /* The job's GPU model was inferred only from the name of the script's queue. So within that
+     * queue, any model will do. */
     bool model_by_queue;
 };
 
@@ -73,7 +75,7 @@ bool line_is_in_chunk(const struct header_line *line);
 /* The last line with that option, or NULL. */
 const struct header_line *lines_find(const struct header_lines *lines, const char *option);
 
-/* Whether the lines of this KIND state another value than the job now asks for in ASKED. */
+/* Whether the lines of this KIND state a total that differs from the job's resources, ASKED. */
 bool lines_are_outdated(const struct header_lines *lines, enum line_kind kind,
                         const struct resources *asked);
 
@@ -81,12 +83,12 @@ bool lines_are_outdated(const struct header_lines *lines, enum line_kind kind,
  * for each node, and else 1. */
 int64_t lines_memory_factor(const struct header_lines *lines, const struct resources *asked);
 
-/* Those of a scheduler's raw OPTIONS that affect a job's price, spelled as "--exclusive" and
- * "--qos=NAME". */
+/* Picks from a scheduler's raw OPTIONS the options that affect a job's price, and respells them as
+ * "--exclusive" and "--qos=NAME". */
 struct texts options_billed(struct arena *arena, struct texts options);
 
-/* Whether SCHEDULER is TORQUE or PBS Pro, which take each other's job-wide resources and
- * attributes. */
+/* Whether SCHEDULER is TORQUE or PBS Pro. A job-wide resource or attribute that was written for
+ * either can be passed to the other. */
 bool scheduler_is_pbs(const char *scheduler);
 
 /* Whether SCHEDULER can be given the line. */

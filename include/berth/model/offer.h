@@ -9,8 +9,8 @@
 #include "berth/model/lines.h"
 #include "berth/model/rate.h"
 
-/* The time limit of a job that states none, on an offer with no default: credit can only be held
- * for a known time. */
+/* The time limit of a job that states none, on an offer with no default. Every job needs a limit,
+ * since Berth reserves credit for the whole of it. */
 #define FALLBACK_TIME_S (INT64_C(24) * 3600)
 
 /* A QoS and its limits. A limit of 0 means no limit. */
@@ -30,16 +30,18 @@ struct qos_list {
     LIST_OF(struct qos);
 };
 
-/* Slurm's TRESBillingWeights: amounts for an hour of one GPU, CPU, GiB of memory and node. */
+/* Slurm's TRESBillingWeights, in millionths: the price of an hour of one GPU, one CPU, one GiB of
+ * memory and one node. */
 struct weights {
     int64_t gpu, cpu, gib, node;
     enum combine combine;
 };
 
-/* What a scheduler adds to a request, and how it bills that. Only discovery fills this in. */
+/* What a scheduler adds to a job's request, and how it bills the job. These rules come only from
+ * the agent's discovery, never from the profile. */
 struct site_rules {
     bool whole_nodes;
-    int64_t threads; /* CPUs that are only given together, as those of a core */
+    int64_t threads; /* the scheduler gives CPUs in multiples of this, as whole cores */
     int64_t max_mem_per_cpu_mib;
 
     /* The scheduler's defaults, for a job that does not say. */
@@ -52,12 +54,12 @@ struct site_rules {
     struct weights weights;
 };
 
-/* Whether `berth prepare` may use an offer, which it can only where the nodes have network. */
+/* Whether the jobs of `berth prepare` may use an offer. Those jobs need nodes with a network. */
 enum prepares {
     PREPARES_NOT,
     PREPARES_ALSO,
     PREPARES_ONLY,
-    PREPARES_ON_LOGIN, /* only `berth prepare`, which then runs on the agent's own machine */
+    PREPARES_ON_LOGIN, /* as PREPARES_ONLY, but the job runs on the agent's own machine */
 };
 
 extern const char *const prepares_names[];
@@ -73,14 +75,14 @@ struct offer {
     int64_t max_time_s, default_time_s;
     int64_t max_gpus; /* that one user may use at once */
     const char *account;
-    struct texts options; /* the site's own, for the scheduler */
+    struct texts options; /* extra options for the scheduler, which every job here gets */
 
-    const char *default_account; /* pays where the profile names no account */
+    const char *default_account; /* the account that pays if the profile names none */
     struct texts accounts;       /* other accounts that a job may name */
-    bool needs_account;          /* the scheduler's own default account will not do */
-    struct qos_list qos;         /* a job gets the first QoS whose limits it fits */
+    bool needs_account;  /* a job must name an account; the scheduler's default will not do */
+    struct qos_list qos; /* a job gets the first QoS whose limits it fits */
     int64_t min_cpus_per_gpu, max_cpus_per_gpu; /* the site's rule */
-    int64_t mem_per_cpu_mib; /* at a site where memory can only be had with CPUs */
+    int64_t mem_per_cpu_mib; /* set if a job gets memory only by asking for CPUs */
     enum prepares prepare;
     bool preemptible;      /* the site may end jobs here to make room for others */
     int64_t gpus_per_node; /* set where the scheduler counts no GPUs, and gives whole nodes */
@@ -96,15 +98,17 @@ struct offer {
     /* The scheduler does not know its nodes' memory, and refuses a job that asks for memory. */
     bool ignores_memory;
 
-    struct texts also; /* during one job's placement: other offers whose nodes that job may get */
+    /* Set only while one job is being placed: the other offers whose nodes that job may also
+     * get. */
+    struct texts also;
 };
 
 struct offers {
     LIST_OF(struct offer);
 };
 
-/* COUNT nodes that are alike, in what they have and in what is free. A node is listed once, however
- * many offers reach it. A node that is down or draining has nothing free. */
+/* A set of `count` nodes that are alike, in what they have and in what is free. A node is counted
+ * once, however many offers include it. A node that is down or draining has nothing free. */
 struct nodes {
     struct texts offers;
     int64_t count;
@@ -136,17 +140,19 @@ struct login_node {
     bool forwards;              /* the site lets ssh forward ports */
 };
 
-/* An agent's picture of its cluster, sent once per poll. */
+/* An agent's picture of its cluster, sent once in each survey interval. */
 struct survey {
     const char *scheduler;
     const char *work_dir;
     struct texts serves; /* members' names, or "all" */
+    /* poll_s is the survey interval, which the profile calls `poll`. */
     int64_t poll_s, max_queued;
     int64_t age_ms; /* how old the survey was when it was sent */
     struct offers offers;
     struct node_list nodes;
 
-    /* Empty where the scheduler is left to judge lines that select nodes. */
+    /* For checking a script's lines that select nodes. If this is empty, Berth leaves that check to
+     * the scheduler. */
     struct node_kinds kinds;
     struct texts envs, data; /* the names of the profile's environments and data sets */
     bool races;              /* a job may queue here and elsewhere at once */
@@ -165,8 +171,8 @@ enum gpu_form {
     GPUS_BY_COUNT,
 };
 
-/* The site-specific options that placement chose for one job on one offer. NULL leaves an option to
- * the offer. */
+/* The site-specific options that placement chose for one job on one offer. Where a member is NULL,
+ * the offer's own setting applies. */
 struct site_options {
     const char *qos, *account, *group_list;
     struct texts dropped;             /* the script's site-only lines that do not apply here */
@@ -174,8 +180,8 @@ struct site_options {
     const char *exclude, *constraint; /* the parts of the script's lines that apply here */
     bool away;                        /* the script names a queue, and this offer is in another */
 
-    /* If not empty, the job is not confined to this offer's kind of node, and these are the offers
-     * whose nodes it could get in the partition. */
+    /* If not empty, the scheduler may give the job the nodes of any of these offers, which share a
+     * partition. If empty, the job is confined to the nodes of the offer that it was placed on. */
     struct texts any_of;
     enum gpu_form gpu_form;
     bool runs_anyway; /* run the job although it would miss a module or a file here */
@@ -190,7 +196,7 @@ struct allotment {
     bool whole_nodes;
 };
 
-/* A job's resources as one offer is asked for them. */
+/* The resources that Berth asks the scheduler for, for one job on one offer. */
 struct shape {
     int64_t nodes, gpus, time_s;
     int64_t tasks, cpus_per_task, mem_per_node_mib; /* 0 leaves it to the scheduler */
@@ -206,7 +212,7 @@ int offer_check(const struct offer *offer, struct error *err);
 int site_options_check(const struct site_options *site_options, struct error *err);
 int survey_check(const struct survey *survey, struct error *err);
 
-/* Whether AMOUNT is the surcharge of a UsageFactor from 0 to LIMIT_RATE. */
+/* Whether AMOUNT is a valid surcharge: its UsageFactor is from 0 to LIMIT_RATE. */
 bool is_surcharge(int64_t amount);
 
 /* Whether a CPU of this offer is a whole core, although the scheduler counts threads. */
@@ -239,21 +245,21 @@ bool offer_reaches(const struct offer *offer, const struct nodes *nodes);
 /* The account that a job with these site options is charged to, or NULL if that is not known. */
 const char *paying_account(const struct offer *offer, const struct site_options *site_options);
 
-/* A job's resources if it is spread over that many NODES of an offer of SCHEDULER. */
+/* The job's resources ASKED, rescaled for a run on NODES nodes of this offer. A quantity that the
+ * header's LINES state per node grows with the nodes. */
 struct resources resources_on(int64_t nodes, const char *scheduler, const struct offer *offer,
                               const struct resources *asked, const struct header_lines *lines);
 
-/* The CPUs that the offer's rules give a job in all; 0 leaves them to the scheduler. */
+/* The total of CPUs to request for a job under the offer's rules. 0 leaves it to the scheduler. */
 int64_t offer_cpus(const struct offer *offer, const struct resources *asked);
 
-/* What the offer is asked for if the job is spread over that many NODES. The site options are still
- * empty. */
+/* The shape of the job on NODES nodes of this offer. Its site options are left empty. */
 struct shape shape_on(int64_t nodes, const struct offer *offer, const struct resources *asked);
 
 /* The CPUs that a shape takes in all. */
 int64_t shape_cpus(const struct shape *shape);
 
-/* What the shape asks for. */
+/* The shape's request as an allotment, with nothing that the scheduler would add. */
 struct allotment shape_request(const struct shape *shape);
 
 /* What placement expects the scheduler to give the job; or shape_request() if it predicted

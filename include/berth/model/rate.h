@@ -17,14 +17,16 @@ struct rate {
 
     int64_t gpu_hour, cpu_hour, gb_hour; /* amounts */
     int64_t cpu_divisor;                 /* cpu_hour is the price of this many CPUs */
-    const char *combine;                 /* these three hold names of the enums below */
+    const char *combine; /* this member and the next two hold names of the enums below */
     const char *whole_nodes;
     const char *rounding;
-    int64_t node_cpus; /* billed for a whole node, where the scheduler counts threads instead */
+    /* The CPUs to bill for a whole node, for a site whose scheduler counts threads instead. */
+    int64_t node_cpus;
 
     const char *stated_by; /* the member whose profile states the rate; NULL for an admin's rate */
 
-    /* The server keeps the first rate that a profile states, even if the profile changes. */
+    /* This is one of the first rates that a profile stated for the cluster. The server keeps those
+     * even if the profile changes, so that editing a profile cannot lower a price. */
     bool kept;
 };
 
@@ -65,13 +67,13 @@ enum combine rate_combine(const struct rate *rate);
 enum whole_nodes rate_whole_nodes(const struct rate *rate);
 enum rounding rate_rounding(const struct rate *rate);
 
-/* The members that an admin can set; and all the members. */
+/* rate_schema has the fields that an admin can set, and full_rate_schema has all the fields. */
 extern const struct schema rate_schema, full_rate_schema;
 
-/* Into a const char *. */
+/* Each parses the name of an enum's value, into a const char *. */
 parse_fn parse_combine, parse_whole_nodes, parse_rounding;
 
-/* Into a struct rate: an amount, or a fraction such as "1/24". */
+/* Parses an amount, or a fraction such as "1/24", into a struct rate's cpu_hour and cpu_divisor. */
 parse_fn parse_cpu_hour;
 
 /* Whether any price or rule is set. */

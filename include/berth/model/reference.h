@@ -13,7 +13,8 @@ struct references {
     LIST_OF(struct reference);
 };
 
-/* "12", "g3", or either as `berth sbatch` and `berth qsub` print it; into a struct reference. */
+/* Parses "12", "g3", or an id as `berth sbatch` and `berth qsub` print it, into a struct
+ * reference. */
 parse_fn parse_reference;
 const char *reference_text(struct arena *arena, struct reference id); /* "12" or "g3" */
 

@@ -12,7 +12,7 @@ struct resources {
     bool whole_nodes;
 };
 
-/* What a header states a quantity per: `--mem=32G` is per node. */
+/* The unit that a quantity in a header counts for: `--mem=32G`, for example, is PER_NODE. */
 enum basis {
     IN_ALL,
     PER_NODE,
@@ -27,9 +27,9 @@ struct bases {
 
 extern const struct schema resources_schema, bases_schema;
 
-/* OLD with the nodes, GPUs, CPUs and memory that GIVEN states. In GIVEN, unstated GPUs are NONE and
- * other unstated values 0. Those are scaled by their BASES: twice the nodes doubles a memory that
- * is per node. */
+/* Returns OLD with the nodes, GPUs, CPUs and memory that GIVEN states. In GIVEN, NONE leaves the
+ * GPUs unstated, and 0 leaves another quantity unstated. An unstated quantity is scaled by its
+ * basis in BASES: with twice the nodes, memory that is PER_NODE doubles. */
 struct resources resources_change(const struct resources *old, const struct bases *bases,
                                   const struct resources *given);
 

@@ -5,7 +5,8 @@
 #include "berth/model/spec.h"
 
 /* Takes the variables that are credentials out of SPEC, and returns them as NAME=VALUE. The agent
- * passes them to the job as it does secrets, so that they are in no batch script. */
+ * passes these variables to the job in the way that it passes secrets, so they appear in no batch
+ * script. */
 struct texts spec_take_credentials(struct arena *arena, struct spec *spec);
 
 /* As spec_take_credentials(), and adds the variables' names to the spec's secrets. */

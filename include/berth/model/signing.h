@@ -12,8 +12,8 @@
 #define SIGNATURE_LIFETIME_MS (180 * DAY_MS)
 #define SIGNATURE_SKEW_MS DAY_MS /* how far the signer's clock may be ahead */
 
-/* `value` signs the members from `nonce` on and the spec's exact bytes, which include the digest of
- * the job's files. */
+/* `value` is the signature itself. It covers `nonce`, `signed_ms`, `secrets`, `from` and the spec's
+ * exact bytes, which include the digest of the job's files. */
 struct job_signature {
     const char *key;   /* "ed25519-" and 32 bytes in base64; NULL if the job is not signed */
     const char *nonce; /* random; an agent counts the runs of this submission by it */
@@ -43,15 +43,15 @@ int signer_read(struct arena *arena, struct bytes pem, struct signer *signer, st
 /* Fills in the signature's key and value. */
 void signer_sign(struct arena *arena, const struct signer *signer, struct signed_job *job);
 
-/* Checks that the key which the signature names made it. The caller decides whether to trust that
- * key, and checks the signature's age. */
+/* Checks that the job's signature was made with the key that it names. The caller decides whether
+ * to trust that key, and checks the signature's age. */
 int signature_verify(struct arena *arena, const struct signed_job *job, struct error *err);
 
 int signature_check_age(struct arena *arena, int64_t signed_ms, int64_t now, struct error *err);
 
 /* The digest of a job's secrets that its signature covers, or NULL if there are no secrets. The lab
- * can read a signature, even after the secrets are erased. So the digest includes a salt, erased
- * with the secrets, which keeps anyone from testing guesses against it. */
+ * can read a signature, even after the secrets are erased. So that nobody can test guesses against
+ * the digest, it includes a salt that is erased with the secrets. */
 const char *secrets_digest(struct arena *arena, const struct secrets *secrets);
 
 parse_fn parse_signing_key;  /* a public key, into a const char * */

@@ -1,4 +1,5 @@
-/* A job's spec: what to run and what it needs. Only `berth update` changes it, before the start. */
+/* A job's spec: what to run and what it needs. After submission only `berth update` changes a spec,
+ * and only before the job starts. */
 #ifndef BERTH_MODEL_SPEC_H
 #define BERTH_MODEL_SPEC_H
 
@@ -16,33 +17,33 @@ struct site_lines {
 /* What a job needs of an offer, beyond resources. */
 struct needs {
     const char *offer, *account; /* if set, the job may use only this offer, or this account */
-    const char *env;             /* named in the agent's profile, as the data sets are */
+    const char *env; /* an environment, named in the agent's profile like the data sets */
     struct texts data;
 
-    struct site_lines site; /* kept on an offer that matches them, and dropped elsewhere */
+    struct site_lines site; /* used on an offer that matches them; else dropped */
     bool prepare;           /* the job is `berth prepare`'s, and must have network */
     struct header_lines lines;
     bool longest;     /* the job states no time limit, and gets the longest that is allowed */
     bool preemptible; /* the job may run where the site can end it to make room for others */
 
-    /* Those of the spec's options that bear on its price; only spec_needs() fills this in. */
+    /* The spec's options that affect the job's price. Only spec_needs() fills this in. */
     struct texts billed_options;
 };
 
 /* How the script's own scheduler would have run it. */
 struct script_options {
     const char *dialect; /* "slurm", "torque" or "pbspro"; NULL without a header */
-    const char *shell;   /* in place of its #! line */
+    const char *shell;   /* runs the script, in place of its #! line */
 
     /* The files that get a copy of the script's standard output and error, as patterns of sbatch
-     * such as "%x-%j.out". If one names a folder, the file in it is named as PBS would. Without
-     * `error`, `output` gets both streams. */
+     * such as "%x-%j.out". If a pattern names a folder, the file goes into that folder, with the
+     * name that PBS would give it. Without `error`, `output` gets both streams. */
     const char *output, *error;
     bool appends;   /* append to those files, and do not truncate them */
     bool berth_ids; /* "%j" is Berth's id of the job, and not the scheduler's */
 
     const char *input;  /* the file for standard input, also as a pattern of sbatch */
-    const char *folder; /* to change into first; without this, PBS starts a script in $HOME */
+    const char *folder; /* the script starts here; without it, PBS would start in $HOME */
 
     const char *signal; /* a warning before the time limit, as sbatch takes it: "B:USR1@120" */
     bool signal_is_own; /* the signal comes from the script's header, not from a flag of Berth's */
@@ -55,7 +56,8 @@ struct tasks {
     int64_t pack;        /* how many tasks run side by side in one job of the scheduler */
     const char *only;    /* the task indices, from 0, of the tasks to run: "3,7-9"; NULL for all */
 
-    /* Each array index continues from the files of the one before, however that ended. */
+    /* Each task waits for the task with the previous array index to end in any way, and continues
+     * from that task's files. */
     bool chain;
 };
 
@@ -66,15 +68,16 @@ struct policy {
     struct texts after;      /* the ids of jobs and groups that must succeed first */
     struct texts after_any;  /* ids that must end first, in any way */
     struct texts after_fail; /* ids that must end first, without success */
-    struct texts after_each; /* groups, whose task of the same index must succeed first */
+    struct texts after_each; /* groups; the task with this job's index must succeed first */
     bool singleton;          /* its owner's earlier jobs of the same name must end first */
     bool hold;               /* `berth hold`: the job waits until it is released */
     int64_t begin_at;        /* the job does not start before this time */
 
-    /* A job that must succeed first, and whose files this job gets in place of its own. */
+    /* The id of a job that must succeed first. This job gets that job's files, and has no files of
+     * its own. */
     int64_t from;
-    struct texts files_of; /* ids whose files the job takes, however they end */
-    int64_t continues;     /* one such job, whose outputs count as this job's own */
+    struct texts files_of; /* ids that must end, in any way, and whose files the job takes */
+    int64_t continues;     /* an earlier job whose outputs this job takes as its own */
     struct texts takes; /* which files of earlier jobs to take: "ID:PATTERN", "ID:none" or "none" */
     bool move;          /* the job may leave the cluster that has its large inputs */
     int64_t retry, resume;
@@ -115,13 +118,14 @@ struct spec {
     bool private;                        /* only its owner sees its script, log and files */
     struct credential_files credentials; /* the credential files that the snapshot leaves out */
 
-    /* These mark another member's copy of the spec that cannot be submitted as it is; see
-     * shared_spec.h. */
+    /* The server sets these in the copy of a spec that it gives to a member other than the owner.
+     * Either one means that the copy cannot be submitted unchanged. See shared_spec.h. */
     bool masked;          /* a credential that the job needs has been masked */
     bool borrowed_folder; /* the job runs in a folder that its owner chose */
 };
 
-/* NAME=VALUE for each of a spec's secrets. They go in this header, as JSON in base64. */
+/* NAME=VALUE for each of a spec's secrets. A request carries them in the HTTP header
+ * SECRETS_HEADER, as JSON in base64. */
 struct secrets {
     struct texts values;
     const char *salt; /* see signing.h */
@@ -165,7 +169,7 @@ struct warning_signal {
     bool by_reservation; /* "R:": also warn before a reservation takes the job's nodes */
 };
 
-parse_fn parse_warning; /* script_options.signal, into a struct warning */
+parse_fn parse_warning; /* script_options.signal, into a struct warning_signal */
 
 int check_variable(const char *assignment, struct error *err);
 int check_option(const char *option, struct error *err);

@@ -28,8 +28,9 @@ struct sweep {
     struct texts values;
 };
 
-/* A group's tasks: every index of the array, with every combination of the sweeps' values. The last
- * sweep varies fastest. */
+/* A series is the parsed form of a spec's --array and --sweep, from which each task of the group is
+ * made. There is a task for every index of the array with every combination of the sweeps' values.
+ * The last sweep varies fastest. */
 struct series {
     const struct spec *spec;
     struct indices array;

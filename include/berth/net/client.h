@@ -21,8 +21,8 @@ struct call {
     const char *idempotency_key;
     struct texts headers; /* extra headers, as "Name: value"; a NULL item is skipped */
 
-    /* If there is a schema, the answer is read by it into `list` if that is set, else into
-     * `record`. */
+    /* If `schema` is set, the answer is parsed with it: into `list` if that is set, and otherwise
+     * into `record`. */
     const struct schema *schema;
     void *record, *list;
 
@@ -45,10 +45,11 @@ struct bytes client_body(struct arena *arena, const struct call *call);
  * message.
  *
  * No answer is ERROR_UNAVAILABLE, and a certificate that fails verification is ERROR_UNTRUSTED.
- * After either, the client switches to the lab's next server. It repeats the request there at once,
- * unless the request could then take effect twice.
+ * After either error, the client switches to the lab's next server, and repeats the request there
+ * at once unless the request could then take effect twice.
  *
- * A busy server is asked again for ten seconds, and is then ERROR_UNAVAILABLE too. */
+ * A server that says it is busy is asked again for ten seconds. After that the error is
+ * ERROR_UNAVAILABLE too. */
 int client_call(struct client *client, struct arena *arena, struct call *call, struct error *err);
 
 /* The URL of the server that answered last, or else of the one that will be asked first. */
@@ -59,7 +60,8 @@ const char *client_url(const struct client *client);
 int client_fetch_authority(struct arena *arena, const char *url, struct bytes *pem,
                            struct error *err);
 
-/* What a server shows without a login. A member is 0 if the server does not give that value. */
+/* What can be learnt about a server without a login. A field is 0 if the server does not give
+ * it. */
 struct server_probe {
     int64_t clock_ahead_ms; /* ahead of this machine's clock, to about a second */
     int64_t certificate_ends_at;

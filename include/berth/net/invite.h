@@ -26,7 +26,8 @@ int invite_redeem(struct arena *arena, const struct invite *invite, bool as_agen
 bool is_new_address(const char *text);
 
 /* Changes the URL of the CREDENTIALS to ADDRESS, which may be a list, if the server that answers
- * there has the same authority. That server is not sent the token. */
+ * there passes the same check of its certificate as the old server. That server is not sent the
+ * token. */
 int credentials_move(struct arena *arena, struct credentials *credentials, const char *address,
                      struct error *err);
 

@@ -10,7 +10,7 @@
 
 /* An upload sends the pieces in `first`, and then those that the server says it lacks, until the
  * server lacks none. Whenever the server names more pieces, `announce` (unless it is NULL) is
- * called with the meter's context and the new total of bytes. */
+ * called with the byte counter's context and the new total of bytes. */
 struct piece_upload {
     struct client *client;
     const char *path;
@@ -22,9 +22,9 @@ struct piece_upload {
 
 int pieces_upload(struct piece_upload *upload, struct error *err);
 
-/* Asks for the DIGESTS, or for as many from their start as one request can name. GOT gets the
- * pieces that came, verified and in that order. The server waits up to WAIT_S for the first
- * piece. */
+/* Downloads the pieces with these DIGESTS, or only the first LIMIT_PIECES_ASKED of them. GOT
+ * receives the pieces that arrived, verified and in the order of DIGESTS. The server waits up to
+ * WAIT_S for the first piece. */
 int pieces_download(struct arena *arena, struct client *client, const char *path,
                     struct texts digests, int64_t wait_s, struct plain_pieces *got,
                     struct error *err);

@@ -39,12 +39,13 @@ int archive_unpack(struct arena *arena, int fd, const char *root, struct error *
  * archive can be unpacked into it. */
 int archive_unpack_without_links(struct arena *arena, int fd, const char *root, struct error *err);
 
-/* Dates a file a minute back, as unpacking does, so that what a job writes is newer on any file
- * system. */
+/* Sets a file's time one minute back, as unpacking does. Whatever a job writes later is then newer
+ * than the file, even on a file system with coarse times. */
 void archive_backdate(const char *path);
 
-/* Whether a link at PATH cannot lead out of the folder, whatever other such links there are:
- * its target may climb, but only at its start and not past the top. */
+/* Whether a link from PATH to TARGET stays inside the folder, provided that all other links pass
+ * this test too. TARGET may have ".." only at its start, and not so many that it leaves the
+ * folder. */
 bool archive_link_stays_inside(const char *path, const char *target);
 
 #endif

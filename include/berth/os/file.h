@@ -1,4 +1,4 @@
-/* Files and folders. Errors name the path; a missing one is ERROR_NOT_FOUND. */
+/* Files and folders. Errors name the path, and a path that does not exist is ERROR_NOT_FOUND. */
 #ifndef BERTH_OS_FILE_H
 #define BERTH_OS_FILE_H
 
@@ -82,7 +82,7 @@ int file_save(struct arena *arena, const char *path, const struct schema *schema
 /* Locks one byte of a file until the process closes the file or ends, however it ends. */
 bool file_try_lock(int fd, off_t byte);
 
-/* The other process that has locked that byte, or 0. */
+/* The pid of another process that has locked BYTE of the file, or 0 if there is none. */
 pid_t file_lock_holder(int fd, off_t byte);
 
 /* Makes the folder and its parents. */

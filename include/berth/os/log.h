@@ -13,7 +13,7 @@ enum log_level {
 
 #define NO_FIELDS ((struct texts){ 0 })
 
-/* From here on every line is a record, as a daemon's should be. Call it before any thread. */
+/* Makes every later line a logfmt record, as a daemon needs. Call it before any thread starts. */
 void log_as_records(void);
 
 PRINTF_LIKE(1) void log_line(const char *format, ...);
@@ -35,7 +35,7 @@ void log_change(const char *what, struct error *last, const struct error *err);
 const char *log_record(struct arena *arena, int64_t time_ms, enum log_level level,
                        const char *message, struct texts fields);
 
-/* The message of a record. Any other line comes back as it is, and so does NULL. */
+/* The message in a logfmt record. If LINE is not such a record, or is NULL, returns LINE. */
 const char *log_message_of(struct arena *arena, const char *line);
 
 /* If the file at PATH is over LOG_FILE_SIZE, copies its end to PATH.old and empties it. Processes

@@ -24,7 +24,7 @@ struct process {
     int input_fd;             /* if above 0, the child's standard input */
     int output_fd;            /* if above 0, the child's standard output */
     int kept_fd;              /* if above 0, the child has it as PROCESS_KEPT_FD */
-    uid_t uid;                /* if above 0, the user that root becomes; only on Linux */
+    uid_t uid;                /* if above 0, a child of root runs as this user; only on Linux */
     gid_t gid;
     bool dies_with_parent;     /* only on Linux */
     struct line_reader reader; /* if set, process_run() keeps none of the standard output */

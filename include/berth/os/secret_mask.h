@@ -1,10 +1,10 @@
-/* Masks a job's secrets in its output without keeping the secrets themselves. They are erased when
- * the job ends, and its log and files are read after that.
+/* Masks a job's secrets in its output without keeping the secrets themselves. The secrets are
+ * erased when the job ends, but its log and files are still read later.
  *
  * A mask has a fingerprint of each secret: its length, a salted digest, and a tag. The tag is 20
- * bits of a hash of the secret's first 8 bytes, and says at which offsets the digest is worth
- * computing. A secret is replaced by as many asterisks, so offsets stay the same however a file is
- * cut into chunks. */
+ * bits of a hash of the secret's first 8 bytes, and a search computes the digest only at offsets
+ * where the tag matches. A secret is replaced by as many asterisks, so offsets stay the same
+ * however a file is cut into chunks. */
 #ifndef BERTH_OS_SECRET_MASK_H
 #define BERTH_OS_SECRET_MASK_H
 
@@ -44,8 +44,8 @@ int secret_mask_parse(struct arena *arena, struct bytes json, struct secret_mask
                       struct error *err);
 
 /* As file_read_at(), but masks the secrets, including those that lie only partly in the range, and
- * any other credential that is recognised by its form. If the file still GROWS, the part stops
- * before last bytes that could be the start of a credential. A NULL MASK masks nothing. */
+ * any other credential that is recognised by its form. If the file still GROWS and its last bytes
+ * could be the start of a credential, PART ends before those bytes. A NULL MASK masks nothing. */
 int secret_mask_read(struct arena *arena, const struct secret_mask *mask, int fd, int64_t offset,
                      size_t size, bool grows, struct bytes *part, struct error *err);
 

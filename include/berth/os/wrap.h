@@ -9,11 +9,12 @@
 /* The terminal's columns; 0 if STREAM is not a terminal. */
 int terminal_width(FILE *stream);
 
-/* LEAD, and beside it the single line TEXT from column INDENT on, broken at spaces to fit WIDTH. A
- * WIDTH of 0 breaks nothing.
+/* Returns LEAD followed by TEXT as a hanging paragraph. TEXT, which has no line feeds, starts at
+ * column INDENT and is broken at spaces to fit WIDTH. With a WIDTH of 0 it is not broken.
  *
- * Commands stay whole, so that they can be copied: a command between backquotes, if it fits on a
- * line, and a command of Berth's that is all of TEXT or all that follows a colon. */
+ * Two kinds of command are not broken, so that they can be copied: a command between backquotes
+ * that fits on a line, and a Berth command that makes up all of TEXT, or all of TEXT after a
+ * colon. */
 const char *text_hang(struct arena *arena, const char *lead, const char *text, int indent,
                       int width);
 

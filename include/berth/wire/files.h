@@ -10,22 +10,23 @@
 
 #define LIMIT_PIECES_ASKED 64 /* in one request for pieces */
 
-/* Pieces that one agent may want for one job at a time. This bounds what waits at the server. */
+/* The most pieces that one agent may want for one job at a time. This bounds how many pieces wait
+ * at the server. */
 #define LIMIT_PIECES_WANTED 1000
 
 /* What one earlier job wrote. */
 struct job_input {
     int64_t job;
-    int64_t lead;  /* the job's own id, or that of the first task of its group */
-    int64_t fetch; /* the id of the fetch that listed the job's outputs */
+    int64_t lead;  /* the id of the first task of the job's group; else the job's own id */
+    int64_t fetch; /* the id of the fetch order that listed the job's outputs */
     const char *tree;
     const char *folder;   /* where the job ran */
     const char *start;    /* the folder that it started in, or NULL */
     int64_t code_time_ns; /* of the newest file in its snapshot */
     bool is_own;          /* the later job continues this job, and returns these files as its own */
 
-    /* The job's secret_mask, since its files may contain its secrets; a group has one for all
-     * tasks. */
+    /* The job's secret_mask, since its files may contain its secrets. All the tasks of a group
+     * share one mask. */
     const char *mask;
 
     bool is_here; /* the job ran on the agent that asks, in the attempt and seat below */
@@ -38,13 +39,13 @@ struct job_input {
  * `lead`, as in struct job_input. */
 struct input_link {
     int64_t from, to;
-    int64_t task;          /* only from this task; 0 for all */
+    int64_t task;          /* if not 0, only the files of the task with this job id */
     struct texts patterns; /* only these files; empty for all */
     bool continues;        /* `from` continues `to`, and so also takes what `to` took */
 };
 
 struct inputs {
-    int64_t lead; /* of the job that takes these inputs */
+    int64_t lead; /* as in struct job_input, for the job that takes these inputs */
     struct {
         LIST_OF(struct job_input);
     } jobs; /* by id */
@@ -68,7 +69,8 @@ struct wanted_pieces {
     } pieces;
 };
 
-/* The answer to an upload of pieces: the first of the digests that the server still lacks. */
+/* The answer to an upload of pieces: the digests that the server still lacks. A long list is cut
+ * short. */
 struct missing_pieces {
     struct texts missing;
 };
@@ -77,8 +79,8 @@ struct missing_pieces {
 struct space_view {
     const char *cluster; /* NULL for the server */
 
-    /* Ended jobs, and the bytes that they wrote; at the server, all the bytes that count against
-     * the quota. */
+    /* The number of ended jobs, and the bytes that they wrote. For the server, `bytes` is all that
+     * counts against the member's quota. */
     int64_t jobs, bytes;
     int64_t unmeasured;  /* how many of those jobs' folders have no known size yet */
     int64_t cache_bytes; /* or NONE */

@@ -21,15 +21,16 @@ struct job_folder {
     int64_t bytes; /* NONE if it has not been measured */
 };
 
-/* From the server: a page of the folders as it knows them, ordered by attempt id and seat. From the
- * agent: those of the folders that it found to be different. */
+/* The server sends a page of the folders as it knows them, ordered by attempt id and seat. The
+ * agent answers with the folders whose state or size it found to be different. */
 struct job_folders {
     struct {
         LIST_OF(struct job_folder);
     } folders;
 };
 
-/* The attempts whose folders an unfinished job runs in, comes after, or has files to fetch from. */
+/* The attempts whose folders must be kept: an unfinished job runs in the folder or comes after its
+ * job, or files have yet to be fetched from the folder. */
 struct needed_folders {
     struct texts attempt_ids;
 };

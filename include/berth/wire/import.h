@@ -1,18 +1,21 @@
-/* What an agent tells the server of its scheduler's records: of direct jobs, which its account sent
- * without Berth, and of the ended runs of Berth's own, which are charged by them. Like the rest of
- * the protocol, any message can be lost or repeated. */
+/* The messages in which an agent sends its scheduler's records to the server. There are records of
+ * direct jobs, which the agent's Unix account submitted without Berth. There are also records of
+ * the ended runs of Berth's own jobs, from which the server corrects their charges. Like the rest
+ * of the protocol, any message can be lost or repeated. */
 #ifndef BERTH_WIRE_IMPORT_H
 #define BERTH_WIRE_IMPORT_H
 
 #include "berth/wire/views.h"
 
-#define LIMIT_DIRECT_RUNS 200                   /* in one message */
+#define LIMIT_DIRECT_RUNS 200                   /* scheduler records in one message */
 #define LIMIT_DIRECT_GPU_HOURS INT64_C(1000000) /* of one run, so that no sum of them overflows */
 
-/* One run of a job on its nodes; a requeue makes another run. Times are by the cluster's clock. */
+/* The scheduler's record of one run, of a direct job or of one of Berth's own. A requeue makes
+ * another run. Times are by the cluster's clock. */
 struct scheduler_record {
-    /* These three tell the run from every other on its cluster, even where ids are reused. Slurm
-     * gives a requeued job a new submission time; PBS keeps the time, and numbers the runs. */
+    /* Together, id, submitted_at and number identify the run on its cluster, even where ids are
+     * reused. Slurm gives a requeued job a new submission time; PBS keeps the time, and numbers the
+     * runs. */
     const char *id;
     int64_t submitted_at, number;
 
@@ -31,24 +34,24 @@ struct scheduler_record {
     bool has_billing;
     int64_t billing, surcharge; /* see struct allotment */
 
-    enum job_state state; /* of its job, if this is the latest run */
+    enum job_state state; /* the job's state, if this is its latest run */
     const char *reason;
     int64_t exit_code;            /* or NONE */
     int64_t started_at, ended_at; /* 0 until that has happened */
-    int64_t elapsed_s;            /* less any time that it was suspended */
+    int64_t elapsed_s;            /* without any time that the job was suspended */
 };
 
-/* Why the scheduler does not start a job, now or later. */
+/* Why the scheduler will never start a job. */
 enum start_obstacle {
     OBSTACLE_NONE,
-    OBSTACLE_DEPENDENCY, /* the job that it depends on has ended in the other way */
+    OBSTACLE_DEPENDENCY, /* its dependency cannot be met, as when afterok's job failed */
     OBSTACLE_REQUEST,    /* it asks for what the cluster never gives */
 };
 
 /* A direct job as a whole, whether or not it has started. */
 struct direct_job {
     const char *id, *name, *folder;
-    const char *server; /* of PBS, as an offer names it; or NULL */
+    const char *server; /* the PBS server, as an offer names it; or NULL */
     bool is_range;      /* the entry stands for several tasks of an array, and its id can change */
     enum job_state state;
     enum start_obstacle obstacle;
@@ -63,7 +66,7 @@ struct direct_jobs {
 
 struct scheduler_records {
     LIST_OF(struct scheduler_record);
-    struct texts queued_from; /* the folders of all the jobs that have not ended; never sent */
+    struct texts queued_from; /* the folders of the direct jobs that have not ended; never sent */
     struct direct_jobs jobs;  /* never sent */
 };
 

@@ -28,7 +28,7 @@ struct new_webhook {
     struct texts about; /* empty for everything */
 };
 
-/* In these two changes, a NULL or an empty list leaves the setting as it is. */
+/* In a webhook_change or a contact_change, a NULL or an empty list leaves the setting as it is. */
 struct webhook_change {
     const char *url;
     struct texts about;

@@ -9,8 +9,9 @@
 #include "berth/model/cause.h"
 #include "berth/model/offer.h"
 
-/* A server speaks this one protocol, with agents and with `berth`. Raise it with any change to the
- * messages here. A client names its version in User-Agent, and a refusal names the server's. */
+/* A server speaks only this version of the protocol, with agents and with `berth`. Raise the number
+ * with any change to the messages here. A client names its version in User-Agent, and a refusal
+ * names the server's. */
 #define PROTOCOL_VERSION 7
 #define USER_AGENT_PROGRAM "berth/"
 #define USER_AGENT_PROTOCOL " protocol/"
@@ -19,15 +20,16 @@
 /* The copy of an agent that sends a message. Only one copy at a time has the agent's lease. */
 struct agent_instance {
     int64_t protocol;
-    const char *instance; /* the agent's folder on one host */
+    const char *instance; /* identifies the copy: a digest of its host and its folder */
     const char *host;
 };
 
-/* What the server wants of an attempt. */
+/* An order's `want` is the instruction in it: what the server wants the agent to do with the
+ * attempt. */
 enum want {
-    WANT_RUN,
-    WANT_WITHDRAW, /* leave the queue, unless the script has started */
-    WANT_STOP,
+    WANT_RUN,      /* submit the attempt, and let it run */
+    WANT_WITHDRAW, /* take the attempt out of the queue, unless its script has started */
+    WANT_STOP,     /* cancel the attempt, even if its script is running */
 };
 
 /* A seat: one job whose permit the attempt has. */
@@ -51,7 +53,8 @@ struct order {
     enum want want;
     bool permit;    /* this attempt may run the job */
     bool submitted; /* the agent has reported it as queued or later */
-    bool rival;     /* placed without a permit, so its wait at the gate is charged */
+    /* The attempt was placed without a permit, so the time that it waits at the gate is charged. */
+    bool rival;
     struct offer offer;
     struct shape shape;
     struct job_summary job_summary;
@@ -60,13 +63,13 @@ struct order {
     int64_t task;              /* or NONE */
     int64_t tries;             /* how many tries the job has had before */
     const char *pinned_folder; /* the folder to run in, whatever the spec says; or NULL */
-    bool in_place;   /* `home` is a user's own folder, not the copy that an earlier run used */
-    bool resumed;    /* the job resumes from an earlier run */
-    bool has_inputs; /* the job takes files from earlier jobs or runs */
-    bool is_large;   /* the job's files take long to transfer, and must not delay other jobs */
+    bool in_place;             /* pinned_folder is a user's own folder, not an earlier run's copy */
+    bool resumed;              /* the job resumes from an earlier run */
+    bool has_inputs;           /* the job takes files from earlier jobs or runs */
+    bool is_large; /* the job's files take long to transfer, and must not delay other jobs */
 
-    /* Above 0, this is a pooled attempt with this many seats. It runs whichever of the group's
-     * tasks come with the permit, and its job_id only names its folder. */
+    /* If above 0, the attempt serves a group's pool of tasks, and has this many seats. It runs
+     * whichever tasks come with its permit, and its job_id only names its folder. */
     int64_t pack;
     struct {
         LIST_OF(struct seat_order);
@@ -74,15 +77,18 @@ struct order {
 };
 
 enum fetch_kind {
-    FETCH_RESULTS, /* what comes back when a job ends: its patterns, and the small new files */
-    FETCH_NAMED,   /* only the patterns */
-    FETCH_OUTPUTS, /* only the digest and size of all that the job wrote, for a later job */
-    FETCH_CLEAN,   /* remove the folder */
-    FETCH_CACHE_SIZE,
-    FETCH_CACHE_CLEAN,
+    FETCH_RESULTS,     /* at a job's end: send what the patterns match, and small new files */
+    FETCH_NAMED,       /* send only what the patterns match */
+    FETCH_OUTPUTS,     /* list what the job wrote, with sizes and digests, for a later job */
+    FETCH_CLEAN,       /* remove the folder */
+    FETCH_CACHE_SIZE,  /* report the size of the agent's cache */
+    FETCH_CACHE_CLEAN, /* clean that cache, and report its new size */
 };
 
-/* A request about the folder of one seat of an attempt. */
+/* A fetch order is any request from the server about files on the cluster. Despite the name, only
+ * some kinds fetch or list a job's files. FETCH_CLEAN deletes a job's folder, and the last two
+ * kinds measure or clean the agent's cache. A job's folder is identified by its attempt and
+ * seat. */
 struct fetch_order {
     int64_t id;
     enum fetch_kind kind;
@@ -97,17 +103,20 @@ struct fetch_order {
 
 /* The agent's answer to a fetch order. */
 struct fetch_result {
-    const char *tree;  /* the digest of the fetched files' tree; NULL for no files */
-    const char *start; /* the subfolder that the job started in; paths are from the top */
+    const char *tree; /* the digest of the fetched files' tree; NULL for no files */
+    /* The subfolder that the job started in. The paths in the tree are relative to the top of the
+     * job's folder, not to this subfolder. */
+    const char *start;
     int64_t files, bytes;
-    struct texts left_out; /* all that stays on the cluster, by folder where there is much */
-    struct texts missing;  /* the patterns that have not brought all that they name */
+    struct texts left_out; /* the files that were not sent; summed up by folder if they are many */
+    struct texts missing;  /* the patterns that matched no file, or a file that was not sent */
     const char *problem;   /* or NULL */
     struct credential_files credentials; /* counted in `files` and `bytes`, but not in the tree */
     bool purged;                         /* files that the agent staged there are gone */
     bool in_place; /* the folder is a user's own, which other jobs may write in too */
 
-    /* All that the job wrote, and took from others; or NONE. */
+    /* The size of all that the job wrote, and of the unchanged files that it took from earlier
+     * jobs. Either may be NONE. */
     int64_t written_bytes, inherited_bytes;
 
     /* For FETCH_OUTPUTS: the job's secret_mask, which the later job adds to its own. */
@@ -118,7 +127,7 @@ struct fetch_result {
     int64_t archive_size;
 };
 
-/* An agent's request for its orders. */
+/* The body of the long poll, in which an agent asks for its orders. */
 struct poll {
     struct agent_instance sender;
     int64_t version;   /* of the orders last seen */
@@ -152,13 +161,13 @@ struct orders {
     /* The agent sends this back with its next poll, so that the server can tell if its database has
      * gone back in time. */
     const char *stamp;
-    struct epoch_info epoch_info; /* if this epoch is not the poll's, there are no orders */
+    struct epoch_info epoch_info; /* if the poll named another epoch, there are no orders */
     struct {
         LIST_OF(struct order);
     } orders;
     struct {
         LIST_OF(struct fetch_order);
-    } fetches, supplies; /* supplies are earlier fetches of outputs whose pieces are now wanted */
+    } fetches, supplies; /* `supplies` are earlier FETCH_OUTPUTS, whose pieces are now wanted */
 };
 
 struct survey_message {
@@ -166,6 +175,8 @@ struct survey_message {
     struct survey survey;
 };
 
+/* An attempt's stage is how far it has come, from being assigned to an agent until its end. It has
+ * nothing to do with staging a job's files. */
 enum stage {
     STAGE_ASSIGNED, /* not yet known to be in the scheduler's hands */
     STAGE_QUEUED,
@@ -181,7 +192,8 @@ enum outcome {
     OUTCOME_CANCELLED,
     OUTCOME_LOST,
 
-    /* The gate is closed and the script never ran, so the job can go elsewhere. */
+    /* With the outcomes below, the gate is closed and the script never ran, so the job can go
+     * elsewhere. */
     OUTCOME_DECLINED,  /* this offer cannot take the job */
     OUTCOME_RETURNED,  /* a temporary fault; the offer may be tried again */
     OUTCOME_WITHDRAWN, /* as the server wanted */
@@ -260,7 +272,8 @@ struct report {
     int64_t gpu_mem_gb;
 };
 
-/* How long a wrapper waits for its permit. NFS can deny that a file exists for a minute. */
+/* How long a wrapper waits for its permit. For up to a minute, NFS can report that a new file does
+ * not exist. */
 #define GATE_WAIT_S 150
 
 struct reports {
@@ -286,8 +299,8 @@ extern const struct schema peer_agent_schema, child_schema, epoch_info_schema;
 
 bool outcome_never_ran(enum outcome outcome);
 
-/* ERROR_REFUSED, with what to upgrade and how, unless the two protocols are the same. PROGRAM is
- * the client's name. */
+/* Fails with ERROR_REFUSED if the client's and the server's protocol versions differ. The error
+ * says what to upgrade, and how. PROGRAM is the client's name. */
 int protocol_check(const char *program, int64_t of_client, int64_t of_server, struct error *err);
 
 int report_check(const struct report *report, struct error *err);

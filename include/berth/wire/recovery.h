@@ -1,9 +1,9 @@
 /* The messages that follow a restore from a backup.
  *
  * The database has lost what happened since its backup, but each agent keeps a journal of the
- * permits that it was given. A restore starts a new epoch. In it an agent gets no orders until it
- * has replayed its journal to the server, and an older job gets no permit until every agent that
- * could have run the job has done so. */
+ * permits that it was given. A restore starts a new epoch. In that epoch an agent gets no orders
+ * until it has replayed its journal to the server. A job from before the restore gets no permit
+ * until every agent that could have run the job has replayed. */
 #ifndef BERTH_WIRE_RECOVERY_H
 #define BERTH_WIRE_RECOVERY_H
 
@@ -11,8 +11,8 @@
 
 #define LIMIT_JOURNAL_ENTRIES 100 /* in one part of a replay */
 
-/* An order that had seats, as the agent received it. Only `submitted` is updated, to what the agent
- * knows now. */
+/* An order that carried a permit, as the agent received it. Only the order's `submitted` is brought
+ * up to date. */
 struct journal_entry {
     struct order order;
     int64_t at_ms;  /* by the server's clock */
@@ -44,7 +44,7 @@ struct recovering_agent_view {
     int64_t held;       /* jobs that get no permit until this agent has replayed its journal */
     int64_t taken_back; /* attempts that the backup lacked, and the replay put back */
 
-    /* The folders' names of the first few attempts that could not be put back. */
+    /* The names of the folders of the first few attempts that the replay could not put back. */
     struct texts unmatched;
 };
 
@@ -58,7 +58,8 @@ struct recovery_view {
 
 /* An admin's decision to go on without an agent's replay. */
 struct recovery_override {
-    /* Mark the jobs that the agent may have run as lost; else they run, perhaps again. */
+    /* If set, the jobs that the agent may have run are marked as lost. Otherwise they are run,
+     * perhaps for a second time. */
     bool give_up;
 };
 

@@ -7,9 +7,9 @@
 #include "berth/wire/folders.h"
 #include "berth/wire/protocol.h"
 
-/* The order matters. The states from JOB_RUNNING on have started, unless they ended before that;
- * those from JOB_SUCCEEDED on are final; and those after JOB_SUCCEEDED have ended badly. JOB_LOST
- * stays the last. */
+/* Code compares these states, so their order matters. JOB_RUNNING and the later states mean that
+ * the job has started or ended. JOB_SUCCEEDED and the later states are final. The states after
+ * JOB_SUCCEEDED are bad ends. JOB_LOST must stay the last. */
 enum job_state {
     JOB_WAITING, /* at the server */
     JOB_QUEUED,  /* in a scheduler */
@@ -40,7 +40,8 @@ struct task_counts {
 };
 
 /* A group's state. It is running, queued or waiting if any task is, in that order. Once all tasks
- * have ended, it is the worst of their states. */
+ * have ended, it is the first of failed, lost, timeout, cancelled and succeeded that any task
+ * has. */
 enum job_state task_counts_state(const struct task_counts *counts);
 
 struct group_view {
@@ -52,7 +53,8 @@ struct group_view {
     int64_t submitted_at, started_at, ended_at;
     int64_t gpu_hours; /* an amount */
 
-    /* An amount: seconds that the group's pooled attempts occupied nodes without a task. */
+    /* How long the group's pooled attempts held nodes while they waited at the gate for tasks, in
+     * millionths of a second. */
     int64_t gate_s;
     bool private;
     bool cancelled; /* someone has cancelled all the tasks that had not ended */
@@ -69,7 +71,7 @@ struct job_view {
     const char *gpu_model;
     int64_t exit_code; /* or NONE */
     const char *reason;
-    const char *detail, *advice; /* if the reason is the code of a cause */
+    const char *detail, *advice; /* set if `reason` is a code from cause.h */
     int64_t submitted_at, started_at, ended_at;
     int64_t gpu_hours, cost; /* amounts; the cost is NONE if unmetered */
     const char *cost_unit, *origin;
@@ -77,16 +79,19 @@ struct job_view {
     struct resources resources;
     const char *task;         /* the task's array index, or its values of a sweep */
     int64_t task_index;       /* among its group's tasks, from 0; or NONE */
-    struct task_counts tasks; /* where the row stands for its whole group; else zeros */
+    struct task_counts tasks; /* set if this row stands for a whole group; else zeros */
     bool private;
     const char *command; /* only the start of the command */
     bool cancelled;      /* someone has asked to cancel the job; it may still be stopping */
     int64_t purged_at;   /* when its script, log and files were erased from the server */
-    int64_t files_kept_until, log_kept_until; /* at least; 0 for as long as the history */
+    /* The server keeps the files and the log at least until these times. 0 means that no such time
+     * is set. */
+    int64_t files_kept_until, log_kept_until;
     bool held;
-    struct texts files_of; /* ids that only had to end, such as a singleton's earlier jobs */
+    struct texts files_of; /* as policy.files_of; includes a singleton's earlier jobs */
     int64_t time_limit_s;  /* or NONE */
-    int64_t peak_mem_mib, cpu_efficiency; /* of its last run, the second in percent; or NONE */
+    /* Both are of the job's last run, or NONE. cpu_efficiency is a percentage. */
+    int64_t peak_mem_mib, cpu_efficiency;
 };
 
 /* Whether the job was sent to its scheduler without Berth. */
@@ -116,7 +121,7 @@ struct attempt_view {
     const char *cost_unit, *account;
     enum folder_state folder_state;
     int64_t folder_gone_at;
-    int64_t folder_kept_until; /* at least, by the `keep` of the agent's profile; or 0 */
+    int64_t folder_kept_until; /* the earliest removal, by the profile's `keep`; or 0 */
     struct children children;
 };
 
@@ -135,7 +140,7 @@ struct hold_view {
 };
 
 struct fetch_request {
-    struct texts patterns; /* none for what came back when the job ended */
+    struct texts patterns; /* if empty, fetch what came back when the job ended */
 };
 
 struct fetch_view {
@@ -165,7 +170,7 @@ struct choice_view {
     struct shape shape;
     int64_t price; /* of the full time limit; NONE if unmetered */
     const char *price_unit;
-    int64_t poll_s; /* of the cluster's agent */
+    int64_t poll_s; /* the survey interval of the cluster's agent */
     struct login_node login;
 };
 
@@ -264,7 +269,8 @@ struct invitation {
 struct redemption {
     const char *code;
 
-    /* An agent presents the code; an invite of the wrong kind is refused, not used up. */
+    /* Set if an agent redeems the code, and not a member. An invite of the wrong kind is refused,
+     * and is not used up. */
     bool agent;
 };
 
@@ -272,7 +278,7 @@ struct login_result {
     const char *token, *user;
     const char *cluster; /* for an agent */
     bool admin, shared;
-    const char *unconfirmed; /* if this login must be confirmed, the code for that; else NULL */
+    const char *unconfirmed; /* the code that confirms this login; NULL if it needs none */
 };
 
 struct confirmation {

@@ -6,7 +6,7 @@
 #include "berth/base/record.h"
 
 #define LINK_LIFETIME "10 minutes"
-#define LIMIT_BROWSED_ARCHIVE (128 * MIB) /* the largest whose files the server will list */
+#define LIMIT_BROWSED_ARCHIVE (128 * MIB) /* the server lists the files of no larger archive */
 
 struct new_link {
     bool read_only;
