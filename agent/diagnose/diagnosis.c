@@ -117,7 +117,7 @@ static void note_recent(struct log_scan *scan, enum line_kind kind, struct diagn
     case LINE_CHAINED:
         scan->is_chained = true;
         break;
-    case LINE_HARMLESS:
+    case LINE_FALSE_ALARM:
         break;
     }
     if (found.cause)

@@ -75,11 +75,11 @@ static const struct failure_pattern patterns[] = {
     { LINE_MISSING, CAUSE_SHELL_SETUP,     " conda: not found" },
 
     /* Ranks that look for each other, and Hugging Face before it turns to its cache */
-    { LINE_HARMLESS, NULL,                 "[c10d] The " },
-    { LINE_HARMLESS, NULL,                 "gloo/transport/" },
-    { LINE_HARMLESS, NULL,                 "NCCL INFO " },
-    { LINE_HARMLESS, NULL,                 "socket*Connect: *No route to host" },
-    { LINE_HARMLESS, NULL,                 "' thrown while requesting " },
+    { LINE_FALSE_ALARM, NULL,              "[c10d] The " },
+    { LINE_FALSE_ALARM, NULL,              "gloo/transport/" },
+    { LINE_FALSE_ALARM, NULL,              "NCCL INFO " },
+    { LINE_FALSE_ALARM, NULL,              "socket*Connect: *No route to host" },
+    { LINE_FALSE_ALARM, NULL,              "' thrown while requesting " },
 
     { LINE_MISSING, CAUSE_NO_NETWORK,      "Network is unreachable" },
     { LINE_MISSING, CAUSE_NO_NETWORK,      "No route to host" },

@@ -5,14 +5,14 @@
 #include "berth/base/text.h"
 
 enum line_kind {
-    LINE_KILL,     /* the scheduler ended the job */
-    LINE_FATAL,    /* an error that ends a program, unless the program catches it */
-    LINE_MISSING,  /* something is missing; a script goes on, and fails later */
-    LINE_SYMPTOM,  /* a result of something missing; the cause if no LINE_MISSING was seen */
-    LINE_GAVE_UP,  /* a program ran out of retries, so its last warning counts */
-    LINE_BUG,      /* a bug; the program survived the errors before it */
-    LINE_CHAINED,  /* the next error follows from the one before, and does not replace it */
-    LINE_HARMLESS, /* it only looks like one of the other patterns */
+    LINE_KILL,        /* the scheduler ended the job */
+    LINE_FATAL,       /* an error that ends a program, unless the program catches it */
+    LINE_MISSING,     /* something is missing; a script goes on, and fails later */
+    LINE_SYMPTOM,     /* a result of something missing; the cause if no LINE_MISSING was seen */
+    LINE_GAVE_UP,     /* a program ran out of retries, so its last warning counts */
+    LINE_BUG,         /* a bug; the program survived the errors before it */
+    LINE_CHAINED,     /* the next error follows from the one before, and does not replace it */
+    LINE_FALSE_ALARM, /* it only looks like one of the other patterns */
 };
 
 struct failure_pattern {

@@ -32,7 +32,7 @@ berth_began=$(date +%s)
 berth_status=$?
 berth_ended=$(date +%s)
 
-# For `berth logs`, and for telling why it failed.
+# A failed task also prints the end of its log, for `berth logs` and for the diagnosis.
 ((berth_status == 0)) || tail -n 100 -- "$berth_log"
 
 {

@@ -46,7 +46,8 @@ def play_agent(lab: Lab, token: str, max_queued: int) -> None:
                                        {"sender": SENDER, "version": version}))
         version = answer["version"]
         wanted = {(order["attempt_id"], order["want"]) for order in answer.get("orders", [])}
-        reports = [{"attempt_id": attempt, "stage": "queued", "scheduler_id": "1", "reason": "Resources"}
+        reports = [{"attempt_id": attempt, "stage": "queued", "scheduler_id": "1",
+                    "reason": "Resources"}
                    if want == "run"
                    else {"attempt_id": attempt, "stage": "ended", "outcome": "withdrawn"}
                    for attempt, want in wanted - told]

@@ -27,8 +27,8 @@ max_logical_replication_workers = 0
 """
 
 
-def pytest_report_header():
-    return f"sanitized share: BERTH_TEST_SHARE={SANITIZED_SHARE}"
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.write_line(f"sanitized share: BERTH_TEST_SHARE={SANITIZED_SHARE}")
 
 
 @pytest.fixture(scope="session")

@@ -48,7 +48,8 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     ada.berth("get", job, "first")
     ada.berth("wait", ada.json("submit", "--array", "1-2", "--time", "1m", "--", "true")["group"])
     until(lambda: lab.server.sql("SELECT attempt FROM fetches WHERE result IS NULL UNION"
-                                 " SELECT attempt_id FROM attempts WHERE stage <> 'ended'").stdout == "")
+                                 " SELECT attempt_id FROM attempts WHERE stage <> 'ended'")
+          .stdout == "")
     desk.go_offline()
     ada.env["PIN"] = "1234"
     waiting = ada.shell('echo "$PIN"', "--secret", "PIN", "--time", "1m")
@@ -84,7 +85,8 @@ def test_everything_comes_back_and_nobody_needs_a_new_invite(lab, ada, desk):
     assert restored.pop("object_store")[0]["id"] != stored.pop("object_store")[0]["id"]
     assert restored["audit"].pop([entry["action"] for entry in restored["audit"]].index("restore"))
     assert [len(restored.pop(table)) for table in ("epochs", "recovering_agents")] == [1, 1]
-    assert restored == {table: stored[table] for table in stored.keys() - {"epochs", "recovering_agents"}}
+    assert restored == {table: stored[table] for table in
+                        stored.keys() - {"epochs", "recovering_agents"}}
     assert len(stored["pieces"]) > 3 and stored["chunks"] and stored["ledger"] and stored["secrets"]
     server_command(lab, "backup", lab.dir / "theirs.tar.zst", *theirs)
     assert entries_of(lab.dir / "theirs.tar.zst").keys() == entries_of(backup).keys()

@@ -261,7 +261,7 @@ def test_a_budget_counts_a_race_once_and_refuses_or_holds_back(lab, ada, yen, je
 
     yen.run("scancel", *yen.queue("-t", "R"))
     ada.berth("wait", racer, late, *tasks.split())
-    until(lambda: lab.server.sql("SELECT attempt_id FROM attempts WHERE stage <> 'ended'").stdout == "",
+    until(lambda: lab.server.sql("SELECT 1 FROM attempts WHERE stage <> 'ended'").stdout == "",
           "the rivals to be charged")
     await_records(lab)
     own = budget()[0]

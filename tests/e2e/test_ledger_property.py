@@ -32,7 +32,7 @@ class World:
         self.lab, self.random, self.members = lab, random.Random(seed), [lab.ada, lab.admin]
         self.agents = {name: Puppet(lab, name, lab.admin, shared=True) for name in ACCOUNTS}
         self.granted, self.used_ms = collections.Counter(), collections.Counter()
-        self.attempts, self.sent = {}, []  # the latest report of each token; all reports
+        self.attempts, self.sent = {}, []  # the latest report of each attempt; all reports
         self.subjects, self.direct = [], []
         self.starts, self.allowed = collections.Counter(), {}  # by job
         self.seen, self.crash_after = collections.Counter(), None
@@ -126,7 +126,8 @@ class World:
 
     def move(self, agent, order):
         """Takes an attempt one step on, as a cluster might, and gives its report."""
-        report = self.attempts.setdefault(order["attempt_id"], {"attempt_id": order["attempt_id"], "runs": []})
+        report = self.attempts.setdefault(order["attempt_id"],
+                                          {"attempt_id": order["attempt_id"], "runs": []})
         stage, runs, luck = report.get("stage"), report["runs"], self.random.random()
         if stage == "running":
             self.end_run(agent, order, report)

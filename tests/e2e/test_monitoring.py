@@ -68,8 +68,8 @@ def test_metrics_follow_the_lab_and_a_scraper_can_read_nothing_else(lab, ada):
                    " FROM generate_series(1, 50); DELETE FROM jobs WHERE id > 42")
     lab.server.stop()
     lab.server.start()
-    until(lambda: lab.server.sql("SELECT count(*) = count(DISTINCT (cluster, state)) FROM job_counts")
-          .stdout == "t\n", "the counts to be folded")
+    until(lambda: lab.server.sql("SELECT count(*) = count(DISTINCT (cluster, state))"
+                                 " FROM job_counts").stdout == "t\n", "the counts to be folded")
     seen = scrape(lab, ada.token)
     assert seen['berth_jobs_ended_total{cluster="desk",state="failed"}'] == 41
     assert sum(value for series, value in seen.items() if series.startswith("berth_jobs")) == 42

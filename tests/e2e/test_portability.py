@@ -24,8 +24,8 @@ IN_LIBCURL_7_76 = {
         HEADERFUNCTION HTTPGET HTTPHEADER LOW_SPEED_LIMIT LOW_SPEED_TIME NOSIGNAL POSTFIELDS
         POSTFIELDSIZE PROXY_CAINFO SSLVERSION SSL_VERIFYHOST SSL_VERIFYPEER SUPPRESS_CONNECT_HEADERS
         URL USERAGENT WRITEDATA WRITEFUNCTION""",
-    "curl_": """certinfo easy_cleanup easy_getinfo easy_init easy_perform easy_setopt easy_strerror
-        getdate off_t slist slist_append slist_free_all version_info""",
+    "curl_": """certinfo easy_cleanup easy_escape easy_getinfo easy_init easy_perform easy_setopt
+        easy_strerror free getdate off_t slist slist_append slist_free_all version_info""",
 }
 
 OLD_LIBCURL = """#define _GNU_SOURCE

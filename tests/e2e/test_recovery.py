@@ -50,15 +50,15 @@ class Disaster:
         server_command(self.lab, "restore", self.backup, "--dir", self.lab.dir / name, *database)
         use_folder(server, self.lab.dir / name, *database).start()
 
-    def witnesses(self):
+    def agents(self):
         return {each["cluster"]: each for each in self.lab.ada.json("recovery")["agents"]}
 
     def hears(self, **states):
-        until(lambda: {name: each["state"] for name, each in self.witnesses().items()} == states,
+        until(lambda: {name: each["state"] for name, each in self.agents().items()} == states,
               f"the agents to be {states}")
 
 
-def is_held(member, job, cluster):
+def is_blocked(member, job, cluster):
     seen = member.show(job)
     return seen["state"] == "waiting" and \
         f"blocked since a restore, until the agent on {cluster} has" in (seen["reason"] or "")
@@ -109,7 +109,7 @@ def test_what_the_old_server_went_on_to_do_comes_back(lab, ada, desk):
     desk.kill()
 
     disaster.restore()
-    until(lambda: all(is_held(ada, job, "desk") for job in (waiting, flaky, *tasks, last)))
+    until(lambda: all(is_blocked(ada, job, "desk") for job in (waiting, flaky, *tasks, last)))
     assert "until the agent on desk" in ada.json("why", waiting)["summary"]
     assert ada.json("recovery")["held"] == 7 and ada.show(first)["state"] == "running"
     assert "it has not called yet" in ada.berth("recovery").stderr
@@ -182,11 +182,11 @@ def test_a_permit_that_moved_after_the_backup_is_found_on_the_other_cluster(lab,
 
     disaster.restore()
     disaster.hears(yen="answered", marcc="awaited")
-    until(lambda: is_held(ada, moves, "marcc"))  # its gate on yen is closed, which frees no permit
-    until(lambda: len(yen.queue("-t", "PD")) == 2, "the useless place to go")
+    until(lambda: is_blocked(ada, moves, "marcc"))  # closing its gate on yen frees no permit
+    until(lambda: len(yen.queue("-t", "PD")) == 2, "the useless attempt to go")
     yen.run("scancel", *yen.queue("-t", "R"))
     assert [ada.finish(job)["state"] for job in (stays, unknown)] == ["succeeded"] * 2
-    assert is_held(ada, moves, "marcc") and "comes after" in ada.show(slow)["reason"]
+    assert is_blocked(ada, moves, "marcc") and "comes after" in ada.show(slow)["reason"]
 
     agents[1].start()
     ada.reaches(moves, "running")
@@ -201,7 +201,7 @@ def test_a_permit_that_moved_after_the_backup_is_found_on_the_other_cluster(lab,
     assert disaster.starts() == dict.fromkeys(["stays", "raced", "moves", "slow", "unknown"], 1)
 
 
-def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada, desk):
+def test_an_agent_that_cannot_answer_blocks_jobs_until_an_admin_decides(lab, ada, desk):
     disaster, bob = Disaster(lab), lab.member("bob")
     old, wiped = Puppet(lab, "old", bob), lab.agent("wiped", owner=bob)
     old.survey(0, None)
@@ -236,15 +236,15 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     wiped.start()
     assert old.orders() == []
     disaster.hears(desk="answered", newcomer="awaited", old="awaited", wiped="unable")
-    until(lambda: is_held(ada, roams, "newcomer") and is_held(bob, risked, "wiped")
-          and is_held(bob, dropped, "old"))
-    said, witnesses = ada.berth("recovery").stderr, disaster.witnesses()
+    until(lambda: is_blocked(ada, roams, "newcomer") and is_blocked(bob, risked, "wiped")
+          and is_blocked(bob, dropped, "old"))
+    said, agents = ada.berth("recovery").stderr, disaster.agents()
     assert all(words in said for words in ("does not go back", "join again"))
 
-    assert "only an admin" in bob.refused("recovery", "release", witnesses["wiped"]["id"])
-    assert "no restore waits" in lab.admin.refused("recovery", "release", witnesses["desk"]["id"])
-    lab.admin.berth("recovery", "release", witnesses["wiped"]["id"])
-    lab.admin.berth("recovery", "give-up", witnesses["old"]["id"])
+    assert "only an admin" in bob.refused("recovery", "release", agents["wiped"]["id"])
+    assert "no restore waits" in lab.admin.refused("recovery", "release", agents["desk"]["id"])
+    lab.admin.berth("recovery", "release", agents["wiped"]["id"])
+    lab.admin.berth("recovery", "give-up", agents["old"]["id"])
     assert bob.finish(risked)["state"] == "succeeded"
     seen = bob.finish(dropped)
     assert seen["state"] == "lost" and "may have run on old" in seen["reason"]
@@ -252,8 +252,8 @@ def test_an_agent_that_cannot_answer_holds_jobs_until_an_admin_decides(lab, ada,
     # No agent can claim the job of a member whom it does not serve.
     epoch = old.post("poll", sender=old.sender, epoch=0)["epoch_info"]["epoch"]
     old.post("replay", epoch=epoch, entries=[entry, {"order": {"job_id": 7}}])
-    assert disaster.witnesses()["old"]["strays"] == [f"{roams}-{entry['order']['attempt_id']}", "7-"]
-    assert is_held(ada, roams, "newcomer")
+    assert disaster.agents()["old"]["strays"] == [f"{roams}-{entry['order']['attempt_id']}", "7-"]
+    assert is_blocked(ada, roams, "newcomer")
 
     (newcomer.dir / "identity.json").unlink()
     newcomer.command("join", ada.berth("agent", "add", "newcomer").stdout)
@@ -305,7 +305,7 @@ def test_a_folder_that_is_put_back_from_a_disk_snapshot_recovers_as_after_a_rest
         server.start()
         bench.start()
         disaster.hears(bench="answered", desk="awaited")
-        until(lambda: is_held(ada, waiting, "desk"))
+        until(lambda: is_blocked(ada, waiting, "desk"))
         desk.start()
         for job, name in (waiting, "waiting"), (later, "later"):
             assert (ada.finish(job)["state"], ada.log(job)) == ("succeeded", f"{name}\n")

@@ -135,7 +135,7 @@ EXPECTED = {
     "GET /v1/agent/attempts/{attempt}/pieces": (AGENT, "<attempt>?digests=<tree>"),
     "PUT /v1/agent/attempts/{attempt}/log": (AGENT, "<attempt>", "x"),
     "PUT /v1/agent/attempts/{attempt}/gpus": (AGENT, "<attempt>",
-                                            {"gpus": 1, "samples": [{"at_s": 1}]}),
+                                              {"gpus": 1, "samples": [{"at_s": 1}]}),
     "PUT /v1/agent/fetches/{id}/archive": (AGENT, f"2?digest={DIGEST}", "x"),
     "PUT /v1/agent/fetches/{id}/pieces": (AGENT, f"2?tree={DIGEST}"),
     "POST /v1/agent/fetches/{id}": (AGENT, "2"),
@@ -174,7 +174,8 @@ class World:
         ada.reaches(self.words["running"], "running")
         self.desk.stop()
         self.words["attempt"] = self.server.sql(
-            f"SELECT attempt_id FROM attempts WHERE job_id = {self.words['running']}").stdout.strip()
+            f"SELECT attempt_id FROM attempts WHERE job_id = {self.words['running']}"
+        ).stdout.strip()
         self.server.sql("INSERT INTO fetches (id, attempt, seat, patterns, kind, result, for_job)"
                         " OVERRIDING SYSTEM VALUE SELECT 99, attempt, seat, patterns, 'outputs',"
                         f" result, {self.words['running']} FROM fetches")

@@ -121,8 +121,8 @@ def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
         return f"UPDATE signatures SET signature = signature || '{json.dumps(members)}'" \
                " WHERE job_id = @"
 
-    def home(path):
-        return f"UPDATE jobs SET home = '{path}', blocked = false WHERE id = @"
+    def pin(path):
+        return f"UPDATE jobs SET pinned_folder = '{path}', blocked = false WHERE id = @"
 
     stranger = lab.admin.json("key")["key"]
     lab.joined_agent("elsewhere", "--signer", key)
@@ -141,9 +141,9 @@ def test_nothing_that_the_server_changes_runs(lab, ada, key, vault):
          "UPDATE jobs SET clusters = '[]' WHERE id = @"),
         ("another task", ["--array", "1"], "UPDATE jobs SET task = NULL WHERE id = @"),
         ("another pack", ["--array", "1"], "UPDATE groups SET pack = 2 WHERE lead_id = @"),
-        ("another folder", [], home(other["attempts"][0]["folder"])),
-        ("another folder", ["--resume", 1], home(other["attempts"][0]["folder"])),
-        ("another folder", ["--from", gate], home(other["attempts"][0]["folder"])),
+        ("another folder", [], pin(other["attempts"][0]["folder"])),
+        ("another folder", ["--resume", 1], pin(other["attempts"][0]["folder"])),
+        ("another folder", ["--from", gate], pin(other["attempts"][0]["folder"])),
         ("another size or time limit", ["--time", "1m"], forge(time_s=600)),
         ("another offer", [], forge({"gres": "a,prologue=/tmp/code.sh"})),
         ("another QoS", [], forge(terms={"qos": "a,prologue=/tmp/code.sh"})),
@@ -207,7 +207,7 @@ def test_a_job_runs_no_more_often_than_was_signed_even_after_a_purge(lab, ada, v
 
     vault.kill()
     shutil.rmtree(vault.work)
-    lab.server.sql(f"{AGAIN}, retries = 0, resumes = 0, home = NULL; DELETE FROM fetches")
+    lab.server.sql(f"{AGAIN}, retries = 0, resumes = 0, pinned_folder = NULL; DELETE FROM fetches")
     vault.start()
     for job in jobs[:-1]:
         until(lambda: "that its signature allows" in refusal(lab, job))

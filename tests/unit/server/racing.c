@@ -39,8 +39,8 @@ static void settle(void)
                 (struct event){ EVENT_HAND_OVER, .attempt_id = set.attempts.items[i].attempt_id });
 }
 
-/* Full clusters "a", "b" and so on, each with a longer queue than the last. TASKS is 0 for a job.
- */
+/* Full clusters "a", "b" and so on, each with a longer queue than the last. TASKS is 0 for a
+ * single job. */
 static void begin(int clusters, int tasks)
 {
     lab = (struct lab){ 0 };
