@@ -38,26 +38,63 @@ int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages 
     return db_rows(tx, query, &usage_schema, usages, err);
 }
 
+/* An attempt with its job set. There can be thousands, so a row has no JSON to parse. */
+struct live_row {
+    bool starts_set;
+    const char *user, *project;
+    bool has_ended, has_jobs;
+    int64_t pack, free_tasks;
+    int64_t gpus, asked_s, expected_gpus, expected_cpus; /* of its shape */
+    int64_t time_s, used_ms;
+};
+
+#define RECORD struct live_row
+static const struct schema live_row_schema =
+    SCHEMA(FIELD(starts_set), FIELD(user), FIELD(project), FIELD(has_ended), FIELD(has_jobs),
+           FIELD(pack), FIELD(free_tasks), FIELD(gpus), FIELD(asked_s), FIELD(expected_gpus),
+           FIELD(expected_cpus), FIELD(time_s), FIELD(used_ms));
+#undef RECORD
+
 int store_live_sets(struct tx *tx, struct live_sets *sets, struct error *err)
 {
     struct query query = QUERY(
-        "WITH live AS (SELECT job_id, t.group_id, count(*), json_agg(json_build_object("
-        "  'shape', json_build_object('gpus', shape->'gpus', 'time_s', shape->'time_s',"
-        "   'expected', json_build_object('gpus', shape->'expected'->'gpus',"
-        "    'cpus', shape->'expected'->'cpus')),"
-        "  'time_s', time_s, 'used_ms', used_ms, 'has_jobs', t.group_id IS NOT NULL AND EXISTS"
+        "SELECT starts_set, u.name AS user, project, has_ended, has_jobs, pack, time_s, used_ms,"
+        " shape->>'gpus' AS gpus, shape->>'time_s' AS asked_s,"
+        " shape#>>'{expected,gpus}' AS expected_gpus, shape#>>'{expected,cpus}' AS expected_cpus,"
+        " CASE WHEN starts_set AND g.id IS NOT NULL THEN (SELECT count(*) FROM (SELECT FROM jobs"
+        "  WHERE group_id = g.id AND pooled AND state = 'waiting' AND permit IS NULL"
+        "  LIMIT attempts * pack) tasks) END AS free_tasks"
+        " FROM (SELECT job_id, t.group_id, user_id, project, shape, time_s, used_ms,"
+        "  j.ended_at IS NOT NULL AS has_ended, t.group_id IS NOT NULL AND EXISTS"
         "   (SELECT FROM seats s JOIN jobs k ON k.id = s.job_id"
-        "    WHERE attempt = attempt_id AND k.ended_at IS NULL))) AS attempts"
+        "    WHERE attempt = attempt_id AND k.ended_at IS NULL) AS has_jobs,"
+        "  row_number() OVER same_set = 1 AS starts_set, count(*) OVER same_set AS attempts"
         "  FROM attempts t JOIN jobs j ON j.id = job_id WHERE stage <> 'ended' AND EXISTS"
         "   (SELECT FROM budgets b"
-        "    WHERE b.user_id = j.user_id OR lower(b.project) = lower(j.project)) GROUP BY 1, 2)"
-        " SELECT u.name AS user, project, j.ended_at IS NOT NULL AS has_ended, pack, attempts,"
-        " (SELECT count(*) FROM (SELECT FROM jobs WHERE group_id = g.id AND pooled"
-        "  AND state = 'waiting' AND permit IS NULL LIMIT live.count * pack) tasks) AS free_tasks"
-        " FROM live JOIN jobs j ON j.id = job_id JOIN users u ON u.id = j.user_id"
-        " LEFT JOIN groups g ON g.id = live.group_id");
+        "    WHERE b.user_id = j.user_id OR lower(b.project) = lower(j.project))"
+        "  WINDOW same_set AS (PARTITION BY job_id, t.group_id)) live"
+        " JOIN users u ON u.id = live.user_id LEFT JOIN groups g ON g.id = live.group_id"
+        " ORDER BY job_id, group_id, starts_set DESC");
+    struct {
+        LIST_OF(struct live_row);
+    } rows;
 
-    return db_rows(tx, query, &live_set_schema, sets, err);
+    *sets = (struct live_sets){ 0 };
+    if (db_rows(tx, query, &live_row_schema, &rows, err) < 0)
+        return -1;
+    FOR_EACH (row, rows) {
+        struct shape shape = { .gpus = row->gpus,
+                               .time_s = row->asked_s,
+                               .expected = { row->expected_gpus, row->expected_cpus } };
+
+        if (row->starts_set)
+            LIST_ADD(tx->arena, *sets,
+                     { row->user, row->project, row->has_ended, row->pack, row->free_tasks });
+        struct live_set *set = LIST_LAST(*sets);
+
+        LIST_ADD(tx->arena, set->attempts, { shape, row->time_s, row->used_ms, row->has_jobs });
+    }
+    return 0;
 }
 
 int store_budget_list(struct tx *tx, struct budgets *budgets, struct error *err)

@@ -6,17 +6,6 @@
 #include "berth/base/clock.h"
 #include "core/credits/pricing.h"
 
-#define RECORD struct live_attempt
-static const struct schema live_attempt_schema =
-    SCHEMA(RECORD_FIELD(shape, shape_schema), FIELD(time_s), FIELD(used_ms), FIELD(has_jobs));
-#undef RECORD
-
-#define RECORD struct live_set
-const struct schema live_set_schema =
-    SCHEMA(FIELD(user), FIELD(project), FIELD(has_ended), FIELD(pack), FIELD(free_tasks),
-           LIST_FIELD(attempts, live_attempt_schema));
-#undef RECORD
-
 /* Whose budgets a job counts against. */
 struct spender {
     const char *user, *project; /* the project may be NULL */

@@ -32,8 +32,6 @@ struct live_sets {
     LIST_OF(struct live_set);
 };
 
-extern const struct schema live_set_schema;
-
 /* Adds what the sets' attempts hold to the budgets of their owners and projects. */
 void budget_hold_live(struct arena *arena, struct budgets budgets, struct live_sets sets);
 
