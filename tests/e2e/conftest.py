@@ -9,8 +9,8 @@ from lab import (BIN, FIRST_PORT, ROOT, SANITIZED_BIN, Lab, run,  # noqa: E402
                  scratch_folder, slurm_lab)
 from proxy import Proxy  # noqa: E402
 
-# One test in ten runs the programs that were built with sanitizers; with all, CI would take over 25
-# minutes. Which tests depends on the commit, so all take part in time, and a rerun of one
+# One test in ten runs the programs that were built with sanitizers, and the others run them as they
+# are shipped. The commit chooses the tenth, so every test is sanitized in time, and a rerun of one
 # commit is the same run.
 SANITIZE_ONE_IN = 10
 COMMIT = run(["git", "-C", ROOT, "rev-parse", "HEAD"], None).stdout
