@@ -89,10 +89,10 @@ def fill(lab: Lab, members: list[Connection]) -> None:
         for member in members:
             member.submit({**GPU_JOB, "resources": {"gpus": 1, "time_s": 60 * minutes},
                            "policy": {"race": 1}})
-    columns = "user_id, spec, name, tags, resources, clusters, needs, policy, kind"
+    columns = "user_id, spec, name, tags, resources, clusters, needs, policy, request_class"
     lab.server.sql(f"INSERT INTO jobs ({columns}) SELECT {columns} FROM jobs,"
                    f" generate_series(2, {WAITING // MEMBERS // REQUESTS}) n"
-                   " WHERE kind IS NOT NULL ORDER BY n, id")
+                   " WHERE request_class IS NOT NULL ORDER BY n, id")
     lab.server.sql("VACUUM ANALYZE")
     assert count(lab, "jobs WHERE state = 'waiting' AND permit IS NULL") == WAITING
 
