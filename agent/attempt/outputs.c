@@ -36,7 +36,9 @@ int outputs_save_bounds(struct arena *arena, const char *folder, const char *lin
     return file_write(path_join(arena, folder, BOUNDS_FILE), bytes_of(json), 0600, err);
 }
 
-/* Without bounds.json, only the attempt's own `work` folder may be read. */
+/* Refuses a fetch unless the job's folder is the one that bounds.json names or, without that file,
+ * the seat's own `work`. With `signers`, the patterns for a user's own folder must also be the
+ * saved ones. */
 static int check_bounds(struct arena *arena, const struct agent *agent,
                         const struct fetch_order *order, const struct job_files *files,
                         struct error *err)

@@ -38,7 +38,8 @@ struct attempt_check {
     struct error *last_error; /* so that a lasting error is logged only once */
 };
 
-/* Returns 1 if REPORT should go to the server, or 0. Sets BUSY if more log is waiting. */
+/* Fills REPORT, and uploads what is new in the log. Returns 1 if REPORT may go to the server, or 0.
+ * Sets BUSY if more log is waiting, and either a full chunk was just sent or the job has ended. */
 int check_attempt(struct attempt_check *check, struct report *report, bool *busy,
                   struct error *err);
 

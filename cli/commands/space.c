@@ -137,7 +137,8 @@ static int send_cleaning(struct session *session, struct cleaning cleaning, bool
     return 0;
 }
 
-/* Deletes only the files of jobs that had ended by the time that the user was asked. */
+/* Shows what would be deleted, asks for confirmation unless --yes is given, and deletes it. A job
+ * that ends while the prompt waits keeps its files. */
 static int clean(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;

@@ -11,7 +11,11 @@ parse_fn parse_pro_array;    /* "0-20:5%2" */
 
 /* For these parsers OUT points to a const char *. */
 parse_fn parse_qsub_path; /* turns "host:$PBS_JOBID.log" into sbatch's "%j.log" */
-parse_fn parse_shell;     /* of "/bin/sh@host,/bin/bash", the shell that names no host */
+
+/* Picks the shell that has no "@host", or else the first: "/bin/sh@host,/bin/bash" gives
+ * "/bin/bash". */
+parse_fn parse_shell;
+
 parse_fn parse_join;
 
 /* For these parsers OUT is the struct qsub_job itself, not one of its members. */

@@ -48,8 +48,8 @@ bool batch_warning(struct arena *arena, const struct batch *batch, struct warnin
  * directives for that quantity. */
 bool lines_still_apply(const struct batch *batch, enum line_kind kind);
 
-/* The script's lines that state no quantity and that apply on this offer, except those inside PBS's
- * chunks. */
+/* The header lines to pass on as written: those of the kinds LINE_OWN to LINE_NODELIST that apply
+ * on this offer. Items inside PBS's select= or nodes= are left out. */
 struct line_list lines_passed(struct arena *arena, const struct batch *batch);
 
 /* The options that the user gave for this cluster with --option. */

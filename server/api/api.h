@@ -125,7 +125,7 @@ int require_archive(struct request *req, const char *digest, bool lasting, struc
  * older release may contain some. */
 int require_shareable(struct request *req, const char *digest, struct error *err);
 
-/* Replies with the part of a blob that the query's offset asks for. */
+/* Replies with one part of the archive that is stored under KEY, from the URL's ?offset= on. */
 int reply_archive(struct request *req, const char *key, struct error *err);
 
 /* fetches.c */

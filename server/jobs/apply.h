@@ -85,8 +85,8 @@ int apply_restore(struct tx *tx, int64_t backup_ms, struct error *err);
 int apply_recovered_jobs(struct tx *tx, const struct caller *agent, const struct order *order,
                          struct error *err);
 
-/* Gives the order's attempt its seats again. NEW_ROW is the attempt to store, if the backup lacks
- * it or has it as never handed over; else NULL. */
+/* Gives the order's attempt its seats again. NEW_ROW is NULL if the restored database already shows
+ * the attempt as handed over. Otherwise NEW_ROW is the attempt's row, which is saved first. */
 int apply_recovered_attempt(struct tx *tx, const struct order *order, const char *cluster,
                             const struct attempt *new_row, struct error *err);
 

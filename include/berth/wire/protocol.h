@@ -149,7 +149,7 @@ struct peer_agents {
 struct epoch_info {
     int64_t lab;   /* when the lab was founded, which tells it from any other lab */
     int64_t epoch; /* when the lab was last restored from a backup, or 0 */
-    int64_t since; /* when that backup was made */
+    int64_t since; /* when that backup was made; or an earlier one, whose restore still waits */
     int64_t now, agent_id;
     struct peer_agents peers; /* the agents that serve some of the same members */
 };

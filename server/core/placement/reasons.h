@@ -4,7 +4,9 @@
 
 #include "core/placement/choice.h"
 
-/* The reasons of the choices that have the best availability, as sorted lines "CLUSTER: REASON". */
+/* The reasons of the choices that have the best availability, as sorted lines "CLUSTER: REASON", or
+ * "CLUSTER/OFFER: REASON" where a cluster's offers differ. CHOICES must be ranked, the best first.
+ */
 struct texts placement_reasons(struct arena *arena, struct choices choices);
 
 /* Fails, with each cluster's reason, if no offer could ever take the job. */

@@ -23,7 +23,7 @@ enum event_kind {
     EVENT_WITHDRAW,  /* attempt_id, reason: a pending attempt is to leave its queue */
     EVENT_REPORT,    /* report, skew_ms: what the agent has seen of an attempt */
     EVENT_RECORD,    /* attempt_id, record: the scheduler's record of a run that has ended */
-    EVENT_CANCEL,    /* job_id, or 0 for all jobs; user, or reason if no user asked */
+    EVENT_CANCEL,    /* job_id (0 for all), spares_started; user, or reason if no user asked */
     EVENT_ABANDON,   /* as EVENT_CANCEL, but a job whose agent is offline ends at once, as lost */
     EVENT_RECLAIM,   /* attempt_id, order: a restore made the server forget the attempt's seats */
     EVENT_MARK_LOST, /* reason: nobody can say whether the jobs without a permit have run */
