@@ -5,8 +5,7 @@
 #include "core/placement/choice.h"
 
 /* The reasons of the choices that have the best availability, as sorted lines "CLUSTER: REASON", or
- * "CLUSTER/OFFER: REASON" where a cluster's offers differ. CHOICES must be ranked, the best first.
- */
+ * "CLUSTER/OFFER: REASON" where a cluster's offers differ. CHOICES must be ranked. */
 struct texts placement_reasons(struct arena *arena, struct choices choices);
 
 /* Fails, with each cluster's reason, if no offer could ever take the job. */
