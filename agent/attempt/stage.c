@@ -257,13 +257,12 @@ static int gather(struct staging *staging, struct error *err)
                         &seat_setup->plan, err);
 }
 
-/* The files that the wrapper reads only once it has its permit. */
+const char *const wrapper_parts[] = { "gpu_shares.sh", "log_writer.pl", "sampler.sh", "signals.sh",
+                                      "time_limit.sh", "usage.sh",      NULL };
+
 static int write_wrapper_parts(const struct staging *staging, struct error *err)
 {
-    struct texts names = TEXTS("gpu_shares.sh", "log_writer.pl", "sampler.sh", "signals.sh",
-                               "time_limit.sh", "usage.sh");
-
-    FOR_EACH (name, names)
+    for (const char *const *name = wrapper_parts; *name; name++)
         if (file_write(in_folder(staging, *name), embedded(*name), 0644, err) < 0)
             return -1;
     return 0;

@@ -24,6 +24,9 @@
 
 #define UNFINISHED_FILE "unfinished"
 
+/* The files that the wrapper reads only once it has its permit. The last is NULL. */
+extern const char *const wrapper_parts[];
+
 /* Brings the job's files to the cluster, and makes the attempt's folder, replacing what was in it.
  * ERROR_UNAVAILABLE means that the server did not answer, and ERROR_BUSY says how far a transfer
  * has got. ERROR_INVALID and ERROR_REFUSED are the job's fault; other errors are this machine's.

@@ -282,9 +282,8 @@ static void remove_working_files(struct arena *arena, const char *seat)
 {
     struct texts kinds =
         TEXTS("arrived", "asked", "attach", "batch", "beat", "bin", "cancels", "devices", "enter",
-              "env", "gpu_shares", "gpus", "hosts", "inputs", "launched", "log_writer", "logged",
-              "order", "permit", "prolog", "sampler", "self", "signals", "spec", "task",
-              "time_limit", "unlaunched", "usage", "used", "warn_at", "warned");
+              "env", "gpus", "hosts", "inputs", "launched", "logged", "order", "permit", "prolog",
+              "self", "spec", "task", "unlaunched", "used", "warn_at", "warned");
     struct error ignored; /* a file that stays takes little space */
     struct texts names;
 
@@ -292,6 +291,9 @@ static void remove_working_files(struct arena *arena, const char *seat)
     FOR_EACH (name, names)
         if (texts_have(kinds, text_until(arena, *name, ".")))
             folder_remove(path_join(arena, seat, *name), &ignored);
+    for (const char *const *part = wrapper_parts; *part; part++)
+        if (texts_have(names, *part))
+            unlink(path_join(arena, seat, *part));
 }
 
 void tidy_ended(struct arena *arena, const struct agent *agent, const struct fetch_order *order,
