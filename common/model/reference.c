@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define RECORD struct reference
+const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
+#undef RECORD
+
 /* Slurm uses the upper bits of a job id for the cluster in a federation, and never counts the lower
  * 26 bits past 0x3ff0000. Array numbers lie above that, in one block for each value of the upper
  * bits. */

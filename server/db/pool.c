@@ -194,6 +194,25 @@ int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, voi
     return result;
 }
 
+int db_run(struct db *db, transaction_fn *body, void *context, struct error *err)
+{
+    struct arena arena = { 0 };
+    int result = db_transaction(db, &arena, body, context, err);
+
+    arena_free(&arena);
+    return result;
+}
+
+static int call_step(struct tx *tx, void *step, struct error *err)
+{
+    return (*(step_fn **)step)(tx, err);
+}
+
+int db_run_step(struct db *db, step_fn *step, struct error *err)
+{
+    return db_run(db, call_step, &step, err);
+}
+
 int db_lock(struct tx *tx, struct error *err)
 {
     /* The lock is a statement of its own, so that the next statement sees what the lock's last

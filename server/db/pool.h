@@ -40,6 +40,13 @@ void db_set_objects(struct db *db, const struct object_store *objects);
 int db_transaction(struct db *db, struct arena *arena, transaction_fn *body, void *context,
                    struct error *err);
 
+/* A transaction whose results are not needed afterwards: it gets an arena of its own. */
+int db_run(struct db *db, transaction_fn *body, void *context, struct error *err);
+
+/* As db_run(), for a body that needs no context. */
+typedef int step_fn(struct tx *tx, struct error *err);
+int db_run_step(struct db *db, step_fn *step, struct error *err);
+
 /* Takes the one lock that serialises placement, changes of state and the ledger, until the
  * transaction ends. Take it before any row is locked. */
 int db_lock(struct tx *tx, struct error *err);
@@ -84,6 +91,9 @@ struct query {
 #define TIME(value)   { PARAMETER_TIME, .number = (value) }   /* NULL for 0 */
 #define BYTES(value)  { PARAMETER_BYTES, .bytes = (value) }
 // clang-format on
+
+/* ITEMS in the form of an SQL array, "{3,7}". They are ids or plain words, which need no quotes. */
+const char *db_array(struct arena *arena, struct texts items);
 
 /* Returns how many rows the statement changed or selected. */
 int db_exec(struct tx *tx, struct query query, struct error *err);

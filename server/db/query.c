@@ -140,6 +140,11 @@ static int run(struct tx *tx, struct query query, enum format format, PGresult *
     return send_query(tx, query, format, err) < 0 ? -1 : connection_flush(tx, result, err);
 }
 
+const char *db_array(struct arena *arena, struct texts items)
+{
+    return text_format(arena, "{%s}", texts_join(arena, items, ","));
+}
+
 int db_queue(struct tx *tx, struct query query, struct error *err)
 {
     return send_query(tx, query, AS_TEXT, err);

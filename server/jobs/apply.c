@@ -183,9 +183,7 @@ static int withdraw_all(struct tx *tx, struct reference what, const char *reason
     struct references others = { 0 };
     struct job_set set;
 
-    if ((what.job ? store_job_set_of_job(tx, what.job, &set, err)
-                  : store_job_set_of_group(tx, what.group, false, &set, err))
-            < 0
+    if (store_job_set_of(tx, what, &set, err) < 0
         || (what.group && store_job_sets_unpooled(tx, what.group, &others, err) < 0))
         return -1;
     for (size_t i = 0; i < set.attempts.count; i++) {
@@ -301,8 +299,7 @@ int apply_purge(struct tx *tx, struct reference what, struct error *err)
 
 int apply_files_delete(struct tx *tx, struct texts job_ids, struct error *err)
 {
-    struct chosen_jobs jobs = { text_format(tx->arena, "{%s}",
-                                            texts_join(tx->arena, job_ids, ",")) };
+    struct chosen_jobs jobs = { db_array(tx->arena, job_ids) };
     struct stored_files files;
 
     if (store_files_lock(tx, jobs, false, &files, err) < 0 || store_files_forget(tx, jobs, err) < 0)

@@ -12,18 +12,12 @@
 
 #define MOST_EVENTS 200 /* of one job set at a time; a large group goes on in the next round */
 
-static int load(struct tx *tx, struct reference what, struct job_set *set, struct error *err)
-{
-    return what.group ? store_job_set_of_group(tx, what.group, false, set, err)
-                      : store_job_set_of_job(tx, what.job, set, err);
-}
-
 int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct error *err)
 {
     struct event event = { EVENT_REVIEW };
     struct job_set set;
 
-    if (load(tx, what, &set, err) < 0)
+    if (store_job_set_of(tx, what, &set, err) < 0)
         return -1;
     bool has_no_pooled_task = set.group_id && set.jobs.count == 0 && set.attempts.count == 0;
 
@@ -34,7 +28,7 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
     const char *problem = NULL;
     int unblocked = set.blocked ? chain_advance(tx, &set, &problem, err) : 0;
 
-    if (unblocked < 0 || (unblocked && load(tx, what, &set, err) < 0))
+    if (unblocked < 0 || (unblocked && store_job_set_of(tx, what, &set, err) < 0))
         return -1;
     /* At submission it was not known on which cluster the set's inputs or folder would be. So check
      * now that some offer can run it. */

@@ -18,28 +18,13 @@ struct thread {
     } loops;
 };
 
-int worker_transaction(const struct worker *worker, transaction_fn *body, void *argument,
-                       struct error *err)
-{
-    struct arena arena = { 0 };
-    int result = db_transaction(worker->context->db, &arena, body, argument, err);
-
-    arena_free(&arena);
-    return result;
-}
-
-static int run_transaction(struct tx *tx, void *running, struct error *err)
-{
-    return ((const struct running_loop *)running)->loop->transaction(tx, err);
-}
-
 static void run_pass(struct running_loop *running)
 {
     const struct loop *loop = running->loop;
     struct worker *worker = &running->worker;
     struct error err;
     int more = loop->pass ? loop->pass(worker, &err)
-                          : worker_transaction(worker, run_transaction, running, &err);
+                          : db_run_step(worker->context->db, loop->transaction, &err);
 
     worker->has_failed = more < 0;
     log_change(loop->name, &running->last_error, more < 0 ? &err : NULL);

@@ -43,7 +43,7 @@ struct loop {
     enum loop_thread thread;
     int64_t every_ms;
     const char *topic; /* or NULL; the loops of one thread can have only one topic */
-    int (*transaction)(struct tx *tx, struct error *err);
+    step_fn *transaction;
     int (*pass)(struct worker *worker, struct error *err); /* makes its own transactions */
     size_t memory_size;
 
@@ -57,9 +57,5 @@ struct loop {
 /* Starts the threads of these LOOPS. Freeing the arena stops them. */
 void loops_run(struct arena *arena, const struct loop_context *context, const struct loop *loops,
                size_t count);
-
-/* Runs one transaction in an arena of its own. */
-int worker_transaction(const struct worker *worker, transaction_fn *body, void *argument,
-                       struct error *err);
 
 #endif

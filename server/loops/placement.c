@@ -82,7 +82,7 @@ int placement_round(struct worker *worker, struct error *err)
         int64_t began = clock_steady(), first = queue->items[0].job;
         struct error failure;
 
-        if (worker_transaction(worker, place_some, &round, &failure) < 0) {
+        if (db_run(worker->context->db, place_some, &round, &failure) < 0) {
             if (result >= 0)
                 *err = failure;
             result = -1;

@@ -34,7 +34,8 @@ static int report_silent_agents(struct worker *worker, struct error *err)
         *listening_since = clock_steady();
     bool has_listened = clock_steady() - *listening_since >= silence_ms;
 
-    return worker_transaction(worker, has_listened ? enqueue_silence : reach_database, worker, err);
+    return db_run(worker->context->db, has_listened ? enqueue_silence : reach_database, worker,
+                  err);
 }
 
 static int deliver_next(struct worker *worker, struct error *err)
@@ -51,7 +52,7 @@ static int expire_some(struct tx *tx, void *worker, struct error *err)
 
 static int expire(struct worker *worker, struct error *err)
 {
-    return worker_transaction(worker, expire_some, worker, err);
+    return db_run(worker->context->db, expire_some, worker, err);
 }
 
 /* Placement and the outbox have a period as well as a topic, because no message is published when a

@@ -70,7 +70,7 @@ int store_history(struct tx *tx, const struct job_filter *filter, struct job_vie
         return -1;
     struct query query =
         QUERY(JOB_VIEWS " WHERE j.id = ANY ($1) ORDER BY submitted_at DESC, j.id DESC",
-              TEXT(text_format(tx->arena, "{%s}", texts_join(tx->arena, ids, ","))));
+              TEXT(db_array(tx->arena, ids)));
 
     if (db_rows(tx, query, &job_view_schema, jobs, err) < 0)
         return -1;

@@ -56,10 +56,6 @@ int store_predecessors(struct tx *tx, struct reference id, bool each_task,
     return 0;
 }
 
-#define RECORD struct reference
-static const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
-#undef RECORD
-
 /* The jobs that are older than the newest `singleton` job of that name are left out, since that job
  * already waits for them. */
 int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,

@@ -38,10 +38,6 @@
     " FROM attempts t JOIN agents a ON a.id = agent_id"
 #define OLDEST_FIRST " ORDER BY t.created_at, t.rival, t.ended_at, attempt_id"
 
-#define RECORD struct reference
-static const struct schema reference_schema = SCHEMA(FIELD(job), FIELD(group));
-#undef RECORD
-
 static int load_request(struct tx *tx, struct query query, struct job_set *set, struct error *err)
 {
     int found = db_row(tx, query, &job_set_schema, set, err);
@@ -162,6 +158,12 @@ int store_job_set_of_job(struct tx *tx, int64_t job_id, struct job_set *set, str
         return store_job_unknown(job_id, err);
     return job.pooled ? load_group(tx, job.group_id, job_id, job.permit, false, set, err)
                       : load_single(tx, job_id, set, err);
+}
+
+int store_job_set_of(struct tx *tx, struct reference what, struct job_set *set, struct error *err)
+{
+    return what.group ? store_job_set_of_group(tx, what.group, false, set, err)
+                      : store_job_set_of_job(tx, what.job, set, err);
 }
 
 int store_job_set_of_attempt(struct tx *tx, const char *attempt_id, struct job_set *set,

@@ -20,6 +20,9 @@ int store_job_set_of_attempt(struct tx *tx, const char *attempt_id, struct job_s
 int store_job_set_of_group(struct tx *tx, int64_t group_id, bool whole, struct job_set *set,
                            struct error *err);
 
+/* The set of a job, or a group's without the attempts that run. */
+int store_job_set_of(struct tx *tx, struct reference what, struct job_set *set, struct error *err);
+
 /* The user's job sets with jobs that have not started, the oldest first. */
 int store_job_sets_unstarted(struct tx *tx, int64_t user_id, struct references *sets,
                              struct error *err);

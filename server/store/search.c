@@ -82,9 +82,9 @@ int store_search(struct tx *tx, const struct job_filter *filter, struct texts *i
         TEXT(before_at), ID(filter->before), ID(filter->user_id), ID(filter->group_id),
         TEXT(filter->project), TEXT(filter->origin), TEXT(texts_write(arena, filter->tags)),
         TIME(filter->since), TIME(filter->until), TEXT(filter->cluster), TEXT(filter->gpu_model),
-        TEXT(text_format(arena, "{%s}", texts_join(arena, filter->states, ","))),
-        TIME(filter->alive_since), TEXT(pattern_of(arena, filter->text)), INT(filter->reader_id),
-        INT(filter->limit), BOOL(filter->fold), TEXT(filter->scheduler_id));
+        TEXT(db_array(arena, filter->states)), TIME(filter->alive_since),
+        TEXT(pattern_of(arena, filter->text)), INT(filter->reader_id), INT(filter->limit),
+        BOOL(filter->fold), TEXT(filter->scheduler_id));
 
     /* A generic plan would know neither which filters are on, nor how selective each is. */
     if (db_queue(tx, QUERY("SET LOCAL plan_cache_mode = force_custom_plan"), err) < 0

@@ -9,9 +9,9 @@
     " JOIN attempts t ON attempt_id = s.attempt AND stage = 'ended'"                               \
     " AND EXISTS (SELECT FROM runs WHERE attempt = attempt_id)"
 
-static const char *array_of(struct arena *arena, const struct texts *ids)
+static const char *array_or_null(struct arena *arena, const struct texts *ids)
 {
-    return ids ? text_format(arena, "{%s}", texts_join(arena, *ids, ",")) : NULL;
+    return ids ? db_array(arena, *ids) : NULL;
 }
 
 int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *cleaning,
@@ -33,7 +33,7 @@ int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *c
               " AND id NOT IN (SELECT job_id FROM seats WHERE attempt IN"
               "  (SELECT substring(coalesce(pinned_folder, chdir) FROM " JOB_FOLDER ")"
               "   FROM jobs WHERE ended_at IS NULL))",
-              INT(user_id), TEXT(array_of(tx->arena, &jobs)), TEXT(array_of(tx->arena, &groups)),
+              INT(user_id), TEXT(db_array(tx->arena, jobs)), TEXT(db_array(tx->arena, groups)),
               TIME(cleaning->ended_before), TEXT(texts_write(tx->arena, cleaning->clusters)));
 
     return db_texts(tx, query, job_ids, err);
@@ -63,7 +63,7 @@ int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *
         "  FILTER (WHERE kind <> 'clean' AND result IS NOT NULL))[1] AS cache_bytes"
         "  FROM asked WHERE agent_id = a.id) c"
         " GROUP BY cluster ORDER BY cluster",
-        INT(user_id), TEXT(array_of(tx->arena, only)));
+        INT(user_id), TEXT(array_or_null(tx->arena, only)));
 
     return db_rows(tx, query, &space_view_schema, views, err);
 }
@@ -86,7 +86,7 @@ int store_space_at_server(struct tx *tx, int64_t user_id, const struct texts *on
         "   (SELECT unnest(pieces) FROM trees WHERE id IN (SELECT tree_id FROM files)))"
         "  + (SELECT coalesce(sum(size), 0) FROM blobs WHERE key IN (SELECT archive FROM files))"
         " END AS bytes",
-        INT(user_id), TEXT(array_of(tx->arena, only)));
+        INT(user_id), TEXT(array_or_null(tx->arena, only)));
 
     return db_row(tx, query, &space_view_schema, view, err);
 }
@@ -98,7 +98,7 @@ int store_folders_clean(struct tx *tx, struct texts job_ids, struct error *err)
               "  SELECT attempt_id, number, '[]', 'clean' FROM " FOLDERS
               " WHERE j.id = ANY ($1) RETURNING attempt)"
               " SELECT DISTINCT agent_id FROM asked JOIN attempts ON attempt_id = attempt",
-              TEXT(array_of(tx->arena, &job_ids)));
+              TEXT(db_array(tx->arena, job_ids)));
     struct texts agents;
 
     return db_texts(tx, ask, &agents, err) < 0 ? -1 : store_orders_changed_for(tx, agents, err);

@@ -2,7 +2,7 @@
 #ifndef BERTH_MODEL_REFERENCE_H
 #define BERTH_MODEL_REFERENCE_H
 
-#include "berth/base/units.h"
+#include "berth/base/record.h"
 
 /* A job's id, or a group's: one of the two is 0. */
 struct reference {
@@ -12,6 +12,8 @@ struct reference {
 struct references {
     LIST_OF(struct reference);
 };
+
+extern const struct schema reference_schema;
 
 /* Parses "12", "g3", or an id as `berth sbatch` and `berth qsub` print it, into a struct
  * reference. */
