@@ -23,7 +23,10 @@
 #define MISSES_UNTIL_GONE RULE("unlisted-job-ends", 3)
 #define SILENT_POLLS_UNTIL_DEAD 4
 
-#define EXIT_NO_SPACE 75 /* the wrapper's status if a full disk kept it from the gate */
+/* The wrapper's statuses for what kept it from the gate. */
+#define EXIT_NO_SPACE 75
+#define EXIT_DAMAGED_ENVIRONMENT 76
+#define EXIT_OTHER_PROCESSOR 77
 
 struct context {
     struct arena *arena;
@@ -117,6 +120,13 @@ static void report_ended_early(const struct context *context, const struct sched
         conclude(context, OUTCOME_RETURNED, "its files were removed while it waited");
     else if (listed->exit_code == EXIT_NO_SPACE)
         conclude(context, OUTCOME_RETURNED, "the disk of the agent's work_dir was full");
+    else if (listed->exit_code == EXIT_DAMAGED_ENVIRONMENT)
+        conclude(context, OUTCOME_RETURNED,
+                 "files of its environment were removed, so that is built again");
+    else if (listed->exit_code == EXIT_OTHER_PROCESSOR)
+        conclude(
+            context, OUTCOME_DECLINED,
+            "its nodes have another kind of processor than the one that built its environment");
     else if (listed->state == LISTED_EVICTED)
         conclude(context, OUTCOME_RETURNED,
                  with_detail(context, "it lost its node before it started"));

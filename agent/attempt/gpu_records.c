@@ -6,6 +6,7 @@
 
 #include "berth/base/clock.h"
 #include "berth/base/hostlist.h"
+#include "berth/model/environment.h"
 #include "berth/model/gpu.h"
 #include "berth/model/gpu_use.h"
 #include "berth/os/file.h"
@@ -70,6 +71,7 @@ struct learned_gpus gpu_records_devices(struct arena *arena, const char *folder,
     if (!run->node || !is_short_word(run->node) || !read_if_new(arena, path, 0, &record))
         return devices;
     struct texts lines = text_words(arena, arena_copy(arena, record.data, record.size), "\n");
+    const char *cuda = lines.count > 0 ? text_after(*LIST_LAST(lines), "cuda ") : NULL;
 
     for (size_t i = 0; i < MIN(lines.count, MOST_DEVICES); i++) {
         struct texts fields = text_split(arena, lines.items[i], ',');
@@ -79,9 +81,13 @@ struct learned_gpus gpu_records_devices(struct arena *arena, const char *folder,
         struct gpu gpu = gpu_of_device(arena, fields.items[NAME], fields.items[MEMORY]);
 
         if (gpu.memory_gb > 0)
-            LIST_ADD(
-                arena, devices,
-                { .node = run->node, fields.items[SLOT], gpu.model, gpu.memory_gb, clock_now() });
+            LIST_ADD(arena, devices,
+                     { .node = run->node,
+                       fields.items[SLOT],
+                       gpu.model,
+                       gpu.memory_gb,
+                       clock_now(),
+                       cuda && is_cuda_version(cuda) ? cuda : NULL });
     }
     return devices;
 }

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "attempt/environment.h"
 #include "attempt/secrets.h"
 #include "attempt/stage.h"
 #include "berth/base/clock.h"
@@ -247,6 +248,7 @@ static int write_env_and_secrets(const struct seat_setup *self, const char *seat
 
     if (load_earlier_masks(self, &earlier, err) < 0
         || job_env_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
+        || environment_add_lines(self, seat, &lines, err) < 0
         || (*lines && file_write(path_join(arena, seat, "env.sh"), bytes_of(lines), 0600, err) < 0))
         return -1;
     return secrets_stage(arena, seat, self->sent, self->secrets, &earlier, err);

@@ -1,12 +1,13 @@
 /* Staging is a chain of steps: fetch the job from the server, check the order against the profile
- * and any signature, bring the job's files into the cache, and write what the scheduler needs. The
- * rest, which finish() writes, is needed only when the job starts. For an attempt without a permit,
- * which may never run, the rest is left to stage_rest(). */
+ * and any signature, wait for its environment, bring the job's files into the cache, and write what
+ * the scheduler needs. The rest, which finish() writes, is needed only when the job starts. For an
+ * attempt without a permit, which may never run, the rest is left to stage_rest(). */
 #include "attempt/stage.h"
 
 #include <errno.h>
 #include <unistd.h>
 
+#include "attempt/environment.h"
 #include "attempt/gate.h"
 #include "attempt/outputs.h"
 #include "attempt/permit.h"
@@ -42,6 +43,7 @@ struct staging {
     struct signed_job signed_job; /* with `signers` */
     struct batch batch;
     struct seat_setup seat_setup;
+    const char *build; /* the folder of its built environment, or NULL */
 };
 
 static const char *route(const struct staging *staging, const char *what)
@@ -119,20 +121,11 @@ static int save_for_tasks(const struct staging *staging, struct error *err)
     return file_write(in_folder(staging, ORDER_FILE), bytes_of(order), 0600, err);
 }
 
-static struct bytes embedded(const char *name)
-{
-    const struct embedded_file *file = wrapper_files;
-
-    while (!text_equal(file->name, name))
-        file++;
-    return bytes_of(file->text);
-}
-
 /* wrapper.sh, with each `source` command that starts a line replaced by the text of its file. A
  * queued attempt then has only one file for the wrapper; sites limit the number of files. */
 static struct bytes joined_wrapper(struct arena *arena)
 {
-    struct bytes text = embedded("wrapper.sh");
+    struct bytes text = embedded_text(wrapper_files, "wrapper.sh");
 
     for (const struct embedded_file *file = wrapper_files; file->name; file++)
         bytes_replace(arena, &text,
@@ -149,7 +142,8 @@ static int write_stand_ins(const struct staging *staging, struct error *err)
     if (names.count > 0 && folder_make(staging->arena, bin, 0700, err) < 0)
         return -1;
     FOR_EACH (name, names)
-        if (file_write(path_join(staging->arena, bin, *name), embedded("stand_in.sh"), 0755, err)
+        if (file_write(path_join(staging->arena, bin, *name),
+                       embedded_text(wrapper_files, "stand_in.sh"), 0755, err)
             < 0)
             return -1;
     return 0;
@@ -231,7 +225,7 @@ static int verify_if_signed(const struct staging *staging, const struct survey *
     return verify_order(staging->arena, staging->agent, verify_input, verified_order, err);
 }
 
-static int gather(struct staging *staging, struct error *err)
+static int set_up_seats(struct staging *staging, struct error *err)
 {
     struct arena *arena = staging->arena;
     const struct spec *spec = &staging->spec;
@@ -250,11 +244,15 @@ static int gather(struct staging *staging, struct error *err)
             aliases_apply(arena, &staging->agent->profile.aliases, seat_setup->script);
     texts_add_all(arena, &seat_setup->secrets, staging->secrets.values);
     texts_add_all(arena, &seat_setup->secrets, staging->credentials);
-    if (folder_make(arena, path_parent(arena, staging->folder), 0700, err) < 0
-        || agent_claim_work_dir(arena, staging->agent, err) < 0)
+    if (folder_make(arena, path_parent(arena, staging->folder), 0700, err) < 0)
         return -1;
-    return gather_files(arena, staging->agent, staging->client, staging->order, spec,
-                        &seat_setup->plan, err);
+    return agent_claim_work_dir(arena, staging->agent, err);
+}
+
+static int gather(struct staging *staging, struct error *err)
+{
+    return gather_files(staging->arena, staging->agent, staging->client, staging->order,
+                        &staging->spec, &staging->seat_setup.plan, err);
 }
 
 const char *const wrapper_parts[] = { "gpu_shares.sh", "log_writer.pl", "sampler.sh", "signals.sh",
@@ -263,7 +261,8 @@ const char *const wrapper_parts[] = { "gpu_shares.sh", "log_writer.pl", "sampler
 static int write_wrapper_parts(const struct staging *staging, struct error *err)
 {
     for (const char *const *name = wrapper_parts; *name; name++)
-        if (file_write(in_folder(staging, *name), embedded(*name), 0644, err) < 0)
+        if (file_write(in_folder(staging, *name), embedded_text(wrapper_files, *name), 0644, err)
+            < 0)
             return -1;
     return 0;
 }
@@ -315,6 +314,7 @@ static int stage_folder(struct staging *staging, const struct launch *launch, st
     const char *link;
 
     if (folder_make(staging->arena, staging->folder, 0700, err) < 0
+        || environment_link(&staging->seat_setup, staging->build, err) < 0
         || seats_prepare(&staging->seat_setup, &link, err) < 0
         || (link
             && outputs_save_bounds(staging->arena, staging->folder, link, staging->spec.fetch, err)
@@ -339,8 +339,14 @@ int stage_attempt(struct arena *arena, const struct agent *agent, struct client 
                                .shape = &order->shape };
     if (read_job(staging, err) < 0 || choose_offer(staging, launch, err) < 0
         || verify_if_signed(staging, survey, &submission->verified_order, err) < 0
-        || gather(staging, err) < 0)
+        || set_up_seats(staging, err) < 0)
         return -1;
+    int waits = environment_require(&staging->seat_setup, launch->offer, &staging->build, err);
+
+    if (waits < 0 && err->kind == ERROR_REFUSED)
+        submission->cause = DECLINED_AS_UNBUILT;
+    if (waits != 0 || gather(staging, err) < 0)
+        return waits > 0 ? 1 : -1;
     submission->by_user = staging->spec.policy.interactive;
     if (stage_folder(staging, launch, err) == 0)
         return 0;
@@ -379,7 +385,8 @@ int stage_rest(struct arena *arena, const struct agent *agent, struct client *cl
     in_a_copy.pinned_folder = NULL;
     if (read_job(&staging, err) < 0
         || check_same_job(&staging, &submission->verified_order, err) < 0
-        || gather(&staging, err) < 0 || finish(&staging, err) < 0)
+        || set_up_seats(&staging, err) < 0 || gather(&staging, err) < 0
+        || finish(&staging, err) < 0)
         return -1;
     if (gate_closed_at(arena, submission->gate)) /* it was withdrawn meanwhile */
         secrets_erase(arena, submission->folder);

@@ -2,6 +2,8 @@
  *
  *     work/        the job's files, where it runs; or a link to an existing folder
  *     env.sh       for --env and --data
+ *     environment  a link to the build of its environment; see environment/builds.h
+ *     python/      after a `berth prepare`, what makes Python import the job's own code
  *     secrets.sh   until the attempt ends
  *     mask.json    to find the job's secrets in its output; see secrets.h
  *     log          empty, or with the agent's warnings
@@ -30,6 +32,7 @@ extern const char *const wrapper_parts[];
 /* Brings the job's files to the cluster, and makes the attempt's folder, replacing what was in it.
  * ERROR_UNAVAILABLE means that the server did not answer, and ERROR_BUSY says how far a transfer
  * has got. ERROR_INVALID and ERROR_REFUSED are the job's fault; other errors are this machine's.
+ * Returns 1, with the reason in ERR, while the job waits for the build of its environment.
  *
  * It sets the submission's by_user. With `signers` it also sets its verified_order, for which it
  * needs our own SURVEY. The permit is then left to the watch loop, which counts the run. */

@@ -280,10 +280,10 @@ int64_t tidy_work_dir(struct arena *arena, const struct agent *agent, struct fol
 
 static void remove_working_files(struct arena *arena, const char *seat)
 {
-    struct texts kinds =
-        TEXTS("arrived", "asked", "attach", "batch", "beat", "bin", "cancels", "devices", "enter",
-              "env", "gpus", "hosts", "inputs", "launched", "logged", "order", "permit", "prolog",
-              "self", "spec", "task", "unlaunched", "used", "warn_at", "warned");
+    struct texts kinds = TEXTS("arrived", "asked", "attach", "batch", "beat", "bin", "cancels",
+                               "devices", "enter", "env", "environment", "gpus", "hosts", "inputs",
+                               "launched", "logged", "order", "permit", "prolog", "python", "self",
+                               "spec", "task", "unlaunched", "used", "warn_at", "warned");
     struct error ignored; /* a file that stays takes little space */
     struct texts names;
 

@@ -34,6 +34,8 @@ int check_offers(struct arena *arena, const struct profile *profile, struct erro
     struct texts accounts = { 0 };
 
     FOR_EACH (offer, profile->offers) {
+        if (offer->prepare == PREPARES_ON_LOGIN)
+            continue;
         if (!profile->account || offer->account)
             return 0;
         FOR_EACH (account, offer->accounts)
@@ -59,6 +61,10 @@ static struct finding examine_offer(struct arena *arena, const struct survey *su
 {
     int64_t nodes = 0, free = 0, total = 0;
 
+    if (offer->prepare == PREPARES_ON_LOGIN)
+        return (struct finding){ "prepare", FINDING_OK,
+                                 "It builds environments, and runs `berth prepare`, on this login "
+                                 "node at low priority; `prepare: no` in the profile stops that." };
     FOR_EACH (group, survey->nodes) {
         if (texts_have(group->offers, offer->name)) {
             nodes += group->count;

@@ -60,6 +60,7 @@ static const struct loop *const loops[] = {
     &import_loop,
     &balance_loop,
     &folders_loop,
+    &environments_loop,
 };
 
 static bool is_successor; /* this working process replaces an earlier one; see watchdog.h */
@@ -97,7 +98,7 @@ static int64_t do_pass(struct worker *worker, struct error *err)
     int64_t before = scheduler_commands_run(), delay = worker->loop->pass(worker, &arena, err);
 
     if (worker->loop == &survey_loop || worker->loop == &import_loop)
-        shared_state_count_queries(worker->shared, scheduler_commands_run() - before);
+        shared_state_count(worker->shared, COUNT_QUERIES, scheduler_commands_run() - before);
     arena_free(&arena);
     return delay;
 }

@@ -7,6 +7,7 @@
  *     attempts/         the attempts that it has submitted and not yet finished reporting
  *     journal/          its permits, to replay to a server that was restored from a backup
  *     signed/           how often each signed job has run
+ *     prepared          exists once `berth prepare` may have installed a Python project
  *     agent.log         the output of `berth-agent start`
  *     lock.HOST         locked by the copy of the agent that runs on that host
  *     started.HOST      exists while the agent should be running on that host

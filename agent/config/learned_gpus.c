@@ -1,6 +1,9 @@
 #include "config/learned_gpus.h"
 
+#include <string.h>
+
 #include "berth/base/clock.h"
+#include "berth/model/environment.h"
 #include "berth/model/resources.h"
 #include "berth/os/file.h"
 
@@ -13,8 +16,9 @@ struct learned_file {
 };
 
 #define RECORD struct learned_gpu
-static const struct schema gpu_schema = SCHEMA(FIELD(offer), FIELD(gres), FIELD(node), FIELD(slot),
-                                               FIELD(model), FIELD(memory_gb), TIME_FIELD(seen_at));
+static const struct schema gpu_schema =
+    SCHEMA(FIELD(offer), FIELD(gres), FIELD(node), FIELD(slot), FIELD(model), FIELD(memory_gb),
+           TIME_FIELD(seen_at), FIELD(cuda));
 #undef RECORD
 
 #define RECORD struct learned_file
@@ -70,6 +74,7 @@ int learned_gpus_add(struct arena *arena, const struct agent *agent, struct lear
         struct learned_gpu *entry = entry_for(arena, &file.gpus, gpu);
 
         has_changed |= !text_equal(entry->model, gpu->model) || entry->memory_gb != gpu->memory_gb
+                       || !text_equal(entry->cuda, gpu->cuda)
                        || gpu->seen_at - entry->seen_at > CONFIRM_AFTER_MS;
         *entry = *gpu;
     }
@@ -94,6 +99,8 @@ static void correct_offer(struct arena *arena, struct learned_gpus known, struct
         if (latest - gpu->seen_at <= FORGET_AFTER_MS) {
             texts_add_once(arena, &models, gpu->model);
             least_gb = MIN(least_gb, gpu->memory_gb);
+            if (gpu->cuda && strverscmp(gpu->cuda, text_or(offer->cuda, USUAL_CUDA)) < 0)
+                offer->cuda = gpu->cuda;
         }
     }
     if (models.count == 1)

@@ -12,6 +12,7 @@ struct learned_gpu {
     const char *model;
     int64_t memory_gb; /* nominal */
     int64_t seen_at;
+    const char *cuda; /* the newest version that the node's driver runs, or NULL */
 };
 
 struct learned_gpus {
@@ -24,7 +25,9 @@ int learned_gpus_add(struct arena *arena, const struct agent *agent, struct lear
                      struct error *err);
 
 /* Gives each offer the least GPU memory that its jobs have seen, and the model if all of its GPUs
- * agree. An entry is ignored once it is 30 days older than the offer's newest entry. */
+ * agree. It also gives the oldest CUDA of their drivers, if that is older than the usual one. A
+ * newer driver changes nothing, so that clusters go on sharing their versions of packages. An entry
+ * is ignored once it is 30 days older than the offer's newest entry. */
 void learned_gpus_apply(struct arena *arena, const struct agent *agent, struct offers offers);
 
 #endif

@@ -11,6 +11,9 @@
 #define DEFAULT_POLL_S 30
 #define DEFAULT_MAX_QUEUED 200
 
+/* The offer that `prepare: login` adds. */
+#define LOGIN_OFFER "login-node"
+
 struct setting {
     const char *name, *value;
 };
@@ -46,6 +49,7 @@ struct profile {
     struct setting_list data; /* for --data: a name, and its path */
     struct aliases aliases;
     bool no_import;
+    bool prepares_on_login;      /* if no offer has network, the login node may do such work */
     bool keeps_outputs;          /* what jobs write may not leave the site */
     struct setting_list folders; /* folder -> the member who owns direct jobs sent from it */
     bool races;                  /* a job may queue here and on other clusters at once */

@@ -359,6 +359,21 @@ static int ask_inputs(struct gatherer *self, const struct spec *spec, bool has_f
     return 0;
 }
 
+/* An image travels with the job's files, but only its build gets it. */
+static struct manifest without_image(struct arena *arena, const struct spec *spec,
+                                     struct manifest code)
+{
+    const char *path = spec->needs.environment.path;
+    struct manifest rest = { 0 };
+
+    if (environment_kind_of(path) != ENVIRONMENT_IMAGE)
+        return code;
+    FOR_EACH (file, code)
+        if (!text_equal(file->path, path))
+            LIST_ADD(arena, rest, *file);
+    return rest;
+}
+
 int gather_files(struct arena *arena, const struct agent *agent, struct client *client,
                  const struct order *order, const struct spec *spec, struct plan *plan,
                  struct error *err)
@@ -382,7 +397,9 @@ int gather_files(struct arena *arena, const struct agent *agent, struct client *
 
     if ((snapshot && load_snapshot(&self, snapshot, &code, err) < 0)
         || load_manifests(&self, tree, &code, err) < 0
-        || merge_layers(arena, code, &plan->inputs, plan->layers, &plan->merged, err) < 0)
+        || merge_layers(arena, without_image(arena, spec, code), &plan->inputs, plan->layers,
+                        &plan->merged, err)
+               < 0)
         return -1;
     if (has_folder)
         plan->merged = (struct merged){ 0 };

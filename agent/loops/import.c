@@ -7,7 +7,9 @@
 #include <string.h>
 
 #include "berth/base/crypto.h"
+#include "berth/os/file.h"
 #include "berth/os/log.h"
+#include "environment/builds.h"
 #include "loops/loop.h"
 #include "profile/discovery.h"
 #include "scheduler/direct.h"
@@ -150,6 +152,15 @@ static int require_known_qos(const struct agent *agent, struct arena *arena,
     return 0;
 }
 
+/* The site bills the job that builds an environment, and the server has no attempt for that job. So
+ * it is reported like a direct job. */
+static bool is_a_build(struct arena *arena, const struct agent *agent,
+                       const struct scheduler_record *run)
+{
+    return run->attempt_id && strstr(text_or(run->name, ""), BUILD_JOB_NAME)
+           && file_exists(builds_path(arena, agent, run->attempt_id));
+}
+
 /* Sends the runs in parts. Only the last part says which period has been read, or that the listing
  * is complete. */
 static int send_all(struct worker *worker, struct arena *arena, struct import *whole,
@@ -172,6 +183,8 @@ static int send_all(struct worker *worker, struct arena *arena, struct import *w
 
         for (part.runs = (struct scheduler_records){ 0 }; sent < end; sent++) {
             LIST_ADD(&scratch, part.runs, whole->runs.items[sent]);
+            if (is_a_build(&scratch, worker->agent, LIST_LAST(part.runs)))
+                LIST_LAST(part.runs)->attempt_id = NULL;
             direct_complete(&scratch, &worker->agent->profile, state->hosts, LIST_LAST(part.runs));
         }
         result = send_part(worker, &scratch, &part, err);

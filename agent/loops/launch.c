@@ -17,6 +17,17 @@
 #include "berth/os/log.h"
 #include "loops/loop.h"
 
+/* Attempts that wait for a build are staged again at least this often. */
+#define RESTAGE_MS (60 * SECOND_MS)
+
+struct launch_state {
+    int64_t last_receiver; /* the job whose transfer had the last slice of time */
+
+    /* The attempts that wait for a build. They are left alone until a build has changed. */
+    struct texts waiting;
+    int64_t build_changes, restage_at;
+};
+
 static int record(const struct worker *worker, struct arena *arena, const struct order *order,
                   struct submission *submission, enum phase phase, const char *reason,
                   struct error *err)
@@ -57,20 +68,44 @@ static int take_back(const struct worker *worker, struct arena *arena, const str
     return leave_unsent(worker, arena, order, submission, reason, err);
 }
 
-/* Tells the server how far the transfer of an attempt's files has got. The server shows that text
- * as the reason why the job waits. */
-static void report_transfer(const struct worker *worker, struct arena *arena,
+/* Tells the server how far the transfer of an attempt's files, or the build of its environment, has
+ * got. The server shows that text as the reason why the job waits. */
+static void report_progress(const struct worker *worker, struct arena *arena,
                             const struct order *order, const char *progress)
 {
     const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
     struct report report = { order->attempt_id, .reason = progress, .exit_code = NONE };
     struct reports message = { clock_now(), { &report, 1 }, orders ? orders->epoch_info.epoch : 0 };
-    struct error ignored; /* the next slice of the transfer reports again */
+    struct error ignored; /* the next staging reports again */
 
     client_call(worker->client, arena,
                 &(struct call){ "POST", "/v1/agent/reports",
                                 record_to_json(arena, &reports_schema, &message) },
                 &ignored);
+}
+
+static void await_build(struct worker *worker, struct arena *arena, const struct order *order,
+                        const char *progress)
+{
+    struct launch_state *state = worker->memory;
+
+    LIST_ADD(&worker->kept, state->waiting, text_copy(&worker->kept, order->attempt_id));
+    shared_state_count(worker->shared, COUNT_BUILD_REQUESTS, 1);
+    shared_state_wake(worker->shared);
+    report_progress(worker, arena, order, progress);
+}
+
+static void recall_waiting(struct worker *worker)
+{
+    struct launch_state *state = worker->memory;
+    int64_t changes = shared_state_count(worker->shared, COUNT_BUILD_CHANGES, 0);
+
+    if (changes == state->build_changes && clock_steady() < state->restage_at)
+        return;
+    arena_free(&worker->kept);
+    state->waiting = (struct texts){ 0 };
+    state->build_changes = changes;
+    state->restage_at = clock_steady() + RESTAGE_MS;
 }
 
 static enum outcome outcome_of(const struct error *err)
@@ -81,18 +116,23 @@ static enum outcome outcome_of(const struct error *err)
 }
 
 /* The gate is made before the intent is written, and both before the scheduler is called. */
-static int submit(const struct worker *worker, struct arena *arena, const struct order *order,
+static int submit(struct worker *worker, struct arena *arena, const struct order *order,
                   struct submission *submission, struct error *err)
 {
     const struct agent *agent = worker->agent;
     const struct survey *survey = shared_state_read(worker->shared, SHARED_SURVEY, arena);
     struct launch launch;
     struct error refusal;
+    int waits =
+        stage_attempt(arena, agent, worker->client, order, survey, &launch, submission, err);
 
-    if (stage_attempt(arena, agent, worker->client, order, survey, &launch, submission, err) < 0
-        || gate_make(arena, submission->gate, err) < 0) {
+    if (waits > 0) {
+        await_build(worker, arena, order, err->text);
+        return 0;
+    }
+    if (waits < 0 || gate_make(arena, submission->gate, err) < 0) {
         if (err->kind == ERROR_BUSY)
-            report_transfer(worker, arena, order, err->text);
+            report_progress(worker, arena, order, err->text);
         if (err->kind == ERROR_UNAVAILABLE || err->kind == ERROR_BUSY)
             return -1;
         submission->outcome = outcome_of(err);
@@ -131,8 +171,8 @@ static bool can_check_orders(const struct worker *worker, struct arena *arena)
 
 /* Submits the attempt, or records why not, unless that has been done. Returns 1 if it did
  * something. */
-static int submit_if_due(const struct worker *worker, struct arena *arena,
-                         const struct orders *orders, const struct order *order, struct error *err)
+static int submit_if_due(struct worker *worker, struct arena *arena, const struct orders *orders,
+                         const struct order *order, struct error *err)
 {
     const char *work_dir = worker->agent->profile.work_dir;
     struct submission submission;
@@ -179,8 +219,8 @@ static int submit_if_due(const struct worker *worker, struct arena *arena,
 /* Builds the folders of an attempt that was queued without them. Returns 1 if there were any to
  * build. The job may have its nodes by now. So if its files need a long transfer, the attempt is
  * returned, and does not wait for them. */
-static int finish_staging(const struct worker *worker, struct arena *arena,
-                          const struct orders *orders, const struct order *order, struct error *err)
+static int finish_staging(struct worker *worker, struct arena *arena, const struct orders *orders,
+                          const struct order *order, struct error *err)
 {
     struct submission submission;
 
@@ -219,10 +259,6 @@ static void cancel_all(const struct worker *worker, struct arena *arena)
     }
 }
 
-struct launch_state {
-    int64_t last_receiver; /* the job whose transfer had the last slice of time */
-};
-
 /* The order in which attempts are handled. Transfers go round robin, by job id. */
 enum priority {
     PRIORITY_FINISH,      /* queued attempts that may be waiting for their folders */
@@ -250,12 +286,14 @@ static int64_t launch_next(struct worker *worker, struct arena *arena, bool larg
     int64_t delay = UNTIL_WOKEN;
     struct error problem;
 
+    recall_waiting(worker);
     for (size_t i = 0; i < PRIORITIES * count && delay != 0; i++) {
         const struct order *order = &orders->orders.items[i % count];
         enum priority priority = (enum priority)(i / count);
         struct arena scratch = { 0 };
 
         if (order->is_large != large
+            || (order->want == WANT_RUN && texts_have(state->waiting, order->attempt_id))
             || (priority != PRIORITY_FINISH && priority != priority_of(state, order)))
             continue;
 
@@ -271,7 +309,7 @@ static int64_t launch_next(struct worker *worker, struct arena *arena, bool larg
             *err = problem; /* one attempt's error must not block the others */
         delay = acted > 0 ? 0 : acted < 0 ? -1 : delay;
     }
-    return delay;
+    return delay > 0 && state->waiting.count > 0 ? RESTAGE_MS : delay;
 }
 
 static int64_t launch_small(struct worker *worker, struct arena *arena, struct error *err)

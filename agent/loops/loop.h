@@ -41,8 +41,9 @@ extern const struct loop poll_loop, /* long-polls the server for orders */
     supply_loop,                    /* sends the files that other clusters want */
     folders_loop;                   /* removes what may go, and reports the folders that are gone */
 
-extern const struct loop balance_loop; /* reads the site's own balance, and reports it */
-extern const struct loop profile_loop; /* repeats the discovery, and takes up edits */
+extern const struct loop balance_loop;      /* reads the site's own balance, and reports it */
+extern const struct loop environments_loop; /* builds environments, and reports them */
+extern const struct loop profile_loop;      /* repeats the discovery, and takes up edits */
 
 /* The survey loop's two steps, which `join` and `check` use too. */
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,

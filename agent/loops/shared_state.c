@@ -22,7 +22,7 @@ struct shared_state {
     struct arena cancels_arena;
     struct texts cancels;
     int64_t listing_asked_at;
-    _Atomic int64_t queries;
+    _Atomic int64_t counters[SHARED_COUNTERS];
 };
 
 static void release(void *object)
@@ -144,9 +144,9 @@ int64_t shared_state_listing_asked(struct shared_state *shared, bool take)
     return asked_at;
 }
 
-int64_t shared_state_count_queries(struct shared_state *shared, int64_t more)
+int64_t shared_state_count(struct shared_state *shared, enum shared_counter counter, int64_t more)
 {
-    return atomic_fetch_add(&shared->queries, more) + more;
+    return atomic_fetch_add(&shared->counters[counter], more) + more;
 }
 
 void shared_state_wait(struct shared_state *shared, uint64_t *seen, int64_t timeout_ms)

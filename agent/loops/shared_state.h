@@ -1,5 +1,5 @@
 /* All that the agent's threads share: a slot each for the latest orders, listing, survey and
- * profile; and requests to cancel a job or to take a listing. */
+ * profile; a few counters; and requests to cancel a job or to take a listing. */
 #ifndef AGENT_LOOPS_SHARED_STATE_H
 #define AGENT_LOOPS_SHARED_STATE_H
 
@@ -32,8 +32,15 @@ struct texts shared_state_take_cancels(struct shared_state *shared, struct arena
 void shared_state_ask_listing(struct shared_state *shared);
 int64_t shared_state_listing_asked(struct shared_state *shared, bool take);
 
-/* Adds MORE to the number of queries that the scheduler has been sent, and returns that number. */
-int64_t shared_state_count_queries(struct shared_state *shared, int64_t more);
+enum shared_counter {
+    COUNT_QUERIES,        /* that the scheduler has been sent */
+    COUNT_BUILD_REQUESTS, /* times that a job has had to wait for a build */
+    COUNT_BUILD_CHANGES,  /* times that a build has changed its state */
+    SHARED_COUNTERS,
+};
+
+/* Adds MORE to a counter, and returns its value. */
+int64_t shared_state_count(struct shared_state *shared, enum shared_counter counter, int64_t more);
 
 /* Wakes every thread. Posting and asking do so too. */
 void shared_state_wake(struct shared_state *shared);

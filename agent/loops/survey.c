@@ -179,7 +179,7 @@ static int publish(const struct worker *worker, struct arena *arena, const struc
 static int64_t next_survey_at(const struct worker *worker, const struct survey_state *state)
 {
     int64_t interval_ms = worker->agent->profile.poll_s * SECOND_MS;
-    int64_t queries = shared_state_count_queries(worker->shared, 0) - state->queries_before;
+    int64_t queries = shared_state_count(worker->shared, COUNT_QUERIES, 0) - state->queries_before;
     int64_t paced_ms =
         queries * MIN(interval_ms, DEFAULT_POLL_S * SECOND_MS) / QUERIES_PER_INTERVAL;
 
@@ -223,7 +223,7 @@ static int64_t survey_when_due(struct worker *worker, struct arena *arena, struc
     state->extra_spent = now < due;
     if (!state->extra_spent) {
         state->began_at = now;
-        state->queries_before = shared_state_count_queries(worker->shared, 0);
+        state->queries_before = shared_state_count(worker->shared, COUNT_QUERIES, 0);
     }
     const struct listing *listing = take_listing(worker, arena, orders, err);
 

@@ -18,10 +18,17 @@ static const char *data_variable(struct arena *arena, const char *name)
     return variable;
 }
 
+/* The profile's lines for a named environment: "" for a job without one, and NULL if the profile
+ * lacks that name. */
+static const char *named_lines(const struct profile *profile, const struct needs *needs)
+{
+    return needs->env && !needs->environment.path ? setting_value(profile->envs, needs->env) : "";
+}
+
 int job_env_lines(struct arena *arena, const struct profile *profile, const struct needs *needs,
                   const char **lines, struct error *err)
 {
-    const char *env = needs->env ? setting_value(profile->envs, needs->env) : "";
+    const char *env = named_lines(profile, needs);
     struct buf text = { .arena = arena };
 
     FOR_EACH (name, needs->data) {
@@ -78,8 +85,7 @@ static void run_probe(struct arena *arena, const struct agent *agent, const char
 static const char *probe_for(struct arena *arena, const struct profile *profile,
                              const struct spec *spec, const char *script, bool *uses_srun)
 {
-    const char *env =
-        spec->needs.env ? text_or(setting_value(profile->envs, spec->needs.env), "") : "";
+    const char *env = text_or(named_lines(profile, &spec->needs), "");
     struct texts interpreter = batch_interpreter(arena, spec);
     const char *body = spec->script.data && is_for_a_shell(arena, spec) ? script : "";
 

@@ -21,6 +21,17 @@ static const char *migrate_profile(struct arena *arena, const char *path, const 
     return migrated;
 }
 
+/* An offer that the profile marks as having network is used in place of the login node. */
+static void add_login_offer(struct arena *arena, struct profile *profile)
+{
+    FOR_EACH (offer, profile->offers)
+        if (offer->prepare != PREPARES_NOT)
+            return;
+    if (profile->prepares_on_login && profile->offers.count > 0)
+        LIST_ADD(arena, profile->offers,
+                 { LOGIN_OFFER, .default_time_s = LIMIT_BUILD_S, .prepare = PREPARES_ON_LOGIN });
+}
+
 int agent_load_profile(struct arena *arena, struct agent *agent, struct error *err)
 {
     const char *path = agent_path(arena, agent, AGENT_PROFILE), *yaml;
@@ -39,6 +50,7 @@ int agent_load_profile(struct arena *arena, struct agent *agent, struct error *e
         LIST_ADD(arena, profile->serves, agent->identity.owner);
     if (scheduler_named(arena, profile->scheduler, &agent->scheduler, err) < 0)
         return -1;
+    add_login_offer(arena, profile);
     FOR_EACH (offer, profile->offers)
         if (offer->prepare == PREPARES_ON_LOGIN && agent->scheduler != &local_scheduler)
             agent->scheduler = &scheduler_with_login;

@@ -228,6 +228,17 @@ static int read_signers(struct reader *reader, const yaml_node_t *node, void *ou
     return at_line(node, err);
 }
 
+static int parse_login(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const char *const names[] = { "no", "login", NULL };
+    int value;
+
+    if (enum_from_name(names, text_lower(arena, text), &value, err) < 0)
+        return -1;
+    *(bool *)out = value;
+    return 0;
+}
+
 static const struct key profile_keys[] = {
     { "scheduler", parse_scheduler, offsetof(struct profile, scheduler) },
     { "scheduler_env", parse_assignment, offsetof(struct profile, scheduler_env), true },
@@ -242,6 +253,7 @@ static const struct key profile_keys[] = {
     { "forward", parse_yes_or_no, offsetof(struct profile, forwards) },
     { "keep", parse_keep, offsetof(struct profile, keep_s) },
     { "account", parse_account, offsetof(struct profile, account) },
+    { "prepare", parse_login, offsetof(struct profile, prepares_on_login) },
     { "offers", .read = read_offers },
     { "adjust", .read = read_adjustments },
     { "envs", .offset = offsetof(struct profile, envs), .read = read_named },

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "berth/model/environment.h"
 #include "berth/model/gpu.h"
 
 /* OUT is the whole offer, since a model such as "v100-32g" gives the GPU's memory too. */
@@ -18,6 +19,14 @@ static int parse_model(struct arena *arena, const char *text, void *out, struct 
 static int parse_prepares(struct arena *arena, const char *text, void *out, struct error *err)
 {
     return enum_from_name(prepares_names, text_lower(arena, text), out, err);
+}
+
+static int parse_cuda(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (!is_cuda_version(text))
+        return fail(err, ERROR_INVALID,
+                    "'%.80s' is not a version such as 12.4, as nvidia-smi prints it", text);
+    return parse_text(arena, text, out, err);
 }
 
 static int read_qos(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
@@ -41,6 +50,7 @@ static const struct key offer_keys[] = {
     { "gpu", parse_model },
     { "gres", parse_text, offsetof(struct offer, gres) },
     { "gpu_mem", parse_gb, offsetof(struct offer, gpu_mem_gb) },
+    { "cuda", parse_cuda, offsetof(struct offer, cuda) },
     { "cpus_per_gpu", parse_positive, offsetof(struct offer, cpus_per_gpu) },
     { "min_cpus_per_gpu", parse_positive, offsetof(struct offer, min_cpus_per_gpu) },
     { "max_cpus_per_gpu", parse_positive, offsetof(struct offer, max_cpus_per_gpu) },

@@ -73,6 +73,7 @@ static void write_offer(struct buf *yaml, const struct offer *offer)
     entry(yaml, "    gres", yaml_text(arena, offer->gres), NULL);
     entry(yaml, "    gpu_mem",
           if_set(offer->gpu_mem_gb, text_format(arena, "%" PRId64 "G", offer->gpu_mem_gb)), NULL);
+    entry(yaml, "    cuda", offer->cuda, NULL);
     entry(yaml, "    cpus_per_gpu",
           if_set(offer->cpus_per_gpu, format_integer(arena, offer->cpus_per_gpu)), NULL);
     entry(yaml, "    min_cpus_per_gpu",
@@ -107,7 +108,8 @@ const char *profile_write_offers(struct arena *arena, struct offers offers)
 
     buf_printf(&yaml, "offers:\n");
     FOR_EACH (offer, offers)
-        write_offer(&yaml, offer);
+        if (!text_equal(offer->name, LOGIN_OFFER))
+            write_offer(&yaml, offer);
     return buf_text(&yaml);
 }
 
@@ -117,8 +119,7 @@ static const char discovery_guide[] =
     "# `berth-agent offers` shows that. To change it, name an offer or a partition:\n"
     "# adjust:\n"
     "#   debug: off             # never use it\n"
-    "#   gpu: {cpus_per_gpu: 8}\n"
-    "#   login: {prepare: login}\n";
+    "#   gpu: {cpus_per_gpu: 8}\n";
 
 static const char offer_guide[] =
     "\n"
@@ -127,6 +128,7 @@ static const char offer_guide[] =
     "#   gpu           the model, as people write it in --gpu; none for CPUs only\n"
     "#   gres          the scheduler's own word for that model\n"
     "#   gpu_mem       of each GPU; if the site does not say, the model's smallest\n"
+    "#   cuda          the newest version that its driver runs, for environments\n"
     "#   cpus_per_gpu  for a job that names no CPUs; also min_ and max_cpus_per_gpu\n"
     "#   mem_per_cpu   where memory cannot be asked for, and comes with CPUs\n"
     "#   max_time      the longest job; default_time is for one that names none\n"
@@ -137,8 +139,8 @@ static const char offer_guide[] =
     "#   account       that the site charges; accounts lists others a job may name\n"
     "#   default_account  the scheduler's own; without `account`, a script that names\n"
     "#                 an account that you lack here does not run here\n"
-    "#   prepare       also, or only: it has network, for `berth prepare`;\n"
-    "#                 login: that runs on this login node instead\n"
+    "#   prepare       also, or only: it has network, to build environments and for\n"
+    "#                 `berth prepare`\n"
     "#   options       anything else, such as [--constraint=nvlink]\n";
 
 static const char closing_guide[] =
@@ -186,6 +188,7 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
           "more jobs than this wait at the server");
     entry(&yaml, "import", profile->no_import ? "off" : "on",
           "jobs sent without Berth show in history and credits");
+    entry(&yaml, "prepare", "login", "environments may be built on this host; or no");
     entry(&yaml, "account", yaml_text(arena, profile->account), "pays wherever it can");
     buf_printf(&yaml, "%s%s%s", preset ? "" : discovery_guide, offer_guide, preset ? "\n" : "");
 

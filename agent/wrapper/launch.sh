@@ -18,12 +18,13 @@ export_stand_ins() {
 # Replaces this process with the job. The job's variables are set after the login scripts and env.sh
 # have run, so that they win. csh and fish cannot run $launch. So for their users bash runs it, and
 # first copies the environment of a login in that shell. That shell gets its command on its standard
-# input, since only then does it read its login files.
+# input, since only then does it read its login files. env.sh may set $berth_run to a program that
+# runs the command, as in a container.
 run_in_login_shell() {
     local shell=/bin/bash foreign=
     # shellcheck disable=SC2016  # for that shell to expand
     local launch='{ true >"$1/unlaunched"; echo $$ >"$1/launched.$2"; } 2>/dev/null
-        berth_folder=$1 berth_start=$3 berth_enter=$4 berth_bin=$5 berth_shell=$6; shift 6
+        berth_folder=$1 berth_start=$3 berth_enter=$4 berth_bin=$5 berth_shell=$6 berth_run=; shift 6
         berth_read() { berth_sh=$berth_folder/$1; shift; [ ! -e "$berth_sh" ] || . "$berth_sh"; }
         if [ -n "$berth_shell" ]; then
             berth_env=$(echo "echo berth-env; exec /bin/bash -c \"export -p\"" | "$berth_shell" -l 2>/dev/null)
@@ -37,7 +38,7 @@ run_in_login_shell() {
         while [ "$1" != -- ]; do case $1 in *=*) export "$1" ;; *) unset "$1" ;; esac; shift; done
         export BERTH_JOB_DIR="$berth_folder" PATH="$berth_bin${berth_bin:+:}$PATH"
         eval "$berth_enter" || exit 126
-        shift; exec "$@"'
+        shift; exec ${berth_run:+"$berth_run"} "$@"'
 
     [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL
     [[ ${SHELL##*/} =~ ^(t?csh|fish)$ && -x $SHELL ]] && foreign=$SHELL

@@ -88,6 +88,7 @@ pick_own() {
 
 # Prints "SLOT,MIB,NAME" for each of the job's devices, of which it was given $1 on this node. A
 # card that is cut into MIG slices is never the job's device, and a slice's name has its size.
+# A last line, "cuda VERSION", has the newest CUDA that the driver runs.
 print_devices() {
     local rows=() own=() answer line card index uuid slot total
     local -A name_of is_cut
@@ -114,6 +115,9 @@ print_devices() {
     for line in "${own[@]}"; do
         [[ ${is_cut[${line%% *}]} ]] || echo "${line#* * }"
     done
+    if ask_nvidia_smi && [[ $answer =~ CUDA\ Version:\ ([0-9.]+) ]]; then
+        echo "cuda ${BASH_REMATCH[1]}"
+    fi
 }
 
 # Adds a sample at second $1 to the time series, whose slots are $slot_s seconds long. $2 is the

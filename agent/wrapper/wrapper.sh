@@ -56,6 +56,9 @@ source "${BASH_SOURCE[0]%/*}/pack.sh"
 # the seconds spent waiting for disk space. $sent, $usage and $cancels are fields of the exit record
 # (see supervise_job), here with their values for a job of which nothing is known.
 attempt=$folder waited=0 sent=unknown usage='0 0' cancels=none
+if [[ -L $folder/environment ]]; then # the site may have purged it while the job was queued
+    bash "$folder/environment/check.sh" || exit $(($? == 2 ? 77 : 76))
+fi
 [[ -e $folder/start.0 ]] || record arrived "$(now)"
 await_permit && source "${BASH_SOURCE[0]%/*}/signals.sh" &&
     source "${BASH_SOURCE[0]%/*}/usage.sh" && source "${BASH_SOURCE[0]%/*}/time_limit.sh" &&

@@ -61,6 +61,19 @@ const char *batch_script_path(struct arena *arena, const struct spec *spec, cons
                                      : path_join(arena, ".", spec_script_from_start(arena, spec));
 }
 
+/* A script that is started as a login shell would read the login files a second time, and those
+ * would put the site's PATH in place of its environment's. So "-l" is taken out of OPTION. */
+static const char *without_login(struct arena *arena, const char *program, const char *option)
+{
+    bool is_shell = texts_have(TEXTS("bash", "sh", "zsh", "ksh"), path_base(program));
+
+    if (!is_shell || *option != '-' || (option[1] == '-' && !text_equal(option, "--login")))
+        return option;
+    const char *rest = texts_join(arena, text_split(arena, option, 'l'), "");
+
+    return option[1] == '-' || text_equal(rest, "-") ? "" : rest;
+}
+
 struct texts batch_interpreter(struct arena *arena, const struct spec *spec)
 {
     const char *first =
@@ -71,6 +84,8 @@ struct texts batch_interpreter(struct arena *arena, const struct spec *spec)
     const char *argument = text_trim(arena, line + strlen(program));
     struct texts words = { 0 };
 
+    if (spec->needs.environment.path)
+        argument = without_login(arena, program, argument);
     LIST_ADD(arena, words, *program ? program : "/bin/bash");
     if (*argument)
         LIST_ADD(arena, words, argument);
@@ -230,7 +245,7 @@ static const struct dialect *dialect_for(const struct batch *batch)
     return dialect_of(batch->offer->prepare == PREPARES_ON_LOGIN ? "local" : batch->scheduler);
 }
 
-static void write_directives(struct buf *script, const struct batch *batch, const char *folder)
+static void write_directives(struct buf *script, const struct batch *batch, const char *log)
 {
     const struct dialect *dialect = dialect_for(batch);
     struct offer offer = offer_for_job(script->arena, batch, dialect);
@@ -238,7 +253,7 @@ static void write_directives(struct buf *script, const struct batch *batch, cons
 
     whole.offer = &offer;
     if (dialect->write_directives)
-        dialect->write_directives(script, &whole, path_join(script->arena, folder, "log"));
+        dialect->write_directives(script, &whole, log);
 }
 
 int batch_render(struct arena *arena, const struct batch *batch, const char **script,
@@ -253,7 +268,7 @@ int batch_render(struct arena *arena, const struct batch *batch, const char **sc
     const char *folder = batch_folder(arena, batch->work_dir, batch->job_id, batch->attempt_id);
 
     buf_printf(&buf, "#!/bin/bash\n");
-    write_directives(&buf, batch, folder);
+    write_directives(&buf, batch, path_join(arena, folder, "log"));
     write_attempt(&buf, batch, dialect, folder);
     if (!batch->pack)
         write_job(&buf, batch, dialect, folder);
@@ -270,26 +285,34 @@ const char *batch_render_task(struct arena *arena, const struct batch *batch, co
     return buf_text(&buf);
 }
 
+const char *batch_render_program(struct arena *arena, const struct batch *batch, const char *log,
+                                 struct texts argv)
+{
+    struct buf buf = { .arena = arena };
+
+    buf_printf(&buf, "#!/bin/bash\n");
+    write_directives(&buf, batch, log);
+    buf_printf(&buf, "exec %s \"%s\"\n", texts_join(arena, quoted(arena, argv), " "),
+               dialect_for(batch)->job_id);
+    return buf_text(&buf);
+}
+
 int batch_render_service(struct arena *arena, const struct batch *batch, const char *after,
                          const char *log, struct texts argv, const char **script, struct error *err)
 {
     const struct dialect *dialect = dialect_for(batch);
-    struct buf buf = { .arena = arena };
+    struct offer offer = *batch->offer;
     struct batch whole = *batch;
 
     if (!dialect || !dialect->after_option)
         return fail(err, ERROR_REFUSED, "the scheduler `%s` cannot run a job that renews itself",
                     batch->scheduler);
-    struct offer offer = offer_for_job(arena, batch, dialect);
-
+    offer.options = (struct texts){ 0 };
+    texts_add_all(arena, &offer.options, batch->offer->options);
     if (after)
         LIST_ADD(arena, offer.options, text_format(arena, "%s%s", dialect->after_option, after));
     whole.offer = &offer;
-    buf_printf(&buf, "#!/bin/bash\n");
-    dialect->write_directives(&buf, &whole, log);
-    buf_printf(&buf, "exec %s \"%s\"\n", texts_join(arena, quoted(arena, argv), " "),
-               dialect->job_id);
-    *script = buf_text(&buf);
+    *script = batch_render_program(arena, &whole, log, argv);
     return 0;
 }
 
@@ -305,7 +328,7 @@ const char *batch_shell_command(struct arena *arena, const struct batch *batch, 
     const struct dialect *dialect = dialect_of(batch->scheduler);
     struct buf directives = { .arena = arena }, command = { .arena = arena };
 
-    write_directives(&directives, batch, "");
+    write_directives(&directives, batch, "log");
     struct texts lines = text_words(arena, buf_text(&directives), "\n");
 
     buf_printf(&command, "%s", dialect->interactive);

@@ -4,6 +4,7 @@
 
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
+#include "berth/model/environment.h"
 
 #define SITE_CHARACTERS LETTERS DIGITS "._-@+,:/="
 
@@ -45,7 +46,7 @@ const struct schema offer_schema = SCHEMA(
     FIELD(accounts), LIST_FIELD(qos, qos_schema), FIELD(min_cpus_per_gpu), FIELD(max_cpus_per_gpu),
     FIELD(mem_per_cpu_mib), ENUM_FIELD(prepare, prepares_names), FIELD(feature), FIELD(queued),
     FIELD(gpus_used), FIELD(default_account), FIELD(ignores_memory), FIELD(hides_queue),
-    FIELD(is_stopped), FIELD(needs_account), FIELD(preemptible), FIELD(gpus_per_node),
+    FIELD(is_stopped), FIELD(needs_account), FIELD(preemptible), FIELD(gpus_per_node), FIELD(cuda),
     RECORD_FIELD(rules, site_rules_schema));
 #undef RECORD
 
@@ -157,6 +158,8 @@ static bool rules_are_valid(const struct site_rules *rules)
 
 int offer_check(const struct offer *offer, struct error *err)
 {
+    if (offer->cuda && !is_cuda_version(offer->cuda))
+        return fail(err, ERROR_INVALID, "cuda: '%.80s' is not a version such as 12.4", offer->cuda);
     if (check_name("an offer's name", offer->name, err) < 0
         || (offer->gpu && check_name("a GPU model", offer->gpu, err) < 0)
         || check_word("partition", offer->partition, err) < 0

@@ -24,7 +24,7 @@ static const struct schema site_lines_schema =
 const struct schema needs_schema = STRICT_SCHEMA(
     FIELD(offer), FIELD(account), FIELD(env), FIELD(data), RECORD_FIELD(site, site_lines_schema),
     FIELD(prepare), RECORD_FIELD(lines, lines_schema), FIELD(longest), FIELD(preemptible),
-    FIELD(billed_options));
+    FIELD(billed_options), RECORD_FIELD(environment, environment_file_schema));
 #undef RECORD
 
 #define RECORD struct secrets
@@ -200,7 +200,10 @@ static int check_needs(const struct needs *needs, struct error *err)
 
     if ((needs->offer && check_name("an offer", needs->offer, err) < 0)
         || (needs->account && check_name("an account", needs->account, err) < 0)
-        || (needs->env && check_name("an environment", needs->env, err) < 0)
+        || environment_file_check(&needs->environment, err) < 0
+        || (needs->environment.path && check_line("env", text_or(needs->env, ""), err) < 0)
+        || (!needs->environment.path && needs->env
+            && check_name("an environment", needs->env, err) < 0)
         || check_line("a queue", site->queue, err) < 0 || check_line("a QoS", site->qos, err) < 0
         || check_line("an account", site->account, err) < 0
         || check_line("group_list", site->group_list, err) < 0
@@ -224,7 +227,8 @@ static int check_paths_and_options(const struct spec *spec, struct error *err)
                     LIMIT_LINE);
     if (credential_files_check(&spec->credentials, err) < 0)
         return -1;
-    if ((spec->snapshot || spec->files || spec->credentials.archive) && spec->chdir)
+    if ((spec->snapshot || spec->files || spec->credentials.archive) && spec->chdir
+        && !spec->needs.environment.path)
         return fail(err, ERROR_INVALID, "a job runs in a snapshot or in chdir, not in both");
     if (spec->options.count > LIMIT_NAMES)
         return fail(err, ERROR_TOO_LARGE, "--option can be given at most %d times", LIMIT_NAMES);

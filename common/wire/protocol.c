@@ -75,7 +75,7 @@ const struct schema epoch_info_schema =
 const struct schema orders_schema =
     SCHEMA(FIELD(version), FIELD(lease_s), FIELD(stamp), LIST_FIELD(orders, order_schema),
            LIST_FIELD(fetches, fetch_order_schema), LIST_FIELD(supplies, fetch_order_schema),
-           RECORD_FIELD(epoch_info, epoch_info_schema));
+           RECORD_FIELD(epoch_info, epoch_info_schema), FIELD(unwanted_builds));
 #undef RECORD
 
 #define RECORD struct survey_message

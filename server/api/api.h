@@ -141,6 +141,13 @@ const char *topic_of_fetch(struct arena *arena, int64_t id);
 int read_fetch_tree(struct request *req, const struct fetch_view *fetch, struct shown_tree *tree,
                     struct error *err);
 
+/* environments.c */
+handler_fn api_environment_list, api_environment_remove, api_builds_report, api_attempt_versions;
+
+/* Adds the key `environment` to the JSON of a job, after conceal_job(). */
+int add_environment(struct request *req, const struct job_view *job, json_t *json,
+                    struct error *err);
+
 /* gpu_use.c */
 handler_fn api_attempt_gpus;
 

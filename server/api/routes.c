@@ -98,6 +98,10 @@ const struct route api_routes[] = {
     { "POST", "/v1/space/measure",                   ROLE_MEMBER, SMALL,       api_space_measure },
     { "POST", "/v1/space/clean",                     ROLE_MEMBER, LIMIT_CHUNK, api_space_clean },
 
+    { "GET",  "/v1/environments",                    ROLE_MEMBER, 0,           api_environment_list },
+    { "POST", "/v1/environments/remove",             ROLE_MEMBER, SMALL,       api_environment_remove },
+    { "PUT",  "/v1/agent/environments",              ROLE_AGENT,  LIMIT_BODY,  api_builds_report },
+
     { "GET",  "/v1/credits",                         ROLE_MEMBER, 0,           api_balance_list },
     { "POST", "/v1/credits/grants",                  ROLE_ADMIN,  SMALL,       api_grant, true, .audit = "credits grant" },
     { "GET",  "/v1/credits/rates",                   ROLE_MEMBER, 0,           api_rate_list },
@@ -123,6 +127,7 @@ const struct route api_routes[] = {
     { "GET",  "/v1/agent/attempts/{attempt}/inputs",      ROLE_AGENT, 0,                api_attempt_inputs },
     { "PUT",  "/v1/agent/attempts/{attempt}/wants",       ROLE_AGENT, LIMIT_CHUNK,      api_attempt_wants },
     { "GET",  "/v1/agent/attempts/{attempt}/pieces",      ROLE_AGENT, 0,                api_attempt_pieces },
+    { "POST", "/v1/agent/attempts/{attempt}/versions",    ROLE_AGENT, LIMIT_BODY,       api_attempt_versions },
     { "PUT",  "/v1/agent/attempts/{attempt}/log",         ROLE_AGENT, LIMIT_CHUNK,      api_attempt_log },
     { "PUT",  "/v1/agent/attempts/{attempt}/gpus",        ROLE_AGENT, LIMIT_GPU_RECORD, api_attempt_gpus },
     { "PUT",  "/v1/agent/fetches/{id}/archive",      ROLE_AGENT,  LIMIT_CHUNK, api_fetch_put },

@@ -113,6 +113,7 @@ static int submit(struct arena *arena, const struct agent *agent, const struct l
         .cpus = shape->whole_nodes ? hardware_cpus() : shape_cpus(shape),
         .gpus = shape->gpus,
         .time_s = shape->time_s,
+        .is_polite = launch->offer->prepare == PREPARES_ON_LOGIN,
     };
     struct cards cards = { 0 };
     struct process_result result;

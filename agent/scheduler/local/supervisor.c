@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "berth/base/clock.h"
@@ -13,12 +14,13 @@
 #include "scheduler/local/hardware.h"
 
 #define CHECK_EVERY_MS 100
+#define POLITE_NICENESS 10
 #define GRACE_MS (10 * SECOND_MS) /* from SIGTERM to SIGKILL */
 
 #define RECORD struct local_job
 const struct schema local_job_schema =
     SCHEMA(FIELD(dir), FIELD(attempt_id), FIELD(batch_path), FIELD(log), FIELD(cpus), FIELD(gpus),
-           FIELD(time_s), FIELD(cards));
+           FIELD(time_s), FIELD(cards), FIELD(is_polite));
 #undef RECORD
 
 static const char *const state_names[] = { "pending",       "hopeless", "active",
@@ -162,6 +164,8 @@ static int supervise(struct supervisor *self, struct error *err)
     sigaddset(&self->signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &self->signals, NULL);
     publish(self, LISTED_ACTIVE, NULL, &ignored);
+    if (self->job.is_polite) /* the job inherits this, and the kernel applies it to its I/O too */
+        setpriority(PRIO_PROCESS, 0, POLITE_NICENESS);
 
     pid_t pid = start_job(self, cards, err);
 

@@ -23,6 +23,7 @@ struct local_job {
     const char *dir, *attempt_id, *batch_path, *log;
     int64_t cpus, gpus, time_s;
     struct texts cards; /* the indexes of the GPUs that the job may be given */
+    bool is_polite;     /* the machine is a login node, so the job gets a low priority */
 };
 
 /* A supervisor keeps its job's state in DIR/local/jobs/ATTEMPT_ID, as a struct scheduler_job. */

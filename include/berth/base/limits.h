@@ -50,6 +50,14 @@
 #define LIMIT_PIECES_BODY (9 * MIB)    /* of a request or reply with pieces */
 #define LIMIT_INPUTS 100000            /* earlier jobs whose files one job takes */
 
+/* Environments that are built from a project's file. */
+#define LIMIT_ENVIRONMENT_FILE (32 * MIB) /* each text file; an image is limited like any file */
+#define LIMIT_ENVIRONMENT_FILES 20000     /* that one environment is made from */
+#define LIMIT_PACKAGES 10000              /* in one environment */
+#define LIMIT_BUILDS 100                  /* that one agent keeps */
+#define LIMIT_BUILD_LOG (16 * KIB)        /* of a failed build, at the server */
+#define LIMIT_BUILD_S (INT64_C(4) * 3600)
+
 /* The limits on tar archives, which the API accepts and serves as well as trees. */
 #define LIMIT_SNAPSHOT (2 * GIB) /* before compression */
 #define LIMIT_SNAPSHOT_FILES 100000

@@ -77,9 +77,14 @@ int batch_render(struct arena *arena, const struct batch *batch, const char **sc
 /* The wrapper's settings for one task of a pooled attempt, which will run in the seat FOLDER. */
 const char *batch_render_task(struct arena *arena, const struct batch *batch, const char *folder);
 
-/* Renders the batch script of a job that runs the agent itself. The script has the directives of
- * BATCH, but no gate. It runs ARGV with the scheduler's id of the job as a last argument. Unless
- * AFTER is NULL, the job waits for the scheduler's job with that id to end. */
+/* Renders the batch script of a job of the agent's own, such as a build. The script has the
+ * directives of BATCH, but no gate. It runs ARGV with the scheduler's id of the job as a last
+ * argument. */
+const char *batch_render_program(struct arena *arena, const struct batch *batch, const char *log,
+                                 struct texts argv);
+
+/* The same, for a job that runs the agent itself. Unless AFTER is NULL, the job waits for the
+ * scheduler's job with that id to end. */
 int batch_render_service(struct arena *arena, const struct batch *batch, const char *after,
                          const char *log, struct texts argv, const char **script,
                          struct error *err);

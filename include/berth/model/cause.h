@@ -23,6 +23,9 @@
  * uses, although the script would carry on without it. */
 #define DECLINED_AS_LACKING "lacking"
 
+/* An attempt is declined with this cause if the job's environment could not be built there. */
+#define DECLINED_AS_UNBUILT "unbuilt"
+
 /* An attempt is returned with this cause if the scheduler accepts no jobs, or no more jobs, for
  * now. */
 #define RETURNED_FOR_NOW "for_now"

@@ -54,7 +54,8 @@ struct site_rules {
     struct weights weights;
 };
 
-/* Whether the jobs of `berth prepare` may use an offer. Those jobs need nodes with a network. */
+/* Whether the jobs of `berth prepare`, and the builds of environments, may use an offer. Those need
+ * nodes with a network. */
 enum prepares {
     PREPARES_NOT,
     PREPARES_ALSO,
@@ -71,6 +72,7 @@ struct offer {
     const char *gpu;  /* the model; NULL for an offer without GPUs */
     const char *gres; /* the scheduler's own word for that model, if it has one */
     int64_t gpu_mem_gb;
+    const char *cuda;     /* the newest version that the driver runs; see environment_cuda() */
     int64_t cpus_per_gpu; /* given to a job that names no CPUs */
     int64_t max_time_s, default_time_s;
     int64_t max_gpus; /* that one user may use at once */

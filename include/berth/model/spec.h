@@ -4,6 +4,7 @@
 #define BERTH_MODEL_SPEC_H
 
 #include "berth/base/credentials.h"
+#include "berth/model/environment.h"
 #include "berth/model/lines.h"
 #include "berth/model/reference.h"
 
@@ -17,7 +18,8 @@ struct site_lines {
 /* What a job needs of an offer, beyond resources. */
 struct needs {
     const char *offer, *account; /* if set, the job may use only this offer, or this account */
-    const char *env; /* an environment, named in the agent's profile like the data sets */
+    const char *env; /* --env as it was typed: a name in the agent's profile, or a file */
+    struct environment_file environment; /* if it is a file */
     struct texts data;
 
     struct site_lines site; /* used on an offer that matches them; else dropped */
@@ -109,7 +111,9 @@ struct spec {
     struct needs needs;
     struct script_options script_options;
     struct texts options; /* CLUSTER:TEXT, for that cluster's scheduler */
-    const char *chdir;    /* a folder on the cluster, in place of a snapshot */
+    /* A folder on the cluster, in place of a snapshot. Any `files` then serve only to build the
+     * job's environment. */
+    const char *chdir;
     struct texts fetch;   /* patterns of files to bring back, as in .gitignore */
     struct texts secrets; /* only names: the values are sent apart, and later erased */
     struct tasks tasks;

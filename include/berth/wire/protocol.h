@@ -12,7 +12,7 @@
 /* A server speaks only this version of the protocol, with agents and with `berth`. Raise the number
  * with any change to the messages here. A client names its version in User-Agent, and a refusal
  * names the server's. */
-#define PROTOCOL_VERSION 7
+#define PROTOCOL_VERSION 8
 #define USER_AGENT_PROGRAM "berth/"
 #define USER_AGENT_PROTOCOL " protocol/"
 #define ATTEMPT_ID_LENGTH 16 /* in hexadecimal digits */
@@ -168,6 +168,7 @@ struct orders {
     struct {
         LIST_OF(struct fetch_order);
     } fetches, supplies; /* `supplies` are earlier FETCH_OUTPUTS, whose pieces are now wanted */
+    struct texts unwanted_builds; /* the ids of the environments that `berth env rm` has named */
 };
 
 struct survey_message {

@@ -81,7 +81,9 @@ int reply_job(struct request *req, int64_t id, struct error *err)
     json_t *json = record_to_json(req->arena, &job_view_schema, &job);
 
     json_object_set(json, "attempts", list_to_json(req->arena, &attempt_view_schema, &attempts));
-    return add_gpu_use(req, &job, json, err) < 0 ? -1 : reply_json(req, 200, json);
+    return add_gpu_use(req, &job, json, err) < 0 || add_environment(req, &job, json, err) < 0
+               ? -1
+               : reply_json(req, 200, json);
 }
 
 static int watch_job(struct request *req, struct dependency_state *job, struct error *err)

@@ -5,7 +5,8 @@
 #define RECORD struct lab_agent
 const struct schema lab_agent_schema =
     SCHEMA(FIELD(agent_id), FIELD(cluster), FIELD(owner), FIELD(shared), FIELD(online),
-           RECORD_FIELD(survey, survey_schema), TIME_FIELD(surveyed_at), FIELD(pending));
+           RECORD_FIELD(survey, survey_schema), TIME_FIELD(surveyed_at), FIELD(pending),
+           LIST_FIELD(builds, build_view_schema));
 #undef RECORD
 
 bool lab_agent_serves(const struct lab_agent *agent, const char *user)
@@ -62,9 +63,11 @@ static struct gpu_view *gpu_view_for(struct arena *arena, struct cluster_view *v
 static void count_gpus(struct arena *arena, struct cluster_view *view, const struct survey *survey)
 {
     FOR_EACH (offer, survey->offers)
-        LIST_ADD(arena, view->offers,
-                 { offer->name, offer->partition, offer->gpu, offer->gpu_mem_gb, offer->max_time_s,
-                   .queued = offer->hides_queue ? NONE : offer->queued, offer->preemptible });
+        if (offer->prepare != PREPARES_ON_LOGIN)
+            LIST_ADD(arena, view->offers,
+                     { offer->name, offer->partition, offer->gpu, offer->gpu_mem_gb,
+                       offer->max_time_s, .queued = offer->hides_queue ? NONE : offer->queued,
+                       offer->preemptible });
 
     FOR_EACH (nodes, survey->nodes) {
         int64_t total = nodes->count * nodes->gpus, free = nodes->count * nodes->gpus_free;

@@ -3,6 +3,7 @@
 #ifndef SERVER_CORE_MODEL_LAB_H
 #define SERVER_CORE_MODEL_LAB_H
 
+#include "berth/wire/environments.h"
 #include "core/credits/pricing.h"
 
 /* An agent that has joined, with its last survey. */
@@ -12,7 +13,8 @@ struct lab_agent {
     bool shared, online;
     struct survey survey;
     int64_t surveyed_at;
-    int64_t pending; /* how many of the agent's attempts have not started */
+    int64_t pending;           /* how many of the agent's attempts have not started */
+    struct build_views builds; /* its environments, with only what placement goes by */
 };
 
 struct lab {

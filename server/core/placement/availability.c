@@ -42,6 +42,8 @@ static bool does_not_fit(const struct rank_context *context, struct choice *choi
 
     if (!problem)
         problem = inputs_why_not(context->arena, context->lab, context->set, choice->agent);
+    if (!problem)
+        problem = environment_why_not(context->set, choice->agent, offer);
     if (!problem && context->stays_with_inputs
         && inputs_missing(context->set, choice->agent) > inputs_least_missing(context->set))
         problem = text_format(
@@ -69,18 +71,20 @@ static void avoid_failed_nodes(const struct rank_context *context, struct choice
         view->shape.site_options.avoid = names;
 }
 
-/* A module or file that the script needs, and that was missing for one offer, is missing for all
- * offers of that agent. */
+/* An environment that could not be built for one offer rules out all offers of that agent. So does
+ * a module or file that the script needs, and that was missing. */
 static bool is_lacking(const struct rank_context *context, struct choice *choice)
 {
     FOR_EACH (attempt, context->set->attempts) {
-        if (attempt->agent_id != choice->agent->agent_id
-            || !text_equal(attempt->cause, DECLINED_AS_LACKING))
+        bool lacks = text_equal(attempt->cause, DECLINED_AS_LACKING);
+
+        if (attempt->agent_id != choice->agent->agent_id)
             continue;
-        choice->view.shape.site_options.runs_anyway = context->runs_anyway;
-        return !context->runs_anyway
-               && choice_conclude(context, choice, AVAILABILITY_NEVER, "declined it: %s",
-                                  text_or(attempt->reason, "?"));
+        if (lacks && context->runs_anyway)
+            choice->view.shape.site_options.runs_anyway = true;
+        else if (lacks || text_equal(attempt->cause, DECLINED_AS_UNBUILT))
+            return choice_conclude(context, choice, AVAILABILITY_NEVER, "declined it: %s",
+                                   text_or(attempt->reason, "?"));
     }
     return false;
 }
@@ -122,6 +126,8 @@ static bool cannot_pay(const struct rank_context *context, struct choice *choice
     struct obstacle worst =
         budget_obstacle(context->arena, context->lab->budgets, context->set, &view->shape);
 
+    if (view->offer.prepare == PREPARES_ON_LOGIN) /* no site bills its login nodes */
+        return false;
     if (!payer && cluster_is_metered(context->lab->allocations, view->cluster))
         return choice_conclude(
             context, choice, AVAILABILITY_NEVER, "no allocation there covers %s%s",
@@ -223,6 +229,7 @@ struct choice choice_evaluate(const struct rank_context *context, const struct l
         .view = { agent->cluster, agent->survey.scheduler, agent->survey.work_dir, *offer,
                   .price = NONE, .poll_s = agent->survey.poll_s, .login = agent->survey.login },
         .agent = agent,
+        .readiness = readiness_of(context->lab, context->set, agent, offer),
     };
     bool is_ruled_out = does_not_fit(context, &choice);
     struct nodes totals = fit_totals(agent->survey.nodes, &choice.view.offer);
@@ -240,5 +247,9 @@ struct choice choice_evaluate(const struct rank_context *context, const struct l
         avoid_failed_nodes(context, &choice);
     if (choice.view.availability == AVAILABILITY_QUEUE)
         choice.wait_s = guess_wait_s(&choice, size);
+    const char *first = readiness_describe(context->arena, choice.readiness);
+
+    if (first && choice.view.availability <= AVAILABILITY_QUEUE)
+        choice.view.reason = text_format(context->arena, "%s; %s", choice.view.reason, first);
     return choice;
 }

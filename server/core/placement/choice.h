@@ -2,8 +2,7 @@
 #ifndef SERVER_CORE_PLACEMENT_CHOICE_H
 #define SERVER_CORE_PLACEMENT_CHOICE_H
 
-#include "core/model/job.h"
-#include "core/model/lab.h"
+#include "core/placement/readiness.h"
 
 /* An offer that has returned a job this many times counts as having declined the job. That many
  * tries take about a day. */
@@ -22,6 +21,7 @@ struct choice {
     /* The price, as a multiple of the agent's lowest price for that GPU model. */
     double price_ratio;
 
+    struct readiness readiness;
     double wait_s;   /* a guess at the wait, if the job would queue */
     double keys[10]; /* choices sort by the first key that differs; lower is better */
 };

@@ -39,8 +39,9 @@ struct decision {
 
 static bool is_about_to_start(const struct decision *d, const struct attempt *attempt)
 {
-    bool overdue = attempt->stage == STAGE_QUEUED
-                   && (attempt->reason || d->lab->now - attempt->created_at > PROMPT_START_MS);
+    bool overdue =
+        attempt->reason
+        || (attempt->stage == STAGE_QUEUED && d->lab->now - attempt->created_at > PROMPT_START_MS);
 
     return attempt->arrived || (attempt->expected_now && !overdue);
 }
@@ -70,11 +71,12 @@ static void deduct_choice(const struct decision *d, const struct choice *choice)
         &(struct sent){ choice->agent->agent_id, view->cluster, view->offer.name, view->shape });
 }
 
-/* Whether the set may race on that agent's cluster. Each attempt is sent the job's files, although
+/* Whether the set may race on that choice's cluster. Each attempt is sent the job's files, although
  * the attempt may never run, so a set does not race where much would have to be sent. */
-static bool may_race(const struct job_set *set, const struct lab_agent *agent)
+static bool may_race(const struct job_set *set, const struct choice *choice)
 {
-    return agent->survey.races && set->code_bytes + inputs_missing(set, agent) <= RACING_BYTES
+    return choice->agent->survey.races
+           && readiness_bytes_to_send(set, choice->readiness) <= RACING_BYTES
            && !set->policy.interactive && (set->group_id || set->policy.race != 1);
 }
 
@@ -90,7 +92,7 @@ static bool place(const struct decision *d, const struct choice *choice, bool ex
         .offer = view->offer,
         .shape = view->shape,
         .rival = rival,
-        .exclusive = !may_race(d->set, choice->agent),
+        .exclusive = !may_race(d->set, choice),
         .expected_now = expected_now,
         .allocation_id = choice->allocation ? choice->allocation->id : 0,
         .tariff = choice->tariff,
@@ -185,14 +187,27 @@ static bool has_exclusive(const struct job_set *set)
     return false;
 }
 
+/* Whether a single job has been given room, and waits only for its files or its environment. It
+ * then goes elsewhere only if that cluster is ready, and starts no second build or transfer. */
+static bool awaits_readiness(const struct job_set *set)
+{
+    FOR_EACH (attempt, set->attempts)
+        if (!set->group_id && attempt_is_pending(attempt) && attempt->online
+            && attempt->expected_now && attempt->stage == STAGE_ASSIGNED)
+            return true;
+    return false;
+}
+
 static bool try_choice(const struct decision *d, const struct choice *choice)
 {
     const struct job_set *set = d->set;
     struct attempts_there there = attempts_on(d, choice);
     bool now = choice->has_room && !there.is_queued_on_offer;
-    bool races = may_race(set, choice->agent) && (set->group_id || !there.arrived_unused);
+    bool races = may_race(set, choice) && (set->group_id || !there.arrived_unused);
     bool may_add = may_use_cluster(d, choice->view.cluster) || (now && set->group_id);
 
+    if (readiness_seconds(choice->readiness) > 0 && awaits_readiness(set))
+        return false;
     if (d->free > 0 && (now || !set->group_id))
         return place(d, choice, now, false);
     if (now && races && may_add && d->wanted > 0)
@@ -205,7 +220,7 @@ static bool try_choice(const struct decision *d, const struct choice *choice)
     if (races)
         return there.waiting < d->wanted && place(d, choice, false, true);
     return d->free > 0
-           && (d->clusters.count == 0 || inputs_missing(set, choice->agent) <= RACING_BYTES
+           && (d->clusters.count == 0 || choice->readiness.bytes <= RACING_BYTES
                || texts_have(d->clusters, choice->view.cluster))
            && place(d, choice, false, false);
 }
@@ -247,6 +262,20 @@ static bool has_been_declined(const struct job_set *set)
     return refusals >= MOST_RETURNS;
 }
 
+/* What the set's attempts wait for, if none has reached a scheduler's queue yet; else NULL. */
+static const char *unready_reason(const struct job_set *set)
+{
+    const char *reason = NULL;
+
+    FOR_EACH (attempt, set->attempts) {
+        if (attempt_is_pending(attempt) && attempt->stage != STAGE_ASSIGNED)
+            return NULL;
+        if (attempt_is_pending(attempt))
+            reason = text_or(reason, attempt->reason);
+    }
+    return reason;
+}
+
 /* Makes the event that says why the free jobs wait, or that fails them if no offer will take them.
  * Returns false if the set already has that reason. */
 static bool wait_or_give_up(struct decision *d, struct choices choices)
@@ -257,7 +286,11 @@ static bool wait_or_give_up(struct decision *d, struct choices choices)
     const char *reason = texts_join(d->arena, placement_reasons(d->arena, choices), "; ");
 
     texts_sort(&d->clusters);
-    if (d->free == 0)
+    const char *unready = unready_reason(set);
+
+    if (unready && set->group_id)
+        reason = unready;
+    else if (d->free == 0)
         reason = set->at_once
                      ? text_format(d->arena, "at most %" PRId64 " may run at once", set->at_once)
                      : NULL;

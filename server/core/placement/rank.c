@@ -23,12 +23,11 @@ static double markup_of(const struct shape *shape)
 
 /* The keys, the most important first: availability, failed nodes, the expected wait, extra cost,
  * then GPU speed and the allocation's need to be spent (in the order of --prefer), and GPU memory.
- * A transfer of inputs counts as waiting, in whole minutes; a shorter transfer only breaks a tie,
- * by the last key. */
+ * The time until the cluster is ready counts as waiting, in whole minutes; a shorter transfer only
+ * breaks a tie, by the last key. */
 static void set_keys(const struct rank_context *context, struct choice *choice)
 {
-    int64_t missing = inputs_missing(context->set, choice->agent),
-            transfer_minutes = transfer_seconds(missing) / 60;
+    int64_t unready_minutes = readiness_seconds(choice->readiness) / 60;
     const struct choice_view *view = &choice->view;
     bool wastes_gpus = view->offer.gpu && view->shape.gpus == 0;
     bool queues = view->availability == AVAILABILITY_QUEUE,
@@ -44,13 +43,13 @@ static void set_keys(const struct rank_context *context, struct choice *choice)
     *key++ = view->availability + is_stale
              + (queues && (choice_is_at_gpu_limit(view) || view->offer.is_stopped));
     *key++ = (double)nodes_that_failed(context, view->cluster).count;
-    *key++ = choice->wait_s + 60 * (double)transfer_minutes;
+    *key++ = choice->wait_s + 60 * (double)unready_minutes;
     *key++ = MAX(markup_of(&view->shape), choice->price_ratio);
     *key++ = by_credits ? credits : speed;
     *key++ = by_credits && view->price != NONE ? (double)view->price : 0;
     *key++ = by_credits ? speed : credits;
     *key++ = (double)view->offer.gpu_mem_gb; /* leaves the larger cards to those who need them */
-    *key = (double)missing;
+    *key = (double)choice->readiness.bytes;
 }
 
 static double billing_of(const struct choice *choice)
@@ -90,6 +89,8 @@ static void consider_agent(const struct rank_context *context, const struct lab_
     bool has_named = false;
 
     FOR_EACH (offer, agent->survey.offers) {
+        if (offer->prepare == PREPARES_ON_LOGIN && !context->set->needs.prepare)
+            continue;
         LIST_ADD(context->arena, own, choice_evaluate(context, agent, offer));
         has_named |= LIST_LAST(own)->view.availability != AVAILABILITY_NEVER
                      && site_options_name_queue(context->arena, offer, lines);
@@ -158,23 +159,21 @@ static void sort(struct choices choices)
     }
 }
 
-/* An offer with room counts as a queue if copying the inputs there would take longer than the wait
- * on a cluster that already has more of the inputs. */
-static void weigh_transfers(const struct rank_context *context, struct choices choices)
+/* An offer with room counts as a queue if the job would start sooner on a cluster that has a queue,
+ * but less to copy or to build. A transfer that is small enough for a race is not weighed here. */
+static void weigh_readiness(const struct rank_context *context, struct choices choices)
 {
     FOR_EACH (far, choices) {
-        int64_t missing = far->has_room ? inputs_missing(context->set, far->agent) : 0;
-
+        if (far->readiness.bytes <= RACING_BYTES && far->readiness.build_s == 0)
+            continue;
         FOR_EACH (near, choices) {
             if (!far->has_room || near->has_room || near->view.availability != AVAILABILITY_QUEUE
-                || missing <= RACING_BYTES
-                || (double)transfer_seconds(missing - inputs_missing(context->set, near->agent))
+                || (double)(readiness_seconds(far->readiness) - readiness_seconds(near->readiness))
                        <= near->wait_s)
                 continue;
-            choice_conclude(
-                context, far, AVAILABILITY_QUEUE,
-                "%s, but %s of its inputs would take longer to come than the wait on %s",
-                far->view.reason, format_bytes(context->arena, missing), near->view.cluster);
+            choice_conclude(context, far, AVAILABILITY_QUEUE,
+                            "%s, which would take longer than the wait on %s", far->view.reason,
+                            near->view.cluster);
             far->has_room = false;
             set_keys(context, far);
         }
@@ -189,8 +188,7 @@ static struct choices rank(const struct rank_context *context)
 
     FOR_EACH (cluster, clusters)
         consider_cluster(context, *cluster, &choices);
-    if (context->set->inputs.bytes > RACING_BYTES)
-        weigh_transfers(context, choices);
+    weigh_readiness(context, choices);
     sort(choices);
     return choices;
 }

@@ -48,7 +48,8 @@ const char *site_options_why_not(struct arena *arena, const struct survey *surve
     if (needs->offer && !text_equal(needs->offer, offer->name))
         return text_format(arena, "does not match --offer %s", needs->offer);
     if (needs->prepare && offer->prepare == PREPARES_NOT)
-        return "is not marked with `prepare` in the agent's profile, as having network";
+        return "is not marked with `prepare` in the agent's profile, as having network; the line "
+               "`prepare: login` there allows the login node";
     if (!needs->prepare
         && (offer->prepare == PREPARES_ON_LOGIN
             || (offer->prepare == PREPARES_ONLY && !needs->offer
@@ -63,7 +64,7 @@ const char *site_options_why_not(struct arena *arena, const struct survey *surve
         return "is only for reservations";
     if (needs->account && !known_account(arena, offer, needs->account))
         return text_format(arena, "does not take the account %s", needs->account);
-    if (needs->env && !texts_have(survey->envs, needs->env))
+    if (needs->env && !needs->environment.path && !texts_have(survey->envs, needs->env))
         return text_format(arena, "has no environment %s under `envs` in the agent's profile",
                            needs->env);
     FOR_EACH (name, needs->data)

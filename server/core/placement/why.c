@@ -59,10 +59,12 @@ static const char *why_not_there(struct arena *arena, const struct job_set *set,
 
     if (view->availability > AVAILABILITY_QUEUE || set->blocked || !choice->agent)
         return view->reason;
+    if (readiness_seconds(choice->readiness) > 0)
+        more = "it is likely to start sooner where it is";
     FOR_EACH (attempt, set->attempts)
         if (attempt_is_pending(attempt) && attempt->exclusive && set->policy.race != 1)
             more = text_format(arena, "%s does not allow racing", attempt->cluster);
-    if (set->code_bytes + inputs_missing(set, choice->agent) > RACING_BYTES)
+    if (readiness_bytes_to_send(set, choice->readiness) > RACING_BYTES)
         more = "too much of its files would have to be sent";
     if (!choice->agent->survey.races)
         more = "this site does not allow racing";
@@ -88,7 +90,7 @@ static struct wait_view wait_on(struct arena *arena, const struct job_set *set,
         return wait;
     wait = (struct wait_view){
         first->cluster,     first->offer.name,
-        AVAILABILITY_QUEUE, true,
+        AVAILABILITY_QUEUE, first->stage != STAGE_ASSIGNED || !first->reason,
         meaning_of(first),  first->stage == STAGE_ASSIGNED ? NULL : first->reason,
         first->scheduler_id
     };
@@ -228,8 +230,9 @@ struct why_view why_explain(struct arena *arena, const struct lab *lab, const st
             text_format(arena, "It is queued on %s%s.", texts_join(arena, queues, " and "),
                         queues.count > 1 ? ", and runs where its turn comes first" : "");
     else
-        why.summary =
-            text_format(arena, "It waits at the server: %s.", text_or(reason, "its turn"));
+        why.summary = text_format(
+            arena, "%s: %s.", job->permit ? "It is not in a queue yet" : "It waits at the server",
+            text_or(reason, "its turn"));
     if (job->state < JOB_RUNNING && !set->blocked)
         why.advice = advise(arena, lab, set, choices);
     return why;
