@@ -16,9 +16,6 @@ sum_names() (
 if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
     build=${0%/*}
     { read -r machine && read -r sum; } <"$build/contents"
-    if [[ $(sum_names "$build" software work) != "${sum-none}" || -e $build/damaged ]]; then
-        : >"$build/damaged"
-        exit 1
-    fi
+    [[ $(sum_names "$build" software work) == "${sum-none}" && ! -e $build/damaged ]] || exit 1
     [[ $machine == "$HOSTTYPE" ]] || exit 2
 fi

@@ -57,7 +57,12 @@ source "${BASH_SOURCE[0]%/*}/pack.sh"
 # (see supervise_job), here with their values for a job of which nothing is known.
 attempt=$folder waited=0 sent=unknown usage='0 0' cancels=none
 if [[ -L $folder/environment ]]; then # the site may have purged it while the job was queued
-    bash "$folder/environment/check.sh" || exit $(($? == 2 ? 77 : 76))
+    bash "$folder/environment/check.sh"
+    case $? in
+    0) ;;
+    2) exit 77 ;; # agent/attempt/attempt_state.c knows these two statuses
+    *) record environment/damaged ""; exit 76 ;;
+    esac
 fi
 [[ -e $folder/start.0 ]] || record arrived "$(now)"
 await_permit && source "${BASH_SOURCE[0]%/*}/signals.sh" &&

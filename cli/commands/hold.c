@@ -6,6 +6,7 @@
 #include "commands/commands.h"
 #include "submit/amend.h"
 #include "submit/dry_run.h"
+#include "submit/environment.h"
 #include "submit/notifications.h"
 #include "submit/send.h"
 #include "submit/workdir.h"
@@ -156,6 +157,7 @@ static int update(struct invocation *call, struct error *err)
 
     replace_predecessors(call->arena, given, &draft.spec.policy);
     if (amend_spec(call->arena, given, &draft.spec, err) < 0
+        || environment_check_kept(&draft.spec, err) < 0
         || (given->notify && notify_resolve(&session, true, NULL, &draft.spec.policy, err) < 0)
         || workdir_resolve(&session, given, &draft.spec, err) < 0)
         return -1;

@@ -8,6 +8,7 @@
 #include "client/group.h"
 #include "commands/commands.h"
 #include "submit/amend.h"
+#include "submit/environment.h"
 #include "submit/first_folder.h"
 #include "submit/left_out.h"
 #include "submit/notifications.h"
@@ -179,6 +180,9 @@ static int submit_again(struct invocation *call, struct session *session, struct
     if (notify_resolve(session, given->notify, NULL, &spec->policy, err) < 0
         || workdir_resolve(session, given, spec, err) < 0
         || (is_current && !spec->chdir && take_current_files(session, given, &draft, err) < 0)
+        || (is_current || runs_in_place(given) ? environment_add(arena, &draft, err)
+                                               : environment_check_kept(spec, err))
+               < 0
         || signing_follow(session, spec, &draft.signing, err) < 0 || spec_check(spec, err) < 0
         || draft_secrets(arena, &draft, err) < 0)
         return -1;

@@ -4,6 +4,7 @@
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/model/tasks.h"
+#include "berth/wire/environments.h"
 #include "client/follow.h"
 #include "client/group.h"
 #include "commands/commands.h"
@@ -15,7 +16,7 @@
 #define SCRIPT_LINES_SHOWN 40
 
 struct settings {
-    bool script;
+    bool script, packages;
 };
 
 /* The spec of a task has that task's index and sweep values filled in. */
@@ -233,9 +234,54 @@ static void print_attempt(struct arena *arena, const struct attempt_view *attemp
                    kept_until(arena, attempt->folder_kept_until, "`keep` in the agent's profile"));
 }
 
+/* All zeros if the JSON of the job has none. */
+static int read_environment(struct arena *arena, const json_t *job, struct environment_view *view,
+                            struct error *err)
+{
+    const json_t *json = json_object_get(job, "environment");
+
+    *view = (struct environment_view){ 0 };
+    return json_is_object(json) ? record_from_json(arena, &environment_view_schema, json, view, err)
+                                : 0;
+}
+
+static void print_environment(struct arena *arena, const struct environment_view *view)
+{
+    struct buf text = { .arena = arena };
+
+    if (!view->digest)
+        return;
+    buf_printf(&text, "%.*s", ENVIRONMENT_ID_LENGTH, view->digest);
+    if (view->platform)
+        buf_printf(&text, ", built for %s", view->platform);
+    if (view->packages.count > 0)
+        buf_printf(&text, "; --packages lists its %s",
+                   text_counted(arena, (int64_t)view->packages.count, "package"));
+    print_fact(arena, "env", buf_text(&text));
+}
+
+static int show_packages(struct session *session, struct reference id, struct error *err)
+{
+    struct environment_view view;
+    struct job_view job;
+    json_t *json;
+
+    if (id.group)
+        return fail(err, ERROR_USAGE, "--packages takes one job; name a task of that group");
+    if (job_fetch(session, id.job, "", &job, &json, err) < 0
+        || read_environment(session->arena, json, &view, err) < 0)
+        return -1;
+    if (view.packages.count == 0)
+        return fail(err, ERROR_NOT_FOUND, "that job has not been given packages by --env FILE");
+    FOR_EACH (package, view.packages)
+        puts(utf8_printable(session->arena, *package));
+    return 0;
+}
+
 static int show_job(struct session *session, struct reference id, bool as_json, struct error *err)
 {
     struct arena *arena = session->arena;
+    struct environment_view environment;
     struct attempt_views attempts;
     struct job_view job;
     struct spec spec;
@@ -245,11 +291,13 @@ static int show_job(struct session *session, struct reference id, bool as_json, 
         || list_from_json(arena, &attempt_view_schema, json_object_get(json, "attempts"), &attempts,
                           err)
                < 0
+        || read_environment(arena, json, &environment, err) < 0
         || fetch_spec_if_open(session, id, &spec, err) < 0)
         return -1;
     if (as_json)
         return print_as_json(arena, json, &job, &spec, attempts);
     print_job(arena, &job, &spec);
+    print_environment(arena, &environment);
     if (print_gpu_use(arena, json, err) < 0)
         return -1;
     for (size_t i = 0; i < attempts.count; i++)
@@ -302,11 +350,14 @@ static int show(struct invocation *call, struct error *err)
         return -1;
     if (settings->script && !call->json)
         return show_script(&session, id, err);
+    if (settings->packages && !call->json)
+        return show_packages(&session, id, err);
     return (id.group ? show_group : show_job)(&session, id, call->json, err);
 }
 
 static const struct flag flags[] = {
     { "--script", NULL, NULL, AT(script), "print only its script, whole" },
+    { "--packages", NULL, NULL, AT(packages), "print only the versions in its environment" },
     { 0 },
 };
 

@@ -56,6 +56,12 @@ static void clear_outdated(struct spec *old, const struct job_settings *given)
     } else if (asked->gpu_models.count > 0 || asked->gpu_mem_gb) {
         old->resources.gpus = MAX(old->resources.gpus, MAX(1, old->resources.nodes));
     }
+    if (given->spec.needs.env || runs_in_place(given))
+        old->needs.environment = (struct environment_file){ 0 };
+    if (given->spec.needs.env && old->chdir) { /* its files were only its environment's */
+        old->files = NULL;
+        old->credentials = (struct credential_files){ 0 };
+    }
     if (runs_in_place(given)) {
         old->snapshot = old->files = old->start = old->chdir = NULL;
         old->script_path = old->script_path ? path_base(old->script_path) : NULL;

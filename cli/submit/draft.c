@@ -15,6 +15,7 @@
 #include "output/terminal.h"
 #include "submit/begin.h"
 #include "submit/dependencies.h"
+#include "submit/environment.h"
 #include "submit/first_folder.h"
 #include "submit/inherit.h"
 #include "submit/left_out.h"
@@ -35,7 +36,7 @@ static int parse_option(struct arena *arena, const char *text, void *out, struct
 
 /* A secret's value on the command line would end up in the shell's history, so only a name is
  * accepted. The error does not quote the text. */
-static int parse_secret(struct arena *arena, const char *text, void *out, struct error *err)
+int parse_secret(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (strchr(text, '='))
         return fail(err, ERROR_INVALID, "give only the name, and export the variable first");
@@ -129,8 +130,8 @@ const struct flag request_flags[] = {
       "also where the site may end it to make room for others" },
     { "--option", "CLUSTER:TEXT", parse_option, AT(spec.options),
       "one more option for that cluster's scheduler" },
-    { "--env", "NAME", parse_name, AT(spec.needs.env),
-      "an environment that the agent's profile names" },
+    { "--env", "FILE|NAME", parse_environment, AT(spec.needs.env),
+      "environment.yml, uv.lock, requirements.txt or a .sif; or a profile's name for one" },
     { "--data", "A[,B]", parse_names, AT(spec.needs.data),
       "data sets that it names; sets $BERTH_DATA_A" },
     { "--set", "NAME=VALUE", parse_variable, AT(spec.variables),
@@ -410,13 +411,14 @@ int draft_source(struct arena *arena, const struct job_settings *settings,
         || workdir_resolve(session, settings, spec, err) < 0
         || (!runs_in_place(settings) && draft_scan(session, settings, draft, err) < 0))
         return -1;
-    if (draft->scan.root && spec->script.data)
+    if (environment_add(arena, draft, err) < 0)
+        return -1;
+    if (!spec->chdir && spec->script.data)
         spec->script_path = script_path_in_folder(arena, source, &draft->scan);
-    if ((draft->scan.root && spec->script.data
+    if ((!spec->chdir && spec->script.data
          && first_folder_resolve(arena, &draft->scan, spec, err) < 0)
         || spec_check(spec, err) < 0 || draft_secrets(arena, draft, err) < 0
-        || (draft->scan.root
-            && left_out_check(arena, spec, &draft->scan, settings->without, err) < 0))
+        || (!spec->chdir && left_out_check(arena, spec, &draft->scan, settings->without, err) < 0))
         return fail_within(err, "%s", subject);
     warn(arena, subject, &header);
     if (signer_load(arena, false, &draft->signing.signer, err) < 0

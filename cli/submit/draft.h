@@ -21,7 +21,7 @@ struct draft {
     struct spec spec; /* complete but for the digests of its files and credentials */
     struct secrets secrets;
     struct signing signing;
-    struct scan scan; /* empty for a job with --here or --chdir */
+    struct scan scan; /* for a job with --here or --chdir, only its environment's files */
     bool is_here;     /* the job runs in the current folder, or in a copy of it */
     bool may_be_large;
     struct control control; /* from the script's header */
@@ -43,6 +43,8 @@ struct draft {
  * flags that only a batch job has. */
 extern const struct flag request_flags[], job_flags[];
 extern const struct job_settings job_defaults;
+
+parse_fn parse_secret; /* the value of --secret, into a struct texts */
 
 /* Whether --after, --after-any or --after-fail was given. */
 bool names_predecessors(const struct job_settings *settings);

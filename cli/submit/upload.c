@@ -46,7 +46,7 @@ static int set_credentials_apart(struct arena *arena, const struct draft *draft,
                      file->path);
             continue;
         }
-        if (!found && file->kind == FILE_PLAIN
+        if (!found && file->kind == FILE_PLAIN && !file->origin
             && !file_is_as_before(file, manifest_find(earlier, file->path)))
             found = member_is_credential(scan->root, &member, err);
         if (found < 0)
@@ -78,7 +78,7 @@ static int refuse_large(struct arena *arena, const struct draft *draft, struct e
     struct manifest changed = changed_files(arena, draft->scan.files, draft->earlier);
     int64_t bytes = manifest_bytes(changed);
 
-    if (bytes <= LIMIT_UNASKED_UPLOAD || draft->may_be_large)
+    if (bytes - draft->spec.needs.environment.bytes <= LIMIT_UNASKED_UPLOAD || draft->may_be_large)
         return 0;
     return fail(err, ERROR_TOO_LARGE,
                 "this folder has %s of new files, and more than %s needs --large. Give that, or "

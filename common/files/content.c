@@ -125,7 +125,8 @@ static int read_part(struct arena *arena, const char *root, const struct file_en
         part->data = (struct bytes){ file->contents.data + part->offset, size };
         return 0;
     }
-    part->fd = file_open_inside(arena, root, file->path, err);
+    part->fd = file->origin ? file_open_plain(arena, file->origin, err)
+                            : file_open_inside(arena, root, file->path, err);
     if (part->fd < 0)
         return err->kind == ERROR_NOT_FOUND
                    ? fail(err, ERROR_CONFLICT, "%s/%s is gone", root, file->path)

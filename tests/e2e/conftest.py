@@ -5,6 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("lab")
 from campus import campus_of  # noqa: E402
+from channels import Channels  # noqa: E402
 from lab import (BIN, FIRST_PORT, ROOT, SANITIZED_BIN, Lab, run,  # noqa: E402
                  scratch_folder, slurm_lab)
 from proxy import Proxy  # noqa: E402
@@ -111,3 +112,12 @@ def accounted_yen():
 def campus(lab):
     with campus_of(lab) as site:
         yield site
+
+
+@pytest.fixture
+def channels(lab):
+    """Ada's account takes its packages from these."""
+    served = Channels()
+    served.serve(lab.ada.home)
+    yield served
+    served.close()

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from lab import PATIENCE, ROOT, Daemon, free_port, run, until, write
 
-MINIO = ROOT / "build/s3/bin/minio"  # tests/install-s3 puts it there
+MINIO = ROOT / "build/s3/bin/minio"  # tests/install-from-conda puts it there
 KEY_ID, SECRET, REGION = "berth-tests", "se/cr+et:of-the-tests", "eu-test-1"
 
 

@@ -18,7 +18,7 @@ NUMBERS = "".join(f"{n}\n" for n in range(1, 400001))  # what `seq 400000` print
 @contextlib.contextmanager
 def new_minio(tls=False):
     if not MINIO.exists():
-        pytest.skip("no S3 server: tests/install-s3 installs MinIO, and needs micromamba")
+        pytest.skip("no S3 server: tests/install-from-conda installs MinIO, and needs micromamba")
     with scratch_folder() as folder:
         minio = Minio(folder, tls)
         try:

@@ -49,7 +49,8 @@ struct file_entry {
     int64_t stamp;
 
     /* These are never stored. */
-    struct bytes contents;          /* of a generated file, which is on no disk */
+    struct bytes contents; /* of a generated file, which is on no disk */
+    const char *origin;    /* the absolute path of a file that is read from outside the folder */
     const struct secret_mask *mask; /* if set, secrets are masked as the file is read */
     size_t source; /* in a merge of several manifests: which one the entry is from */
 };

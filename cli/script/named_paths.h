@@ -1,0 +1,16 @@
+/* Finds the paths that an environment's file may name: other lists of requirements, local packages,
+ * and the project itself. Pure. */
+#ifndef CLI_SCRIPT_NAMED_PATHS_H
+#define CLI_SCRIPT_NAMED_PATHS_H
+
+#include "berth/base/text.h"
+
+/* These err on the side of more, so the caller must drop the paths that do not exist. */
+
+/* For requirements.txt, and for environment.yml, whose `pip` section has such lines. */
+struct texts paths_in_requirements(struct arena *arena, const char *text);
+
+/* For uv.lock and pyproject.toml. */
+struct texts paths_in_toml(struct arena *arena, const char *text);
+
+#endif

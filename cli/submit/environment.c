@@ -1,0 +1,262 @@
+#include "submit/environment.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "berth/base/crypto.h"
+#include "berth/files/build.h"
+#include "berth/os/credential_archive.h"
+#include "berth/os/file.h"
+#include "files/environment_sources.h"
+
+/* Adds an environment's sources to the files of a job. */
+struct adder {
+    struct arena *arena;
+    struct scan *scan;
+    struct environment_sources sources;
+    const char *folder;      /* of the environment's file */
+    bool is_apart;           /* that file goes into ENVIRONMENT_FOLDER, with what it names */
+    struct manifest content; /* the files that the digest is of */
+};
+
+int parse_environment(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (environment_kind_of(text) != ENVIRONMENT_NAMED)
+        return parse_text(arena, text, out, err);
+    if (strstr(text, "://"))
+        return fail(err, ERROR_INVALID,
+                    "give an image as a file; `apptainer pull image.sif %.200s` makes one", text);
+    if (strchr(text, '/') || texts_have(TEXTS(".lock", ".toml", ".def", ".in"), strrchr(text, '.')))
+        return fail(
+            err, ERROR_INVALID,
+            "Berth builds from environment.yml, uv.lock, requirements.txt or an Apptainer "
+            "image (.sif), and knows those by their endings; export '%.200s' as one of them",
+            text);
+    return parse_name(arena, text, out, err);
+}
+
+bool environment_is_a_file(const struct spec *spec)
+{
+    return environment_kind_of(spec->needs.env) != ENVIRONMENT_NAMED;
+}
+
+/* The path that the absolute PATH has below FOLDER: "" for FOLDER itself, and NULL outside it. */
+static const char *relative_to(const char *folder, const char *path)
+{
+    return text_equal(folder, path) ? "" : path_below(folder, path);
+}
+
+static bool is_in_a_project(const struct adder *self, const char *path)
+{
+    FOR_EACH (project, self->sources.projects)
+        if (path_below(relative_to(self->scan->root, *project), path))
+            return true;
+    return false;
+}
+
+/* Whether an install of the project reads this file for more than its own Python code. That is a
+ * list of requirements, or what an extension is compiled from. */
+static bool shapes_the_install(const char *path)
+{
+    const char *name = path_base(path), *ending = strrchr(name, '.');
+
+    return texts_have(TEXTS(".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".cu", ".cuh", ".pyx",
+                            ".pxd", ".rs", ".f", ".f90", ".whl"),
+                      ending)
+           || texts_have(TEXTS("CMakeLists.txt", "meson.build", "Cargo.toml"), name)
+           || (strstr(path, "requirements") && texts_have(TEXTS(".txt", ".in"), ending));
+}
+
+/* Each job imports its own copy of a project, so the project must be among the job's files. */
+static int check_projects(const struct adder *self, struct error *err)
+{
+    struct arena *arena = self->arena;
+
+    FOR_EACH (project, self->sources.projects) {
+        const char *path = self->is_apart ? NULL : relative_to(self->scan->root, *project);
+
+        if (!path)
+            return fail(err, ERROR_REFUSED,
+                        "it installs %s, which is outside the folder that is sent with the job; "
+                        "submit from a folder that has both, or give a wheel of it",
+                        *project);
+        if (!manifest_find(self->scan->files, path_join(arena, path, "pyproject.toml"))
+            && !manifest_find(self->scan->files, path_join(arena, path, "setup.py")))
+            return fail(err, ERROR_REFUSED,
+                        "it installs %s, which is not among the job's files; add it to git, or "
+                        "send it with the line !/%s in .berthignore",
+                        *project, path);
+    }
+    return 0;
+}
+
+/* The entry of one source. A link, or a file that is apart, is read from where it really is. */
+static int entry_of(const struct adder *self, const char *source, struct file_entry *file,
+                    struct error *err)
+{
+    struct arena *arena = self->arena;
+    const char *path = path_below(self->is_apart ? self->folder : self->scan->root, source),
+               *real = path_real(arena, source);
+    struct stat status;
+
+    if (!path)
+        return fail(err, ERROR_REFUSED,
+                    "it names %s, which is outside the folder that is sent with the job", source);
+    if (!real || stat(real, &status) < 0)
+        return fail_errno(err, "cannot read %s", source);
+    *file = file_entry_of(self->is_apart ? text_format(arena, ENVIRONMENT_FOLDER "%s", path) : path,
+                          &status);
+    file->stamp = file->size > PIECE_SIZE ? file->stamp : 0; /* a small file is always read */
+    file->origin = self->is_apart || !text_equal(real, source) ? real : NULL;
+
+    struct archive_member member = { path_base(real), MEMBER_FILE, file->size };
+    int is_credential =
+        file->origin ? member_is_credential(path_parent(arena, real), &member, err) : 0;
+
+    return is_credential > 0
+               ? fail(err, ERROR_REFUSED,
+                      "%s has a credential, which is encrypted only in a file of the job's own "
+                      "folder; move the file there",
+                      real)
+               : is_credential;
+}
+
+static int list_content(struct adder *self, struct error *err)
+{
+    struct file_entry file;
+
+    FOR_EACH (source, self->sources.files) {
+        if (self->is_apart && !path_below(self->folder, *source)
+            && text_equal(path_base(*source), ".python-version"))
+            continue;
+        if (entry_of(self, *source, &file, err) < 0)
+            return -1;
+        LIST_ADD(self->arena, self->content, file);
+    }
+    return 0;
+}
+
+/* Puts the sources among the job's files, in place of any entries that those have for them. With
+ * ONLY_NEEDED, nothing else stays but the projects. */
+static void merge_into_scan(struct adder *self, const char *moved, bool only_needed)
+{
+    struct arena *arena = self->arena;
+    struct scan *scan = self->scan;
+    struct manifest files = { 0 }, sources = self->content;
+    struct texts left_out = { 0 };
+
+    self->content = (struct manifest){ 0 };
+    manifest_sort(&sources);
+    FOR_EACH (file, sources)
+        if (file == sources.items || !text_equal(file->path, file[-1].path))
+            LIST_ADD(arena, self->content, *file);
+    sources = self->content;
+    FOR_EACH (file, scan->files) {
+        bool is_own = is_in_a_project(self, file->path);
+
+        if (manifest_find(sources, file->path) || text_equal(file->path, moved))
+            continue;
+        if (is_own || !only_needed)
+            LIST_ADD(arena, files, *file);
+        if (is_own && file->kind == FILE_PLAIN && shapes_the_install(file->path))
+            LIST_ADD(arena, self->content, *file);
+    }
+    FOR_EACH (file, sources)
+        LIST_ADD(arena, files, *file);
+    FOR_EACH (path, scan->left_out) {
+        const char *whole = path_join(arena, text_or(scan->start, ""), *path);
+
+        if (!manifest_find(sources, whole) && !text_equal(whole, moved))
+            LIST_ADD(arena, left_out, *path);
+    }
+    manifest_sort(&files);
+    manifest_sort(&self->content);
+    scan->files = files;
+    scan->left_out = left_out;
+    scan->bytes = manifest_bytes(files);
+    scan->count = 0;
+    FOR_EACH (file, files)
+        scan->count += file->kind == FILE_PLAIN;
+}
+
+/* Neither the file's name nor its place is part of the digest, so two projects with the same file
+ * share a build. The place does count if the file installs a project, which a build finds by its
+ * path. */
+static int digest_content(const struct adder *self, struct environment_file *environment,
+                          struct error *err)
+{
+    struct arena *arena = self->arena;
+    const char *folder = path_parent(arena, environment->path);
+    struct manifest earlier = { 0 };
+    struct digest *digest = digest_begin(arena);
+
+    digest_add(digest,
+               bytes_of(text_format(arena, "%s %s\n",
+                                    environment_kind_names[environment_kind_of(environment->path)],
+                                    self->sources.projects.count > 0 ? folder : "")));
+    FOR_EACH (file, self->content) {
+        if (file->size > PIECE_SIZE && earlier.count == 0)
+            earlier = last_manifest_load(arena, self->scan->root);
+        const struct file_entry *before = manifest_find(earlier, file->path);
+        const char *name = text_equal(file->path, environment->path)
+                               ? ""
+                               : text_or(path_below(folder, file->path), file->path);
+        const char *content = file_is_as_before(file, before) ? before->digest : NULL;
+
+        if (!content && file_digest(arena, self->scan->root, file, &content, err) < 0)
+            return -1;
+        digest_add(digest, bytes_of(text_format(arena, "%s %s\n", content, name)));
+    }
+    environment->digest = digest_end(arena, digest);
+    return 0;
+}
+
+static int add_sources(struct arena *arena, struct draft *draft, struct error *err)
+{
+    struct spec *spec = &draft->spec;
+    struct adder self = { arena, &draft->scan };
+    bool is_image = environment_kind_of(spec->needs.env) == ENVIRONMENT_IMAGE;
+    const char *root = text_or(draft->scan.root, path_real(arena, ".")), *path;
+
+    if (!root)
+        return fail_errno(err, "cannot find the current folder");
+    if (path_absolute(arena, spec->needs.env, &path, err) < 0
+        || environment_sources_find(arena, path, root, &self.sources, err) < 0
+        || (spec->chdir && self.sources.projects.count > 0
+            && scan_current_folder(arena, true, &draft->scan, err) < 0))
+        return -1;
+    const char *inside = path_below(root, self.sources.files.items[0]);
+
+    draft->scan.root = root;
+    draft->scan.is_work_tree &= !spec->chdir;
+    self.folder = path_parent(arena, self.sources.files.items[0]);
+    self.is_apart = is_image || !inside;
+    if (check_projects(&self, err) < 0 || list_content(&self, err) < 0)
+        return -1;
+    spec->needs.environment =
+        (struct environment_file){ self.content.items[0].path,
+                                   .bytes = is_image ? self.content.items[0].size : 0 };
+    merge_into_scan(&self, is_image ? inside : NULL, spec->chdir);
+    return digest_content(&self, &spec->needs.environment, err);
+}
+
+int environment_add(struct arena *arena, struct draft *draft, struct error *err)
+{
+    struct spec *spec = &draft->spec;
+
+    if (!environment_is_a_file(spec))
+        return 0;
+    if (spec->chdir) {
+        spec->files = NULL;
+        spec->credentials = (struct credential_files){ 0 };
+    }
+    return add_sources(arena, draft, err) < 0 ? fail_within(err, "--env %s", spec->needs.env) : 0;
+}
+
+int environment_check_kept(const struct spec *spec, struct error *err)
+{
+    if (environment_is_a_file(spec) && !spec->needs.environment.path)
+        return fail(err, ERROR_USAGE,
+                    "--env with a file changes the job's files; use `berth rerun --current`");
+    return 0;
+}
