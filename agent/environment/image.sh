@@ -32,7 +32,7 @@ run_in_image() {
     [[ ! -L ${BERTH_JOB_DIR-}/work ]] || options+=(--bind "$(realpath "$BERTH_JOB_DIR/work")")
     [[ ! -e /dev/nvidiactl ]] || options+=(--nv)
     [[ ! -e /dev/kfd ]] || options+=(--rocm)
-    exec "$apptainer" --quiet exec "${options[@]}" "$image" "$@"
+    exec "$apptainer" --silent exec "${options[@]}" "$image" "$@"
 }
 
 write_runner() {

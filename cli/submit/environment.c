@@ -136,6 +136,15 @@ static int list_content(struct adder *self, struct error *err)
     return 0;
 }
 
+/* PATH ends in '/' if it is a folder. */
+static bool has_source_at(struct manifest sources, const char *path)
+{
+    FOR_EACH (file, sources)
+        if (*path_base(path) ? text_equal(file->path, path) : text_after(file->path, path) != NULL)
+            return true;
+    return false;
+}
+
 /* Puts the sources among the job's files, in place of any entries that those have for them. With
  * ONLY_NEEDED, nothing else stays but the projects. */
 static void merge_into_scan(struct adder *self, const char *moved, bool only_needed)
@@ -166,7 +175,7 @@ static void merge_into_scan(struct adder *self, const char *moved, bool only_nee
     FOR_EACH (path, scan->left_out) {
         const char *whole = path_join(arena, text_or(scan->start, ""), *path);
 
-        if (!manifest_find(sources, whole) && !text_equal(whole, moved))
+        if (!has_source_at(sources, whole) && !text_equal(whole, moved))
             LIST_ADD(arena, left_out, *path);
     }
     manifest_sort(&files);

@@ -20,7 +20,7 @@ from lab import ROOT, free_port, write
 MICROMAMBA = shutil.which("micromamba")
 ARCHIVES = ROOT / "build/python.packages"
 UV = ROOT / "build/python/bin/uv"
-BUILD_TOOLS = ["setuptools", "wheel"]  # Debian's wheels, for `-e .`
+SITE = ROOT / "build/python/lib/python3.12/site-packages"
 
 needs_tools = pytest.mark.skipif(not (MICROMAMBA and UV.exists()), reason="it needs micromamba")
 
@@ -36,13 +36,13 @@ def conda_archive(index, files):
     return packed.getvalue()
 
 
-def wheel(name, version, requires=()):
-    """Returns the file's name and its bytes. Its module has the name and `version`."""
+def wheel(name, version, files=None, entry_points=""):
+    """Returns the file's name and its bytes. By default it has one module, with `version`."""
     info = f"{name}-{version}.dist-info"
-    files = {f"{name}.py": f"version = {version!r}\n",
-             f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-                                 + "".join(f"Requires-Dist: {each}\n" for each in requires),
-             f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"}
+    files = {**(files or {f"{name}.py": f"version = {version!r}\n"}),
+             f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+             f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+             f"{info}/entry_points.txt": entry_points}
     files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{info}/RECORD"])
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -68,9 +68,6 @@ class Channels:
             self.files[f"{folder}/{record['fn']}"] = path.parents[2] / record["fn"]
             self.records[folder][record["fn"]] = {
                 key: value for key, value in record.items() if key not in ("url", "channel", "fn")}
-        for name in BUILD_TOOLS:
-            path = next(Path("/usr/share/python-wheels").glob(f"{name}-*.whl"))
-            self.files[f"/simple/{name}/{path.name}"] = path
 
     def _handler(self):
         channels = self
@@ -124,9 +121,20 @@ class Channels:
         self.records["/lab/linux-64"][archive] = dict(index, size=len(data),
                                                       sha256=hashlib.sha256(data).hexdigest())
 
-    def add_wheel(self, name, version, requires=()):
-        archive, data = wheel(name, version, requires)
+    def add_wheel(self, name, version, *contents):
+        archive, data = wheel(name, version, *contents)
         self.files[f"/simple/{name}/{archive}"] = data
+
+    def add_setuptools(self):
+        """conda-forge's, as a wheel, for pip and uv to build projects with."""
+        info = next(SITE.glob("setuptools-*-info"))
+        paths = [*SITE.glob("setuptools/**/*"), *SITE.glob("_distutils_hack/*"),
+                 SITE / "distutils-precedence.pth"]
+        self.add_wheel("setuptools", info.name.removesuffix(info.suffix).split("-")[1],
+                       {str(path.relative_to(SITE)): path.read_bytes() for path in paths
+                        if path.is_file() and ".dist-info" not in str(path)
+                        and path.suffix not in (".pyc", ".exe") and "tests" not in path.parts[-3:]},
+                       (info / "entry_points.txt").read_text())
 
     def downloads(self, name):
         return sum(path.split("/")[-1].startswith(f"{name}-") for path in self.requests)

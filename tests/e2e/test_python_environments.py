@@ -13,7 +13,7 @@ pytestmark = needs_tools
 APPTAINER = ROOT / "build/apptainer"
 PYPROJECT = """
 [build-system]
-requires = ["setuptools", "wheel"]
+requires = ["setuptools"]
 build-backend = "setuptools.build_meta"
 [project]
 name = "mine"
@@ -37,6 +37,7 @@ def write_code(package, edition):
 
 
 def write_project(member, channels, layout):
+    channels.add_setuptools()
     channels.add_wheel("needed", "1.0")
     write(member.project / "pyproject.toml", PYPROJECT)
     write(member.project / "setup.py", SETUP)
@@ -93,6 +94,7 @@ def test_requirements_get_the_same_versions_and_commits_on_a_second_cluster(lab,
             cwd=library)
 
     channels.add_wheel("needed", "1.0")
+    channels.add_setuptools()
     commit("old")
     name, data = wheel("local", "3")
     write(ada.project / "wheels" / name, data)
