@@ -2,7 +2,7 @@
 #ifndef AGENT_PROFILE_READ_BALANCE_H
 #define AGENT_PROFILE_READ_BALANCE_H
 
-#include "profile/yaml_document.h"
+#include "berth/base/yaml_document.h"
 
 /* OUT is a struct balance_source. */
 int read_balance(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);

@@ -3,8 +3,8 @@
 #ifndef AGENT_PROFILE_READ_OFFERS_H
 #define AGENT_PROFILE_READ_OFFERS_H
 
+#include "berth/base/yaml_document.h"
 #include "config/profile.h"
-#include "profile/yaml_document.h"
 
 /* OUT is the whole struct profile. */
 int read_offers(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);

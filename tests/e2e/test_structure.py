@@ -77,7 +77,7 @@ OWNERS = {
                 "server/http/* server/commands/systemd.c"),
     "libcurl": (r"curl_\w+",
                 "common/net/client.c server/notify/webhook.c server/objects/s3_client.c"),
-    "libyaml": (r"yaml_\w+", "agent/profile/yaml_document.c"),
+    "libyaml": (r"yaml_\w+", "common/base/yaml_document.c"),
 }
 
 # These folders compute. All that they use, but for each other's files, is in this list.

@@ -1,4 +1,4 @@
-#include "profile/yaml_document.h"
+#include "berth/base/yaml_document.h"
 
 #include <string.h>
 

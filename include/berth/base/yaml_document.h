@@ -1,7 +1,7 @@
 /* Reads hand-written YAML into a struct, guided by a table of its keys. Each error starts with the
  * number of its line. */
-#ifndef AGENT_PROFILE_YAML_DOCUMENT_H
-#define AGENT_PROFILE_YAML_DOCUMENT_H
+#ifndef BERTH_BASE_YAML_DOCUMENT_H
+#define BERTH_BASE_YAML_DOCUMENT_H
 
 #include <yaml.h>
 
