@@ -19,6 +19,7 @@ int main(int argc, char **argv)
         &prepare_command,
         &kaldi_command,
         &inspect_command,
+        &init_command,
         &ls_command,
         &show_command,
         &why_command,

@@ -1617,6 +1617,7 @@ components:
         options: {type: array, items: {type: string}}
         chdir: {type: string}
         fetch: {type: array, items: {type: string}}
+        fetch_is_default: {type: boolean, description: The patterns are from berth.yaml; one may match nothing}
         secrets: {type: array, items: {type: string}}
         tasks: {$ref: '#/components/schemas/Tasks'}
         policy: {$ref: '#/components/schemas/Policy'}

@@ -268,15 +268,27 @@ static int write_wrapper_parts(const struct staging *staging, struct error *err)
     return 0;
 }
 
+/* `attach` gets the scheduler's id, the node and the job's `work`, all as the server names them. So
+ * it takes only the number of the seat from that path, and never runs a file outside the attempt's
+ * folder. Without the wrapper's file `shell`, as on a full disk, it opens a plain login shell. */
+static const char *attach_command(const struct staging *staging)
+{
+    return text_format(
+        staging->arena,
+        "seat=%s && { [[ ! $3 =~ (/seat\\.[0-9]+)/work$ ]] || seat+=${BASH_REMATCH[1]}; } &&\n"
+        "shell=$seat/shell && { [[ -s $shell ]] || shell=-l; } &&\n%s",
+        text_quote(staging->arena, staging->folder),
+        batch_attach_command(staging->arena, staging->batch.scheduler, "\"$1\"", "\"$2\"", "\"$3\"",
+                             "\"$shell\""));
+}
+
 /* Writes all that a job needs only once it starts, and then removes `unfinished`. */
 static int finish(const struct staging *staging, struct error *err)
 {
-    const char *attach = batch_attach_command(staging->arena, staging->batch.scheduler, "\"$1\"",
-                                              "\"$2\"", "\"$3\"");
     const char *mark = in_folder(staging, UNFINISHED_FILE);
 
     if (seats_fill(&staging->seat_setup, err) < 0
-        || write_ssh_script(staging, "attach", attach, err) < 0
+        || write_ssh_script(staging, "attach", attach_command(staging), err) < 0
         || write_wrapper_parts(staging, err) < 0 || write_stand_ins(staging, err) < 0)
         return -1;
     return unlink(mark) < 0 && errno != ENOENT ? fail_errno(err, "cannot remove %s", mark) : 0;

@@ -15,8 +15,8 @@
  *     enter        asks the scheduler for an interactive job
  *     attach       opens a shell beside a running job
  *
- * permit.h adds the permit. The wrapper adds arrived, left, unlaunched, copy.o, copy.e, and
- * start.N, beat.N, launched.N and exit.N for each run; and in a pack, end for each task. */
+ * permit.h adds the permit. The wrapper adds arrived, left, unlaunched, shell, copy.o, copy.e,
+ * and start.N, beat.N, launched.N and exit.N for each run; and in a pack, end for each task. */
 #ifndef AGENT_ATTEMPT_STAGE_H
 #define AGENT_ATTEMPT_STAGE_H
 

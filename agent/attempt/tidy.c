@@ -283,7 +283,7 @@ static void remove_working_files(struct arena *arena, const char *seat)
     struct texts kinds =
         TEXTS("arrived", "asked", "attach", "batch", "beat", "bin", "cancels", "devices", "enter",
               "env", "gpus", "hosts", "inputs", "launched", "logged", "order", "permit", "prolog",
-              "self", "spec", "task", "unlaunched", "used", "warn_at", "warned");
+              "self", "shell", "spec", "task", "unlaunched", "used", "warn_at", "warned");
     struct error ignored; /* a file that stays takes little space */
     struct texts names;
 

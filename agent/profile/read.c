@@ -56,17 +56,6 @@ int parse_span(struct arena *arena, const char *text, void *out, struct error *e
                : parse_time_limit(arena, text, out, err);
 }
 
-int parse_yes_or_no(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    static const char *const names[] = { "no", "yes", "false", "true", "off", "on", NULL };
-    int value;
-
-    if (enum_from_name(names, text_lower(arena, text), &value, err) < 0)
-        return fail(err, ERROR_INVALID, "'%.80s' is not yes or no", text);
-    *(bool *)out = value % 2;
-    return 0;
-}
-
 static int parse_keep(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (text_made_of(text, DIGITS)) /* someone who means days would lose their files in minutes */

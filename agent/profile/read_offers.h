@@ -13,7 +13,6 @@ int read_adjustments(struct reader *reader, const yaml_node_t *node, void *out, 
 /* OUT is a struct setting_list. */
 int read_settings(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);
 
-parse_fn parse_span;      /* a length of time, or 0 for "unlimited" */
-parse_fn parse_yes_or_no; /* into a bool */
+parse_fn parse_span; /* a length of time, or 0 for "unlimited" */
 
 #endif

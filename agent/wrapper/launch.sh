@@ -22,13 +22,14 @@ export_stand_ins() {
 run_in_login_shell() {
     local shell=/bin/bash foreign=
     # shellcheck disable=SC2016  # for that shell to expand
-    local launch='{ true >"$1/unlaunched"; echo $$ >"$1/launched.$2"; } 2>/dev/null
-        berth_folder=$1 berth_start=$3 berth_enter=$4 berth_bin=$5 berth_shell=$6; shift 6
-        berth_read() { berth_sh=$berth_folder/$1; shift; [ ! -e "$berth_sh" ] || . "$berth_sh"; }
-        if [ -n "$berth_shell" ]; then
-            berth_env=$(echo "echo berth-env; exec /bin/bash -c \"export -p\"" | "$berth_shell" -l 2>/dev/null)
+    local log_in='{ true >"$1/unlaunched"; echo $$ >"$1/launched.$2"; } 2>/dev/null
+        if [ -n "$6" ]; then
+            berth_env=$(echo "echo berth-env; exec /bin/bash -c \"export -p\"" | "$6" -l 2>/dev/null)
             case $berth_env in *berth-env*) eval "${berth_env#*berth-env}" 2>/dev/null ;; esac
-        fi
+        fi'
+    # shellcheck disable=SC2016
+    local set_up='berth_folder=$1 berth_start=$3 berth_enter=$4 berth_bin=$5; shift 6
+        berth_read() { berth_sh=$berth_folder/$1; shift; [ ! -e "$berth_sh" ] || . "$berth_sh"; }
         cd -P "$berth_folder/work/$berth_start" || exit 126
         unset BERTH_INPUTS; [ ! -L "$berth_folder/inputs" ] || export BERTH_INPUTS="$berth_folder/inputs"
         [ -e "${BERTH_INPUTS:-.}" ] && { [ -L "$berth_folder/work" ] || [ -e "$berth_folder/built" ]; } ||
@@ -36,11 +37,14 @@ run_in_login_shell() {
         berth_read env.sh; berth_read secrets.sh
         while [ "$1" != -- ]; do case $1 in *=*) export "$1" ;; *) unset "$1" ;; esac; shift; done
         export BERTH_JOB_DIR="$berth_folder" PATH="$berth_bin${berth_bin:+:}$PATH"
-        eval "$berth_enter" || exit 126
-        shift; exec "$@"'
+        eval "$berth_enter" || exit 126'
+    local launch=$log_in$'\n'$set_up$'\n''shift; exec "$@"'
 
     [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL
     [[ ${SHELL##*/} =~ ^(t?csh|fish)$ && -x $SHELL ]] && foreign=$SHELL
+    # shellcheck disable=SC2016
+    write_shell_file "$set_up" "$folder" "$number" "${start-}" "${enter-}" '' '' "${variables[@]}" -- &&
+        is_plain_shell && launch=$log_in$'\n''exec bash --rcfile "$1/shell" -i'
     export_stand_ins
     trap - INT QUIT # bash has a background command ignore these, and the job must not
     exec "$shell" -l -c "$launch" berth "$folder" "$number" "${start-}" "${enter-}" \

@@ -44,6 +44,7 @@
 source "${BASH_SOURCE[0]%/*}/records.sh"
 source "${BASH_SOURCE[0]%/*}/gate.sh"
 source "${BASH_SOURCE[0]%/*}/heartbeat.sh"
+source "${BASH_SOURCE[0]%/*}/shell.sh"
 source "${BASH_SOURCE[0]%/*}/launch.sh"
 source "${BASH_SOURCE[0]%/*}/logs.sh"
 source "${BASH_SOURCE[0]%/*}/children.sh"

@@ -70,6 +70,18 @@ static void add_below(struct arena *arena, struct texts *all, const char *below,
         LIST_ADD(arena, *all, path_join(arena, below, *path));
 }
 
+/* A project's `fetch` is for all its jobs, so one that wrote no such files has not failed. */
+static bool fetches_by_default(struct session *session, int64_t id)
+{
+    struct spec spec;
+    struct call get = { .path = reference_path(session->arena, (struct reference){ id },
+                                               "/spec?show=1"),
+                        .schema = &spec_schema,
+                        .record = &spec };
+
+    return session_call(session, &get, &(struct error){ 0 }) == 0 && spec.fetch_is_default;
+}
+
 /* Downloads one job's files into the subfolder BELOW. Tasks that ran in one shared folder cannot be
  * told apart by their files, so those files come once, without a subfolder, as the last task to end
  * left them. */
@@ -99,6 +111,8 @@ static int get_job(struct invocation *call, struct session *session, int64_t id,
         return -1;
     if (settings->request.patterns.count > 0)
         fetch_drop(session, &fetch);
+    else if (fetch.result.missing.count > 0 && fetches_by_default(session, id))
+        fetch.result.missing.count = 0;
     if (!is_repeat)
         add_below(arena, &all->fetched.missing, below, fetch.result.missing);
     add_below(arena, &all->delivery.written, below, delivery.written);

@@ -37,18 +37,18 @@ static int follow(struct session *session, int64_t id, struct error *err)
  * cluster that refuses its job does not stop the others. */
 static int prepare(struct invocation *call, struct error *err)
 {
-    const struct job_settings *settings = call->settings;
+    struct job_settings *settings = call->settings;
     struct indices ids = { 0 };
     struct session session;
     struct draft draft;
     int status = 0;
 
+    settings->spec.needs.prepare = true;
     if (draft_job(call, &session, &draft, err) < 0
         || choose_clusters(&session, &draft.spec.clusters, err) < 0)
         return -1;
     struct texts clusters = draft.spec.clusters;
 
-    draft.spec.needs.prepare = true;
     FOR_EACH (cluster, clusters) {
         struct receipt receipt = { 0 };
 

@@ -75,9 +75,8 @@ static int find_source(struct arena *arena, struct texts rest, struct job_source
         return 0;
     }
     if (rest.count > 0 && !text_equal(rest.items[0], "-")) {
-        *source = (struct job_source){
-            rest.items[0], NULL, { rest.items + 1, rest.count - 1 }, source->typed, true
-        };
+        *source = (struct job_source){ rest.items[0], NULL, { rest.items + 1, rest.count - 1 },
+                                       source->typed, true, source->project };
         return draft_read_script(arena, source->path, &source->script, err);
     }
     if (isatty(STDIN_FILENO))
@@ -103,7 +102,8 @@ static int submit_as(struct invocation *call, bool for_qsub, struct error *err)
     struct arena *arena = call->arena;
     size_t count = header_count_options(arena, for_qsub, call->args);
     struct typed_options typed = { for_qsub };
-    struct job_source source = { .typed = &typed };
+    struct project project;
+    struct job_source source = { .typed = &typed, .project = &project };
     struct session session;
     struct receipt receipt;
     struct job_views jobs;
@@ -116,6 +116,7 @@ static int submit_as(struct invocation *call, bool for_qsub, struct error *err)
     if (find_source(arena, (struct texts){ call->args.items + count, call->args.count - count },
                     &source, err)
             < 0
+        || project_load(call, (struct texts){ 0 }, &project, err) < 0
         || draft_source(arena, &job_defaults, &source, &session, &draft, err) < 0)
         return -1;
     if (draft.control.tests_only)

@@ -13,6 +13,7 @@
 #include "commands/commands.h"
 #include "spawn/ssh.h"
 #include "submit/dry_run.h"
+#include "submit/project_yaml.h"
 #include "submit/send.h"
 #include "submit/workdir.h"
 
@@ -175,7 +176,7 @@ static int attach(struct shell_context *self, struct error *err)
     self->target.tunnel = settings->port ? tunnel_to(self, access->node) : NULL;
     if (settings->print) {
         const char *command = batch_attach_command(arena, access->scheduler, access->scheduler_id,
-                                                   access->node, work);
+                                                   access->node, work, "-l");
 
         puts(
             utf8_printable(arena, ssh_describe(arena, &self->target, text_or(command, "bash -l"))));
@@ -259,13 +260,14 @@ static int enter(struct shell_context *self, struct error *err)
     return run_in_terminal(self, attempt_script(self, "enter"), settings->port != 0, err);
 }
 
-/* However the shell ended, its job must not keep its nodes or its reserved credit. */
-static void leave(struct shell_context *self)
+/* However the shell ended, its job must not keep its nodes or its reserved credit. Returns
+ * whether the job had started. */
+static bool leave(struct shell_context *self)
 {
     struct call cancel = { "POST",
                            reference_path(self->arena, (struct reference){ self->id }, "/cancel") };
     struct error err;
-    struct job_view job;
+    struct job_view job = { 0 };
 
     self->session.deadline = clock_steady() + REPORT_MS;
     if (job_fetch(&self->session, self->id, "?while=queued&wait=1", &job, NULL, &err) < 0
@@ -273,6 +275,37 @@ static void leave(struct shell_context *self)
             && job_await_end(&self->session, self->id, &job, NULL, &err) < 0)
         || (!job_state_is_final(job.state) && session_call(&self->session, &cancel, &err) < 0))
         log_line("berth: %s; see `berth show %" PRId64 "`", err.text, self->id);
+    return job.started_at > 0;
+}
+
+static bool is_given_an_env_file(const struct invocation *call)
+{
+    const char *env = "";
+
+    FOR_EACH (flag, call->flags)
+        env = text_equal(flag->name, "--env") ? flag->value : env;
+    return env_names_a_file(env);
+}
+
+/* In a project the shell gets a copy of the folder, as any job does. Elsewhere it opens in the home
+ * folder. */
+static int draft_shell(struct invocation *call, struct session *session, struct draft *draft,
+                       struct error *err)
+{
+    struct job_settings *job = &((struct settings *)call->settings)->job;
+    struct project project;
+
+    if (project_load(call, job->no_defaults, &project, err) < 0)
+        return -1;
+    if (call->args.count == 0)
+        LIST_ADD(call->arena, call->args, "bash");
+    job->spec.policy.interactive = true;
+    job->spec.name = text_or(job->spec.name, "shell");
+    if (!runs_in_place(job) && !project.path && !is_given_an_env_file(call))
+        job->spec.chdir = "~";
+    return draft_source(call->arena, job,
+                        &(struct job_source){ NULL, "", call->args, .project = &project }, session,
+                        draft, err);
 }
 
 static int shell(struct invocation *call, struct error *err)
@@ -293,13 +326,7 @@ static int shell(struct invocation *call, struct error *err)
             "--print shows the command for a plain shell; leave out --forward and the command");
     if (settings->attach)
         return attach(&self, err);
-    if (call->args.count == 0)
-        LIST_ADD(call->arena, call->args, "bash");
-    call->after_dashes = settings->job.spec.policy.interactive = true;
-    settings->job.spec.name = text_or(settings->job.spec.name, "shell");
-    if (!runs_in_place(&settings->job))
-        settings->job.spec.chdir = "~";
-    if (draft_job(call, &self.session, &draft, err) < 0 || choose(&self, &draft, &best, err) < 0)
+    if (draft_shell(call, &self.session, &draft, err) < 0 || choose(&self, &draft, &best, err) < 0)
         return -1;
     if (settings->print) {
         struct batch batch = batch_of_choice(&draft.spec, &best);
@@ -313,13 +340,18 @@ static int shell(struct invocation *call, struct error *err)
                                          batch_shell_command(call->arena, &batch, NULL))));
         return 0;
     }
-    catch_interrupts();
+    if (!draft.scan.root) /* Ctrl-C must be able to stop a long upload */
+        catch_interrupts();
     if (send_job(&self.session, &draft, &receipt, err) < 0)
         return -1;
+    catch_interrupts();
     self.id = receipt.ids.items[0];
     int status = enter(&self, err);
 
-    leave(&self);
+    if (leave(&self) && draft.scan.root)
+        log_line("`berth get %" PRId64 "` brings back what you wrote there; with --force, also "
+                 "your edits of files that are here.",
+                 self.id);
     return status;
 }
 
@@ -337,6 +369,9 @@ static const struct flag flags[] = {
     { "--ssh", "DESTINATION", parse_destination, AT(ssh),
       "reach the login node by this name, such as one in ~/.ssh/config" },
     { .included = request_flags },
+    { "--fetch", "PATTERN", parse_texts, AT(job.spec.fetch),
+      "files to bring back, beside the small new ones" },
+    { .included = project_flags },
     { 0 },
 };
 
@@ -344,7 +379,8 @@ const struct command shell_command = {
     .name = "shell",
     .arguments = "[-- COMMAND [ARG...]]",
     .summary = "Open an interactive job on the best cluster",
-    .details = "It goes through your own ssh, and starts in your home folder there.\n"
+    .details = "It goes through your own ssh. In a project it starts in a copy of this folder,\n"
+               "with the project's environment and data; elsewhere in your home folder there.\n"
                "It is in the history, and is charged like any job.",
     .example = "berth shell --gpus 1 --time 2h\n"
                "  berth shell --gpus 1 --forward 8888 -- jupyter lab --ip 0.0.0.0 --no-browser\n"

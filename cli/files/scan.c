@@ -249,7 +249,7 @@ const char *biggest_entries(struct arena *arena, const char *start, struct manif
     return buf_text(&lines);
 }
 
-static bool is_home_or_root(struct arena *arena, const char *folder)
+bool is_home_or_root(struct arena *arena, const char *folder)
 {
     const char *home = path_real(arena, getenv("HOME"));
 

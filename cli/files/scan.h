@@ -22,6 +22,9 @@ struct scan {
  * over the limits. */
 int scan_current_folder(struct arena *arena, bool alone, struct scan *scan, struct error *err);
 
+/* Whether FOLDER, a path without links, is the home folder or "/". No job gets a copy of those. */
+bool is_home_or_root(struct arena *arena, const char *folder);
+
 /* For an error message: lines that name the top-level entries with the most bytes or files. */
 const char *biggest_entries(struct arena *arena, const char *start, struct manifest files);
 

@@ -84,6 +84,7 @@ int parse_clusters(struct arena *arena, const char *text, void *out, struct erro
     struct control *control = &((struct request *)out)->control;
 
     control->clusters.count = 0;
+    control->names_clusters = true;
     return text_equal(text, "all") ? 0 : parse_names(arena, text, &control->clusters, err);
 }
 

@@ -25,6 +25,7 @@ struct control {
     const char *begin;
     bool hold, waits, tests_only, parsable, quiet;
     struct texts clusters;
+    bool names_clusters;    /* also by --clusters=all, which lists none */
     struct texts arguments; /* for the script */
     const char *wrap;
 

@@ -33,6 +33,7 @@ int parse_mail_type(struct arena *arena, const char *text, void *out, struct err
     struct texts types = text_words(arena, text, ", ");
     struct request *request = out;
 
+    request->mail.names_events = true;
     FOR_EACH (type, types) {
         if (strcasecmp(*type, "NONE") == 0)
             request->mail.events = (struct texts){ 0 };
@@ -49,7 +50,7 @@ int parse_mail_points(struct arena *arena, const char *text, void *out, struct e
 {
     struct request *request = out;
 
-    request->mail = (struct mail_lines){ .user = request->mail.user, .has_points = true };
+    request->mail = (struct mail_lines){ .user = request->mail.user, .names_events = true };
     for (const char *point = text; *point && !strpbrk(text, "np"); point++) {
         if (strchr("abef", *point))
             add_events(arena, &request->mail,
@@ -67,7 +68,7 @@ int parse_mail_list(struct arena *arena, const char *text, void *out, struct err
 {
     struct request *request = out;
 
-    if (!request->mail.has_points)
+    if (!request->mail.names_events)
         add_events(arena, &request->mail, NOTIFY_FAIL);
     return parse_label(arena, text, &request->mail.user, err);
 }

@@ -7,7 +7,7 @@
 struct mail_lines {
     struct texts events; /* when to send mail, as in a spec's policy.notify */
     const char *user;    /* only compared with the member's own address, never mailed */
-    bool has_points;     /* PBS's -m was given */
+    bool names_events;   /* --mail-type or PBS's -m was given, if only to ask for no mail */
 };
 
 /* For these parsers OUT is the struct request itself, not one of its members. */

@@ -267,6 +267,19 @@ static void list_lines(struct arena *arena, const struct request *asked, struct 
             LIST_ADD(arena, lines->list, { LINE_OWN, text_format(arena, ":%s", *property) });
 }
 
+/* As in "--gpus=0", "--gres=gpu:0", "-l ngpus=0" and "-l select=1:ngpus=0". */
+static bool asks_for_no_gpus(struct arena *arena, const struct request *asked)
+{
+    FOR_EACH (line, asked->lines) {
+        struct texts parts = text_split(arena, text_lower(arena, text_or(line->value, "")), ':');
+
+        if (line->kind == LINE_GPUS ? text_equal(*LIST_LAST(parts), "0")
+                                    : line->kind == LINE_NODES && texts_have(parts, "ngpus=0"))
+            return true;
+    }
+    return asked->no_gres;
+}
+
 void request_restate(const struct resources *given, struct header_lines *lines)
 {
     if (given->nodes) {
@@ -305,6 +318,7 @@ void request_total(struct arena *arena, const struct request *asked,
     header->unused = asked->unused;
     header->control = asked->control;
     header->longest = asked->longest;
+    header->no_gpus = asks_for_no_gpus(arena, asked);
 
     total->nodes = either(overrides->nodes, count_nodes(asked));
     count_tasks_and_gpus(asked, overrides->gpus, total);

@@ -20,7 +20,7 @@ struct request {
     int64_t nodes, most_nodes, named_nodes, sockets_per_node;
     int64_t tasks, tasks_per_node, tasks_per_gpu;
     int64_t cpus, cpus_per_task, cpus_per_gpu, cpus_per_node;
-    bool overcommits;
+    bool overcommits, no_gres;
     struct gpu_request gpus, gres, gpus_per_node, gpus_per_socket, gpus_per_task;
     int64_t mem, mem_per_node, mem_per_cpu, mem_per_gpu; /* MiB; NONE for all that a node has */
     int64_t time_s;

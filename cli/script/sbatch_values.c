@@ -84,6 +84,7 @@ int parse_gres(struct arena *arena, const char *text, void *out, struct error *e
     struct texts items = text_words(arena, text, ",");
 
     request->gres = (struct gpu_request){ 0 };
+    request->no_gres = text_equal(text_lower(arena, text), "none");
     request_add_line(arena, request, (struct header_line){ .option = "--gres", "" }, false);
     FOR_EACH (item, items) {
         struct texts parts = text_split(arena, text_or(text_after(*item, "gres/"), *item), ':');

@@ -42,6 +42,7 @@ static void clear_outdated(struct spec *old, const struct job_settings *given)
     if (given->spec.policy.begin_at == NONE)
         old->policy.begin_at = 0;
     old->script_options.signal_is_own &= !given->spec.script_options.signal;
+    old->fetch_is_default &= given->spec.fetch.count == 0;
     if (given->spec.needs.longest)
         old->resources.time_s = 0;
     if (given->spec.policy.retry == 0)

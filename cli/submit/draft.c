@@ -1,6 +1,6 @@
 /* The flags of a job, and the steps from those flags and a script to a draft. draft_source() is the
- * main path. Flags win over the script's header. Nothing is uploaded here: upload.c and send.c do
- * that. */
+ * main path. Flags win over the script's header, and both over the project's defaults. Nothing is
+ * uploaded here: upload.c and send.c do that. */
 #include "submit/draft.h"
 
 #include <stdlib.h>
@@ -14,6 +14,7 @@
 #include "client/follow.h"
 #include "output/terminal.h"
 #include "submit/begin.h"
+#include "submit/defaults.h"
 #include "submit/dependencies.h"
 #include "submit/first_folder.h"
 #include "submit/inherit.h"
@@ -190,6 +191,16 @@ const struct flag job_flags[] = {
     { 0 },
 };
 
+const struct flag project_flags[] = {
+    { "--no-default", "KEY[,KEY]", parse_names, AT(no_defaults),
+      "leave out these keys of berth.yaml, or `all`" },
+    { 0 },
+};
+
+const struct flag new_job_flags[] = { { .included = job_flags },
+                                      { .included = project_flags },
+                                      { 0 } };
+
 const struct job_settings job_defaults = { .spec.resources.gpus = NONE };
 
 /* The script's path within the job's folder. A script inside that folder keeps its path, so that it
@@ -253,9 +264,7 @@ static void note_late_option(const struct invocation *call)
     }
 }
 
-/* Whether the user has set an array's index with --set. That means they want that one task, and not
- * the whole array. */
-static bool names_an_index(const struct spec *given)
+bool names_an_index(const struct spec *given)
 {
     FOR_EACH (variable, given->variables)
         if (text_after(*variable, "SLURM_ARRAY_TASK_ID=") || text_after(*variable, "PBS_ARRAY"))
@@ -386,18 +395,20 @@ int draft_scan(struct session *session, const struct job_settings *settings, str
     return 0;
 }
 
-int draft_source(struct arena *arena, const struct job_settings *settings,
+int draft_source(struct arena *arena, const struct job_settings *given,
                  const struct job_source *source, struct session *session, struct draft *draft,
                  struct error *err)
 {
     const char *subject = text_or(source->path, "the job");
+    struct job_settings *settings = arena_copy(arena, given, sizeof *given);
     struct spec *spec = &draft->spec;
     struct header header;
 
     *draft = (struct draft){ .is_here = settings->here };
-    if (header_read_with(arena, source->script, source->typed, &settings->spec.resources, &header,
-                         err)
-            < 0
+    if (defaults_apply(arena, source, settings, &draft->project, err) < 0
+        || header_read_with(arena, source->script, source->typed, &settings->spec.resources,
+                            &header, err)
+               < 0
         || fill_spec(arena, &settings->spec, source, &header, spec, err) < 0)
         return fail_within(err, "%s", subject);
     if (names_predecessors(settings) && header.control.dependencies.count > 0) {
@@ -410,6 +421,7 @@ int draft_source(struct arena *arena, const struct job_settings *settings,
         || workdir_resolve(session, settings, spec, err) < 0
         || (!runs_in_place(settings) && draft_scan(session, settings, draft, err) < 0))
         return -1;
+    defaults_fit_fetch(arena, draft);
     if (draft->scan.root && spec->script.data)
         spec->script_path = script_path_in_folder(arena, source, &draft->scan);
     if ((draft->scan.root && spec->script.data
@@ -428,14 +440,18 @@ int draft_source(struct arena *arena, const struct job_settings *settings,
 int draft_job(const struct invocation *call, struct session *session, struct draft *draft,
               struct error *err)
 {
+    const struct job_settings *settings = call->settings;
     bool is_script = !call->after_dashes;
+    struct project project;
     struct job_source source = { is_script ? call->args.items[0] : NULL,
                                  "",
                                  { call->args.items + is_script, call->args.count - is_script },
-                                 .is_a_file = is_script };
+                                 .is_a_file = is_script,
+                                 &project };
 
-    if (is_script && draft_read_script(call->arena, source.path, &source.script, err) < 0)
+    if (project_load(call, settings->no_defaults, &project, err) < 0
+        || (is_script && draft_read_script(call->arena, source.path, &source.script, err) < 0))
         return -1;
     note_late_option(call);
-    return draft_source(call->arena, call->settings, &source, session, draft, err);
+    return draft_source(call->arena, settings, &source, session, draft, err);
 }

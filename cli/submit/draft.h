@@ -9,12 +9,13 @@
 #include "files/saved_state.h"
 #include "files/scan.h"
 #include "script/header.h"
+#include "submit/project.h"
 #include "submit/sign.h"
 
 struct job_settings {
     struct spec spec; /* what the flags give; they win over the script's header */
     bool dry_run, here, notify, large;
-    struct texts from, without;
+    struct texts from, without, no_defaults;
 };
 
 struct draft {
@@ -25,6 +26,7 @@ struct draft {
     bool is_here;     /* the job runs in the current folder, or in a copy of it */
     bool may_be_large;
     struct control control; /* from the script's header */
+    struct project project; /* with only the options that this job takes from it */
 
     /* draft_pack() fills in the rest. */
     struct fetched_files fetched;
@@ -36,16 +38,21 @@ struct draft {
 /* The members of a struct command that takes a job. */
 #define TAKES_A_JOB                                                                                \
     .arguments = "SCRIPT [ARG...], or -- COMMAND [ARG...]", .min_args = 1, .max_args = ANY_NUMBER, \
-    .flags = job_flags, .settings_size = sizeof(struct job_settings), .defaults = &job_defaults,   \
-    .passes_rest = true
+    .flags = new_job_flags, .settings_size = sizeof(struct job_settings),                          \
+    .defaults = &job_defaults, .passes_rest = true
 
 /* request_flags say what a job asks for and where it may run. job_flags include those, and add the
- * flags that only a batch job has. */
-extern const struct flag request_flags[], job_flags[];
+ * flags that only a batch job has. project_flags are for the commands that read berth.yaml, and
+ * new_job_flags are all of these. */
+extern const struct flag request_flags[], job_flags[], project_flags[], new_job_flags[];
 extern const struct job_settings job_defaults;
 
 /* Whether --after, --after-any or --after-fail was given. */
 bool names_predecessors(const struct job_settings *settings);
+
+/* Whether the user has set an array's index with --set. That means they want that one task, and not
+ * the whole array. */
+bool names_an_index(const struct spec *given);
 
 /* Takes the values of the spec's secrets from the environment. */
 int draft_secrets(struct arena *arena, struct draft *draft, struct error *err);
@@ -66,11 +73,12 @@ struct job_source {
     struct texts argv;
     const struct typed_options *typed; /* or NULL */
     bool is_a_file;
+    const struct project *project;
 };
 
-/* Makes the draft: reads the source's header, opens the session, scans the folder, and prints any
- * warnings. */
-int draft_source(struct arena *arena, const struct job_settings *settings,
+/* Makes the draft: reads the source's header, adds the project's defaults to what is GIVEN, opens
+ * the session, scans the folder, and prints any warnings. */
+int draft_source(struct arena *arena, const struct job_settings *given,
                  const struct job_source *source, struct session *session, struct draft *draft,
                  struct error *err);
 

@@ -4,6 +4,7 @@
 #include "berth/model/shared_spec.h"
 #include "berth/os/log.h"
 #include "output/terminal.h"
+#include "submit/defaults.h"
 #include "submit/upload.h"
 
 #define INDENT 9
@@ -58,15 +59,35 @@ static void print_paragraph(struct arena *arena, const char *text)
     putchar('\n');
 }
 
-static void print_plan(struct arena *arena, const struct series *series, const struct scan *scan,
+static void print_defaults(struct arena *arena, const struct project *project)
+{
+    const char *options = texts_join(arena, defaults_describe(arena, project), " ");
+
+    if (project->path)
+        print_hanging(arena, "", 0,
+                      text_format(arena, "From %s it takes %s", project->path,
+                                  *options ? options : "nothing."));
+}
+
+static json_t *defaults_to_json(struct arena *arena, const struct project *project)
+{
+    if (!project->path)
+        return NULL;
+    return json_keep(arena, json_pack("{ss sO}", "file", project->path, "options",
+                                      texts_to_json(arena, defaults_describe(arena, project))));
+}
+
+static void print_plan(struct arena *arena, const struct series *series, const struct draft *draft,
                        struct choice_views choices, const char *script)
 {
     static const char *const verbs[] = { "start now on", "queue on", "wait at the server for",
                                          "not run on" };
     const struct choice_view *best = choices.items;
     const struct spec *spec = series->spec;
+    const struct scan *scan = &draft->scan;
 
     printf("%s asks for %s.\n", spec->name, resources_describe(arena, &spec->resources));
+    print_defaults(arena, &draft->project);
     if (series->task_indices.count > 0)
         printf("It makes %s%s; what follows is for each.\n",
                text_counted(arena, (int64_t)series->task_indices.count, "task"),
@@ -163,10 +184,11 @@ int dry_run(struct session *session, const struct draft *draft, bool json, struc
         return -1;
     if (json)
         print_json(arena,
-                   json_keep(arena, json_pack("{ss? sO ss?}", "cluster",
+                   json_keep(arena, json_pack("{ss? sO ss? sO?}", "cluster",
                                               possible ? choices.items[0].cluster : NULL, "choices",
-                                              call.answer_json, "batch_script", script)));
+                                              call.answer_json, "batch_script", script, "defaults",
+                                              defaults_to_json(arena, &draft->project))));
     else
-        print_plan(arena, &series, &draft->scan, choices, script);
+        print_plan(arena, &series, draft, choices, script);
     return possible ? 0 : fail(err, ERROR_REFUSED, "no cluster can run this job");
 }

@@ -6,6 +6,17 @@
 
 #define DEEPEST_NESTING 16
 
+int parse_yes_or_no(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    static const char *const names[] = { "no", "yes", "false", "true", "off", "on", NULL };
+    int value;
+
+    if (enum_from_name(names, text_lower(arena, text), &value, err) < 0)
+        return fail(err, ERROR_INVALID, "'%.80s' is not yes or no", text);
+    *(bool *)out = value % 2;
+    return 0;
+}
+
 int at_line(const yaml_node_t *node, struct error *err)
 {
     return fail_within(err, "line %zu", node->start_mark.line + 1);
@@ -13,7 +24,7 @@ int at_line(const yaml_node_t *node, struct error *err)
 
 static const yaml_node_t *node_at(struct reader *reader, int index)
 {
-    return yaml_document_get_node(&reader->document, index);
+    return yaml_document_get_node(reader->document, index);
 }
 
 const char *read_scalar(struct reader *reader, const yaml_node_t *node)
@@ -81,25 +92,23 @@ int read_pairs(struct reader *reader, const yaml_node_t *node, struct pairs *pai
          at < node->data.mapping.pairs.top; at++) {
         const yaml_node_t *key = node_at(reader, at->key);
         const char *name = text_or(read_scalar(reader, key), "");
+        const char *folded = reader->keeps_case ? name : text_lower(reader->arena, name);
 
-        if (texts_have(seen, text_lower(reader->arena, name))) {
+        if (texts_have(seen, folded)) {
             error_set(err, ERROR_INVALID, "%s is given twice", name);
             return at_line(key, err);
         }
-        LIST_ADD(reader->arena, seen, text_lower(reader->arena, name));
+        LIST_ADD(reader->arena, seen, folded);
         LIST_ADD(reader->arena, *pairs, { name, key, node_at(reader, at->value) });
     }
     return 0;
 }
 
-int read_mapping(struct reader *reader, const struct key *keys, const yaml_node_t *node,
-                 void *record, struct error *err)
+static int read_keys(struct reader *reader, const struct key *keys, struct pairs pairs,
+                     void *record, struct error *err)
 {
     struct arena *arena = reader->arena;
-    struct pairs pairs;
 
-    if (read_pairs(reader, node, &pairs, err) < 0)
-        return -1;
     FOR_EACH (pair, pairs) {
         const char *name =
             texts_join(arena, text_split(arena, text_lower(arena, pair->name), '-'), "_");
@@ -119,6 +128,15 @@ int read_mapping(struct reader *reader, const struct key *keys, const yaml_node_
     return 0;
 }
 
+int read_mapping(struct reader *reader, const struct key *keys, const yaml_node_t *node,
+                 void *record, struct error *err)
+{
+    struct pairs pairs;
+
+    return read_pairs(reader, node, &pairs, err) < 0 ? -1
+                                                     : read_keys(reader, keys, pairs, record, err);
+}
+
 static int syntax_error(struct arena *arena, const yaml_parser_t *parser, const char *yaml,
                         struct error *err)
 {
@@ -129,9 +147,14 @@ static int syntax_error(struct arena *arena, const yaml_parser_t *parser, const 
         number = text_split(arena, utf8_cut(arena, yaml, parser->problem_offset), '\n').count - 1;
     const char *line = number < lines.count ? lines.items[number] : "";
     bool has_tab = strspn(line, " \t") > strspn(line, " ");
+    bool has_star =
+        strchr(line, '*')
+        && (strstr(parser->problem, "alias") || strstr(text_or(parser->context, ""), "alias"));
 
     return fail(err, ERROR_INVALID, "line %zu: %s", number + 1,
-                has_tab ? "it is indented with a tab, and YAML needs spaces" : parser->problem);
+                has_tab    ? "it is indented with a tab, and YAML needs spaces"
+                : has_star ? "a value that starts with * needs quotes"
+                           : parser->problem);
 }
 
 /* libyaml takes quadratic time over brackets within brackets. */
@@ -145,14 +168,30 @@ static bool nests_too_deeply(const char *yaml)
     return false;
 }
 
-int document_read(struct arena *arena, const char *yaml, const struct key *keys, void *record,
-                  struct error *err)
+static void delete_document(void *document)
 {
-    struct reader reader = { .arena = arena };
-    yaml_parser_t parser;
-    int result;
-    const char *pasted = strstr(yaml, "\xc2\xa0");
+    yaml_document_delete(document);
+}
 
+/* Loads the parser's next document, which lasts as long as the arena. */
+static int load_next(struct arena *arena, yaml_parser_t *parser, const char *yaml,
+                     yaml_document_t **document, struct error *err)
+{
+    *document = arena_alloc(arena, sizeof **document);
+    if (!yaml_parser_load(parser, *document))
+        return syntax_error(arena, parser, yaml, err);
+    arena_defer(arena, delete_document, *document);
+    return 0;
+}
+
+int document_load(struct reader *reader, const char *yaml, struct pairs *pairs, struct error *err)
+{
+    struct arena *arena = reader->arena;
+    const char *pasted = strstr(yaml, "\xc2\xa0");
+    yaml_document_t *second = NULL;
+    yaml_parser_t parser;
+
+    *pairs = (struct pairs){ 0 };
     if (pasted)
         return fail(err, ERROR_INVALID,
                     "line %zu: it has a no-break space, as from a web page; type a plain one",
@@ -161,14 +200,30 @@ int document_read(struct arena *arena, const char *yaml, const struct key *keys,
         return fail(err, ERROR_INVALID, "its brackets nest more than %d deep", DEEPEST_NESTING);
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)yaml, strlen(yaml));
-    if (yaml_parser_load(&parser, &reader.document)) {
-        const yaml_node_t *root = yaml_document_get_root_node(&reader.document);
+    bool failed = load_next(arena, &parser, yaml, &reader->document, err) < 0
+                  || (reader->is_whole && load_next(arena, &parser, yaml, &second, err) < 0);
 
-        result = root ? read_mapping(&reader, keys, root, record, err) : 0;
-        yaml_document_delete(&reader.document);
-    } else {
-        result = syntax_error(arena, &parser, yaml, err);
-    }
     yaml_parser_delete(&parser);
-    return result;
+    if (failed)
+        return -1;
+
+    const yaml_node_t *root = yaml_document_get_root_node(reader->document),
+                      *more = second ? yaml_document_get_root_node(second) : NULL;
+
+    if (more && !text_equal(read_scalar(reader, more), "")) {
+        error_set(err, ERROR_INVALID, "a second document begins; remove the --- above");
+        return at_line(more, err);
+    }
+    return root ? read_pairs(reader, root, pairs, err) : 0;
+}
+
+int document_read(struct arena *arena, const char *yaml, const struct key *keys, void *record,
+                  struct error *err)
+{
+    struct reader reader = { .arena = arena };
+    struct pairs pairs;
+
+    return document_load(&reader, yaml, &pairs, err) < 0
+               ? -1
+               : read_keys(&reader, keys, pairs, record, err);
 }

@@ -1,7 +1,7 @@
 #include "dialect.h"
 
 static const struct dialect local_dialect = { "local", "$BERTH_LOCAL_ID", "0", "uname -n",
-                                              .attach = "cd {work} && bash -l" };
+                                              .attach = "cd {work} && bash {shell}" };
 
 static const struct dialect *const dialects[] = { &slurm_dialect, &torque_dialect, &pbspro_dialect,
                                                   &local_dialect };

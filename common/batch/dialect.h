@@ -30,7 +30,7 @@ struct dialect {
      * `login_shell`. */
     const char *interactive, *before_script, *login_shell;
 
-    /* The command for a shell beside a running job, with {id}, {node} and {work}. */
+    /* The command for a shell beside a running job, with {id}, {node}, {work} and {shell}. */
     const char *attach;
 };
 

@@ -7,7 +7,7 @@
 /* A PBS job id ends in its server's name, which can end in ":port". That is cut off, since colons
  * separate the fields of a gate's link. */
 #define PBS_JOB_ID "${PBS_JOBID%%:*}"
-#define PBS_ATTACH "ssh -t {node} \"cd $(printf %q {work}); bash -l\""
+#define PBS_ATTACH "ssh -t {node} \"cd $(printf %q {work}); bash $(printf %q {shell})\""
 #define PBS_HOSTS "awk '!seen[$0]++' \"$PBS_NODEFILE\""
 
 /* A request for `count` nodes, each with these tasks, CPUs and GPUs. */

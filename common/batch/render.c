@@ -324,15 +324,16 @@ const char *batch_shell_command(struct arena *arena, const struct batch *batch, 
 }
 
 const char *batch_attach_command(struct arena *arena, const char *scheduler, const char *id,
-                                 const char *node, const char *work)
+                                 const char *node, const char *work, const char *shell)
 {
     const struct dialect *dialect = dialect_of(scheduler);
     struct texts parts = text_words(arena, dialect ? dialect->attach : "", "{}");
 
     FOR_EACH (part, parts)
-        *part = text_equal(*part, "id")     ? id
-                : text_equal(*part, "node") ? node
-                : text_equal(*part, "work") ? work
-                                            : *part;
+        *part = text_equal(*part, "id")      ? id
+                : text_equal(*part, "node")  ? node
+                : text_equal(*part, "work")  ? work
+                : text_equal(*part, "shell") ? shell
+                                             : *part;
     return dialect ? texts_join(arena, parts, "") : NULL;
 }

@@ -277,5 +277,5 @@ const struct dialect slurm_dialect = {
     .interactive = "srun --pty",
     .before_script = "/bin/bash",
     .login_shell = "bash -l",
-    .attach = "srun --jobid={id} --overlap --nodes=1 --ntasks=1 --chdir={work} --pty bash -l",
+    .attach = "srun --jobid={id} --overlap --nodes=1 --ntasks=1 --chdir={work} --pty bash {shell}",
 };

@@ -106,11 +106,14 @@ static int read_flag(const struct program *program, const struct command *comman
 
     if (!flag->value) {
         *(bool *)member = true;
+        LIST_ADD(call->arena, call->flags, { flag->name });
         return value ? fail(err, ERROR_USAGE, "%s takes no value", name) : 0;
     }
     if (!value && (++*at == words.count || text_after(words.items[*at], "--")))
         return fail(err, ERROR_USAGE, "%s needs a value: %s %s", name, name, flag->value);
-    if (flag->parse(call->arena, text_or(value, words.items[*at]), member, err) < 0)
+    value = text_or(value, words.items[*at]);
+    LIST_ADD(call->arena, call->flags, { flag->name, value });
+    if (flag->parse(call->arena, value, member, err) < 0)
         return fail(err, ERROR_USAGE, "%s: %s", name, err->text);
     return 0;
 }

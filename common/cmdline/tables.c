@@ -2,12 +2,12 @@
 
 #include <ctype.h>
 
-static struct flags list_flags(struct arena *arena, const struct flag *table)
+struct flags flags_of(struct arena *arena, const struct flag *table)
 {
     struct flags flags = { 0 };
 
     for (const struct flag *row = table; row && (row->name || row->included); row++) {
-        struct flags included = list_flags(arena, row->included);
+        struct flags included = flags_of(arena, row->included);
 
         if (row->name)
             LIST_ADD(arena, flags, *row);
@@ -19,7 +19,7 @@ static struct flags list_flags(struct arena *arena, const struct flag *table)
 
 struct flags flags_shown(struct arena *arena, const struct command *command)
 {
-    struct flags flags = list_flags(arena, command->flags);
+    struct flags flags = flags_of(arena, command->flags);
 
     if (command->has_json)
         LIST_ADD(arena, flags, { .name = "--json", .help = "print JSON" });
@@ -28,7 +28,7 @@ struct flags flags_shown(struct arena *arena, const struct command *command)
 
 const struct flag *flag_named(struct arena *arena, const struct command *command, const char *name)
 {
-    struct flags flags = list_flags(arena, command->flags);
+    struct flags flags = flags_of(arena, command->flags);
     const struct flag *flag = NULL;
 
     FOR_EACH (each, flags)

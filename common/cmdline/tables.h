@@ -4,10 +4,6 @@
 
 #include "berth/cmdline/command.h"
 
-struct flags {
-    LIST_OF(struct flag);
-};
-
 /* A command's flags as its help lists them, including --json. */
 struct flags flags_shown(struct arena *arena, const struct command *command);
 

@@ -62,7 +62,8 @@ const struct schema spec_schema = STRICT_SCHEMA(
     RECORD_FIELD(script_options, script_options_schema, .key = "manner"), FIELD(options),
     FIELD(chdir), FIELD(fetch), FIELD(secrets), RECORD_FIELD(tasks, tasks_schema),
     RECORD_FIELD(policy, policy_schema), RECORD_FIELD(git, revision_schema), FIELD(private),
-    RECORD_FIELD(credentials, credential_files_schema), FIELD(masked), FIELD(borrowed_folder));
+    RECORD_FIELD(credentials, credential_files_schema), FIELD(masked), FIELD(borrowed_folder),
+    FIELD(fetch_is_default));
 #undef RECORD
 
 /* Whether TEXT is a commit's whole hash, by SHA-1 or SHA-256. */

@@ -165,7 +165,13 @@ def make_past(lab, ada):
 
 
 def load_yaml(text, member, folder):
-    """Prometheus reads its own examples, and the agent reads the rest as part of its profile."""
+    """Prometheus and `berth` read their own examples, and the agent the rest as its profile."""
+    if text.startswith("# berth.yaml"):
+        project = write(folder / "example/berth.yaml", text).parent
+        write(project / "environment.yml", "dependencies: [python]\n")
+        said = member.berth("submit", "--dry-run", "--", "true", cwd=project, status=None)
+        assert "From berth.yaml it takes" in said.stdout, said.stderr
+        return
     example = yaml.safe_load(text)
     if "scrape_configs" in example or "groups" in example:
         kind = ["rules"] if "groups" in example else ["config", "--syntax-only"]
@@ -213,6 +219,7 @@ def test_every_example_runs(reader, jeanzay, yen):
         if name == "sites":
             reader.stand_ins["INVITE"] = grace.berth("agent", "add", "jeanzay").stdout.strip()
         reader.follow(PAGES[name], readers.get(name, ada))
+        (ada.project / "berth.yaml").unlink(missing_ok=True)
     jeanzay.run("scancel", *others)
     submitted = [job["id"] for job in ada.json("history") if job["id"] > 17]
     assert len(submitted) > 20

@@ -14,6 +14,8 @@
 #include "output/table.h"
 #include "script/header.h"
 #include "submit/begin.h"
+#include "submit/defaults.h"
+#include "submit/project_yaml.h"
 
 static void feed_header(struct input in)
 {
@@ -57,6 +59,22 @@ static void feed_typed(struct input in)
         header_read_with(in.arena, part(in, 1), &typed, &(struct resources){ .gpus = NONE },
                          &header, in.err);
     }
+}
+
+/* A berth.yaml, as read two folders below it, and the header of a script. */
+static void feed_project(struct input in)
+{
+    struct project project = { PROJECT_FILE }, taken;
+    struct job_source source = { "job.sh", part(in, 1), .project = &project };
+    struct job_settings settings = job_defaults;
+
+    if (project_yaml_read(in.arena, part(in, 0), TEXTS("a", "b"), (struct texts){ 0 },
+                          &project.options, in.err)
+        < 0)
+        require(text_after(in.err->text, "line ") || strstr(in.err->text, "brackets nest"));
+    else if (defaults_apply(in.arena, &source, &settings, &taken, in.err) == 0)
+        require(settings.spec.secrets.count == 0 && !settings.spec.chdir && !settings.here
+                && defaults_describe(in.arena, &taken).count >= taken.options.count);
 }
 
 static void feed_begin(struct input in)
@@ -216,6 +234,11 @@ const struct target cli_targets[] = {
     { "typed", feed_typed,
       EXAMPLES("-Wd afterok:1:2,singleton -x n[1-3] --wrap a\f#SBATCH -N 2 -D a",
                "-l walltime=60 -W depend=afterany:1.berth a\f#PBS -l select=1") },
+    { "project", feed_project,
+      EXAMPLES(
+          "gpus: 2\ngpu: [a100, v100]\nnodes:2\ntime: 4:00:00\nprivate: yes\f#SBATCH -n1 -C a40",
+          "set:\n\tA: &a b\n\tB: *a\nsweep: {lr: [1, 2]}\npack: 2\f#SBATCH --export=A=c",
+          "fetch: a/*/c, /d/\nwithout: [x]\noption:\n- yen: -q long\n---\f#PBS -q short") },
     { "begin", feed_begin, EXAMPLES("now+2hours", "4:30 pm", "03/01/27-08:00", "03010800.30") },
     { "hosts", feed_hosts, EXAMPLES("gpu[08-11,7],login1", "r[1-2]n[0-3]-ib") },
     { "kaldi", feed_kaldi,

@@ -34,6 +34,9 @@
 #define LIMIT_AMOUNT INT64_C(1000000000000) /* whole credits in one allocation */
 #define LIMIT_RATE INT64_C(1000000)         /* whole credits for an hour */
 
+#define LIMIT_PROJECT_FILE (64 * KIB) /* a berth.yaml */
+#define LIMIT_PROJECT_VALUES 1000
+
 #define LIMIT_SCRIPT MIB
 #define LIMIT_COMMAND (512 * KIB) /* arguments and variables together */
 #define LIMIT_WORD (100 * KIB)    /* one argument or variable: Linux refuses 128 KiB */

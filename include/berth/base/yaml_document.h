@@ -10,7 +10,9 @@
 
 struct reader {
     struct arena *arena;
-    yaml_document_t document;
+    yaml_document_t *document;
+    bool keeps_case; /* keys that differ only in case are different keys */
+    bool is_whole;   /* the text must have nothing after its first document */
 };
 
 /* One key of a mapping. A table of keys ends with a row that has no name. */
@@ -25,7 +27,10 @@ struct key {
 int document_read(struct arena *arena, const char *yaml, const struct key *keys, void *record,
                   struct error *err);
 
-/* The rest of this file is for keys that have a `read` function of their own. */
+parse_fn parse_yes_or_no; /* into a bool */
+
+/* The rest of this file is for keys that have a `read` function of their own, and for documents
+ * that have no table of keys. */
 
 struct pair {
     const char *name;
@@ -39,6 +44,9 @@ struct pairs {
 struct items {
     LIST_OF(const yaml_node_t *);
 };
+
+/* Parses YAML, and lists the keys at its top. Its nodes last as long as the reader's arena. */
+int document_load(struct reader *reader, const char *yaml, struct pairs *pairs, struct error *err);
 
 /* Puts the node's line before the error, and returns -1. */
 int at_line(const yaml_node_t *node, struct error *err);

@@ -90,9 +90,9 @@ bool batch_opens_shells(const char *scheduler);
  * login shell if SCRIPT is NULL. batch_opens_shells() must be true of the scheduler. */
 const char *batch_shell_command(struct arena *arena, const struct batch *batch, const char *script);
 
-/* The shell command that opens a shell beside a running job, or NULL for an unknown scheduler. ID,
- * NODE and WORK must already be quoted for a shell. */
+/* The shell command that opens a shell beside a running job, or NULL for an unknown scheduler.
+ * SHELL is the one argument of its bash. ID, NODE, WORK and SHELL must already be quoted. */
 const char *batch_attach_command(struct arena *arena, const char *scheduler, const char *id,
-                                 const char *node, const char *work);
+                                 const char *node, const char *work, const char *shell);
 
 #endif

@@ -20,12 +20,30 @@ struct flag {
     const struct flag *included;
 };
 
+struct flags {
+    LIST_OF(struct flag);
+};
+
+/* The rows of a TABLE of flags, with those of the tables that it includes. */
+struct flags flags_of(struct arena *arena, const struct flag *table);
+
+/* A flag as the command line has it. */
+struct given_flag {
+    const char *name;  /* never the alias */
+    const char *value; /* NULL for a switch */
+};
+
+struct given_flags {
+    LIST_OF(struct given_flag);
+};
+
 struct invocation {
     struct arena *arena;
     void *settings;    /* what the flags filled in */
     struct texts args; /* the other words */
     bool after_dashes; /* all of the args stood after "--" */
     bool json;
+    struct given_flags flags;
 };
 
 struct command {
