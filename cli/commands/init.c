@@ -10,9 +10,8 @@
 #include "berth/base/utf8.h"
 #include "berth/os/file.h"
 #include "commands/commands.h"
-#include "files/scan.h"
+#include "files/project_folder.h"
 #include "output/terminal.h"
-#include "submit/project.h"
 
 #define INDENT 11
 #define PLAIN_CHARACTERS LETTERS DIGITS "._-+"

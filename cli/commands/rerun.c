@@ -124,10 +124,11 @@ static int take_current_files(struct session *session, const struct job_settings
     }
     if (draft_scan(session, settings, draft, err) < 0)
         return -1;
-    if (had_tree && spec->git.commit && !text_equal(start, spec->start))
-        return fail(err, ERROR_REFUSED,
-                    "that job was sent from %s of its work tree; change into that folder",
-                    text_or(start, "the top"));
+    if (had_tree && (spec->git.commit || start) && !text_equal(start, spec->start))
+        return fail(
+            err, ERROR_REFUSED,
+            "that job was sent from %s of its work tree or project; change into that folder",
+            text_or(start, "the top"));
     if (!text_equal(start, spec->start) && script)
         spec->script_path = path_join(session->arena, text_or(spec->start, ""), script);
     spec->files = spec->snapshot = NULL;

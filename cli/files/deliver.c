@@ -16,6 +16,7 @@
 #include "berth/os/file.h"
 #include "files/download.h"
 #include "files/git.h"
+#include "files/project_folder.h"
 #include "files/saved_state.h"
 
 struct delivery_context {
@@ -38,8 +39,8 @@ struct local_path {
 };
 
 /* A job can write outside the subfolder that it started in. Such files go back to their own paths
- * only if the destination is the same subfolder of a git work tree. If so, this sets `top` to the
- * top of that work tree. */
+ * only if the destination is the same subfolder of a git work tree or a project. If so, this sets
+ * `top` to the top of that. */
 static void find_top(struct delivery_context *self)
 {
     struct texts parts = text_words(self->arena, text_or(self->fetch->result.start, ""), "/");
@@ -51,7 +52,10 @@ static void find_top(struct delivery_context *self)
             return;
         buf_printf(&up, "../");
     }
-    self->top = text_equal(git_top(self->arena, self->folder), top) ? top : NULL;
+    struct texts tops = TEXTS(git_top(self->arena, self->folder),
+                              project_folder_of(self->arena, self->folder).path);
+
+    self->top = texts_have(tops, top) ? top : NULL;
     self->up = buf_text(&up);
 }
 

@@ -18,6 +18,7 @@
 #include "client/session.h"
 #include "files/deliver.h"
 #include "files/git.h"
+#include "files/project_folder.h"
 
 #define BIGGEST_SHOWN 5
 #define FINE_TICK_MS 100
@@ -142,7 +143,7 @@ static enum choice choose(const struct walker *walker, const char *path, const c
     if (text_equal(relative, walker->scan->start))
         return TAKE;
     if (is_folder && walker->scan->start && path_below(relative, walker->scan->start))
-        return TAKE_NAMED;
+        return is_ignored ? TAKE_NAMED : TAKE;
     if (!is_berthignored && (!is_ignored || (own && own->negated)))
         return TAKE;
     if (is_tracked && !is_berthignored)
@@ -249,13 +250,6 @@ const char *biggest_entries(struct arena *arena, const char *start, struct manif
     return buf_text(&lines);
 }
 
-bool is_home_or_root(struct arena *arena, const char *folder)
-{
-    const char *home = path_real(arena, getenv("HOME"));
-
-    return text_equal(folder, "/") || text_equal(folder, home);
-}
-
 static int choose_root(struct walker *walker, bool alone, struct error *err)
 {
     struct arena *arena = walker->arena;
@@ -275,7 +269,9 @@ static int choose_root(struct walker *walker, bool alone, struct error *err)
 
     scan->is_work_tree =
         has_git > 0 && !is_home_or_root(arena, top) && (!alone || text_equal(top, here));
-    scan->root = scan->is_work_tree ? top : here;
+    scan->root = scan->is_work_tree ? top
+                 : alone            ? here
+                                    : text_or(project_folder_of(arena, here).path, here);
     scan->start = text_after(here, path_join(arena, scan->root, ""));
     return MIN(has_git, 0);
 }
@@ -293,7 +289,7 @@ int scan_current_folder(struct arena *arena, bool alone, struct scan *scan, stru
     if (choose_root(&walker, alone, err) < 0)
         return -1;
     if (read_rules_above(&walker, scan->root, err) < 0
-        || walk(&walker, "", scan->start ? TAKE_NAMED : TAKE, err) < 0)
+        || walk(&walker, "", scan->start && scan->is_work_tree ? TAKE_NAMED : TAKE, err) < 0)
         return fail(err, err->kind, "%s (.berthignore can leave it out of the job's files)",
                     err->text);
     manifest_sort(&scan->files);

@@ -18,12 +18,9 @@ struct scan {
 
 /* Lists the current folder, without .git, Berth's own folders and what is ignored. A file that git
  * tracks is left out only by .berthignore. In a git work tree, the tracked files outside the
- * current folder are listed too, unless ALONE is set. Refuses the home folder, and a folder that is
- * over the limits. */
+ * current folder are listed too, and outside git the rest of the project, unless ALONE is set.
+ * Refuses the home folder, and a folder that is over the limits. */
 int scan_current_folder(struct arena *arena, bool alone, struct scan *scan, struct error *err);
-
-/* Whether FOLDER, a path without links, is the home folder or "/". No job gets a copy of those. */
-bool is_home_or_root(struct arena *arena, const char *folder);
 
 /* For an error message: lines that name the top-level entries with the most bytes or files. */
 const char *biggest_entries(struct arena *arena, const char *start, struct manifest files);

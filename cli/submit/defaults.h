@@ -10,8 +10,8 @@
 int defaults_apply(struct arena *arena, const struct job_source *source,
                    struct job_settings *settings, struct project *taken, struct error *err);
 
-/* Drops the project's patterns of `fetch` that lie outside the draft's files, as they do for a
- * subfolder that is sent alone. The draft must have been scanned. */
+/* Drops the project's patterns of `fetch` that lie outside the draft's files, as they can
+ * with --here. The draft must have been scanned. */
 void defaults_fit_fetch(struct arena *arena, struct draft *draft);
 
 /* The project's options as they would be typed: "--gpus 2". A variable's value is left out, since

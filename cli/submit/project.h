@@ -5,9 +5,7 @@
 #define CLI_SUBMIT_PROJECT_H
 
 #include "berth/cmdline/command.h"
-
-#define PROJECT_FILE "berth.yaml"
-#define PROJECT_FILES TEXTS(PROJECT_FILE, "berth.yml")
+#include "files/project_folder.h"
 
 struct project_option {
     const char *key; /* the flag's name, without its dashes */

@@ -8,6 +8,7 @@
 
 #include "berth/base/limits.h"
 #include "berth/base/yaml_document.h"
+#include "script/pasted.h"
 
 #define TAB_WIDTH 8
 
@@ -148,9 +149,11 @@ static int read_item(struct project_reader *self, const yaml_node_t *item, bool 
     return 0;
 }
 
-static const char *way_up(struct arena *arena, size_t folders)
+const char *path_above(struct arena *arena, size_t folders, const char *path)
 {
-    return folders > 0 ? text_format(arena, "../%s", way_up(arena, folders - 1)) : "";
+    while (folders-- > 0)
+        path = text_format(arena, "../%s", path);
+    return path;
 }
 
 /* A pattern of `fetch` counts from the project's folder, and one of --fetch from the current
@@ -171,8 +174,10 @@ static const char *pattern_from_here(struct arena *arena, struct texts below, co
     }
     bool is_inside = shared == below.count || !*rest || text_after(rest, "**");
 
-    return text_format(arena, "%s%s%s", sign, is_inside ? "/" : way_up(arena, below.count - shared),
-                       *rest ? rest : "*");
+    rest = *rest ? rest : "*";
+    return is_inside
+               ? text_format(arena, "%s/%s", sign, rest)
+               : text_format(arena, "%s%s", sign, path_above(arena, below.count - shared, rest));
 }
 
 static const char *value_from_here(const struct project_reader *self, const char *key,
@@ -181,10 +186,8 @@ static const char *value_from_here(const struct project_reader *self, const char
     bool is_path =
         text_equal(key, "without") || (text_equal(key, "env") && env_names_a_file(value));
 
-    if (strchr("/~", *value) && is_path)
-        return value;
     if (is_path)
-        return text_format(self->arena, "%s%s", way_up(self->arena, self->below.count), value);
+        return strchr("/~", *value) ? value : path_above(self->arena, self->below.count, value);
     return text_equal(key, "fetch") ? pattern_from_here(self->arena, self->below, value) : value;
 }
 
@@ -195,9 +198,8 @@ static int check_as_a_job(const struct project_reader *self, struct error *err)
 
     spec.name = text_or(spec.name, "job");
     spec.argv = TEXTS("true");
-    spec.start = self->below.count > 0 ? "x" : NULL;
-    for (size_t i = 1; i < self->below.count; i++)
-        spec.start = text_format(self->arena, "%s/x", spec.start);
+    spec.start = self->below.count > 0 ? texts_join(self->arena, self->below, "/") : NULL;
+    spec.needs.env = NULL; /* a file is checked once the job's files are known */
     spec.tasks.array = text_or(spec.tasks.array, "1");
     if (spec.resources.gpus == NONE)
         spec.resources.gpus = MAX(1, spec.resources.nodes);
@@ -251,14 +253,15 @@ static const char *key_of(struct arena *arena, const char *name)
     return texts_join(arena, text_words(arena, text_lower(arena, name), "-_"), "-");
 }
 
-/* Mends two slips that YAML forbids though their meaning is plain: a line that is indented with
- * tabs, and a key with no space after its colon. */
+/* Mends the slips that YAML forbids or misreads though their meaning is plain: the blanks and
+ * quotes of a web page, a line that is indented with tabs, and a key with no space after its colon.
+ */
 static const char *mended(struct arena *arena, const char *yaml)
 {
     struct texts lines = text_split(arena, yaml, '\n');
 
     FOR_EACH (line, lines) {
-        const char *rest = *line;
+        const char *rest = as_typed(arena, *line, true);
         size_t key = strspn(rest, LETTERS "-_");
         int indent = 0;
 

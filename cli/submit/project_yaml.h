@@ -19,6 +19,9 @@ struct project_option *project_option(struct project_options options, const char
 int project_option_set(struct arena *arena, const struct project_option *option,
                        struct job_settings *settings, struct error *err);
 
+/* PATH, which counts from so many FOLDERS above the current one, as a path from the current one. */
+const char *path_above(struct arena *arena, size_t folders, const char *path);
+
 /* Whether this VALUE of --env is a path, and not a name from an agent's profile. */
 bool env_names_a_file(const char *value);
 

@@ -141,20 +141,22 @@ static int syntax_error(struct arena *arena, const yaml_parser_t *parser, const 
                         struct error *err)
 {
     struct texts lines = text_split(arena, yaml, '\n');
-    size_t number = parser->problem_mark.line;
+    bool lacks_colon = text_equal(parser->context, "while scanning a simple key");
+    size_t number = lacks_colon ? parser->context_mark.line : parser->problem_mark.line;
 
     if (parser->error == YAML_READER_ERROR) /* libyaml then gives a byte offset, not a line */
         number = text_split(arena, utf8_cut(arena, yaml, parser->problem_offset), '\n').count - 1;
     const char *line = number < lines.count ? lines.items[number] : "";
-    bool has_tab = strspn(line, " \t") > strspn(line, " ");
-    bool has_star =
-        strchr(line, '*')
-        && (strstr(parser->problem, "alias") || strstr(text_or(parser->context, ""), "alias"));
+    const char *problem = parser->problem;
 
-    return fail(err, ERROR_INVALID, "line %zu: %s", number + 1,
-                has_tab    ? "it is indented with a tab, and YAML needs spaces"
-                : has_star ? "a value that starts with * needs quotes"
-                           : parser->problem);
+    if (strspn(line, " \t") > strspn(line, " "))
+        problem = "it is indented with a tab, and YAML needs spaces";
+    else if (strstr(problem, "alias") || strstr(text_or(parser->context, ""), "alias"))
+        problem = "a value that starts with * needs quotes";
+    else if (text_after(problem, "mapping values are not allowed"))
+        problem = "a key cannot be here; indent it like the others, or put quotes around a value "
+                  "that has a colon";
+    return fail(err, ERROR_INVALID, "line %zu: %s", number + 1, problem);
 }
 
 /* libyaml takes quadratic time over brackets within brackets. */

@@ -34,7 +34,7 @@ def test_the_header_wins_over_the_file_and_options_over_both(lab, ada, yen):
           "\ufeffenv: torch\r\ndata: digits\r\nproject: vision\r\ngpus: 2\r\ngpu: a30\r\ncpus: 6\r\n"
           "mem: 900M\r\ntime: 0:20:00\r\nset:\r\n\tA: file\r\n\tB: file\r\n\tC: $(file)\r\n")
     body = ('scontrol show job $SLURM_JOB_ID | grep -o "TimeLimit=[^ ]*"\n'
-            'echo "$(train) $(cat $BERTH_DATA_DIGITS/labels) $CUDA_VISIBLE_DEVICES $A $B $C"\n'
+            'echo "$(train) $(cat $BERTH_DATA_DIGITS/labels) $SLURM_GPUS_ON_NODE $A $B $C"\n'
             'echo "$SLURM_CPUS_ON_NODE $SLURM_MEM_PER_NODE/$SLURM_MEM_PER_CPU"\n')
     write(ada.project / "plain.sh", f"#!/bin/sh\n{body}")
     write(ada.project / "own.sh", "#!/bin/sh\n#SBATCH --gpus-per-node=1 --mem-per-cpu=100M -t 10\n"
@@ -42,9 +42,9 @@ def test_the_header_wins_over_the_file_and_options_over_both(lab, ada, yen):
     assert "From berth.yaml it takes --env torch --data digits --project vision --gpu a30 " \
            "--cpus 6 --set C=...\n" in ada.berth("submit", "--dry-run", "own.sh").stdout
     assert ada.berth("run", "plain.sh").stdout == \
-        "TimeLimit=00:20:00\ntrained 0123 0,1 file file $(file)\n6 900/\n"
+        "TimeLimit=00:20:00\ntrained 0123 2 file file $(file)\n6 900/\n"
     assert ada.berth("run", "--time", "5m", "--set", "A=typed", "own.sh").stdout == \
-        "TimeLimit=00:05:00\ntrained 0123 0 typed header $(file)\n6 /100\n"
+        "TimeLimit=00:05:00\ntrained 0123 1 typed header $(file)\n6 /100\n"
     job = ada.berth("sbatch", "--parsable", "--hold", "--gres=gpu:0", "plain.sh").stdout.strip()
     assert (ada.show(job)["gpus"], ada.show(job)["project"]) == (0, "vision")
     ada.berth("cancel", job)
@@ -59,14 +59,18 @@ def test_a_subfolder_has_the_projects_defaults_and_need_not_write_what_they_fetc
     write(ada.project / "berth.yaml", "fetch: [out/big, exp/big, never/]\ntag: a\n")
     folder = write(ada.project / "exp/code", "").parent
     assert defaults(ada, cwd=folder)[0] == {
-        "file": "../berth.yaml", "options": ["--fetch /big", "--fetch never/", "--tag a"]}
+        "file": "../berth.yaml",
+        "options": ["--fetch ../out/big", "--fetch /big", "--fetch never/", "--tag a"]}
+    assert "--fetch ../out/big" not in defaults(ada, "--here", cwd=folder)[0]["options"]
     assert defaults(ada, "--no-default", "fetch", cwd=folder)[0]["options"] == ["--tag a"]
     assert defaults(ada, "--no-default", "all", cwd=folder)[0] is None
     assert "did you mean tag?" in ada.refused("run", "--no-default", "tags", "--", "true", status=2)
 
-    run(["git", "init", "-q", ada.project])
-    ada.berth("run", "--", "sh", "-c", "mkdir ../out; truncate -s 11M big ../out/big other",
-              cwd=folder)
+    write(ada.project / "lib/above", "")
+    write(ada.project / "lib/huge", "")
+    write(ada.project / ".berthignore", "huge\n")
+    assert ada.berth("run", "--", "sh", "-c", "ls ../lib; mkdir ../out; "
+                     "truncate -s 11M big ../out/big other", cwd=folder).stdout == "above\n"
     assert ada.berth("get", 1, cwd=folder).stdout.split() == ["../out/big", "big"]
     ada.berth("rerun", 1, "--fetch", "never/")
     assert "never/" in ada.berth("get", 2, "again", status=1).stderr
@@ -83,6 +87,9 @@ def test_a_file_that_another_account_could_have_planted_is_ignored(lab, ada, des
     taken, warning = defaults(ada, cwd=folder)
     assert taken is None and "any account can change it" in warning
     planted.chmod(0o644)
+    planted.parent.chmod(0o1777)
+    assert defaults(ada, cwd=folder)[0] is None
+    planted.parent.chmod(0o755)
     if os.geteuid() == 0:  # who can give a file away
         shutil.chown(planted, "nobody")
     else:
