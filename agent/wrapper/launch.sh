@@ -42,6 +42,7 @@ run_in_login_shell() {
 
     [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL
     [[ ${SHELL##*/} =~ ^(t?csh|fish)$ && -x $SHELL ]] && foreign=$SHELL
+    # A plain shell sets the job up itself; see shell.sh.
     # shellcheck disable=SC2016
     write_shell_file "$set_up" "$folder" "$number" "${start-}" "${enter-}" '' '' "${variables[@]}" -- &&
         is_plain_shell && launch=$log_in$'\n''exec bash --rcfile "$1/shell" -i'

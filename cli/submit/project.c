@@ -16,14 +16,17 @@ static int check_env_stays(struct arena *arena, const char *folder, const struct
                            struct error *err)
 {
     const struct project_option *env = project_option(project->options, "env");
-    const char *value = env ? env->values.items[0] : "";
-    const char *real = env_names_a_file(value) ? path_real(arena, value) : NULL;
+    const char *path;
 
-    if (!real)
+    if (!env || !env_names_a_file(env->values.items[0]))
         return 0;
+    if (path_absolute(arena, env->values.items[0], &path, err) < 0)
+        return -1;
+
+    const char *real = path_real(arena, path);
     const char *top = git_top(arena, folder);
 
-    if (path_below(top && !is_home_or_root(arena, top) ? top : folder, real))
+    if (!real || path_below(top && !is_home_or_root(arena, top) ? top : folder, real))
         return 0;
     return fail(err, ERROR_INVALID, "line %zu: env: %s lies outside the project; copy it in",
                 env->line, real);

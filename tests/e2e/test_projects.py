@@ -7,6 +7,7 @@ import signal
 import yaml
 
 from lab import Member, run, until, write
+from puppet import Puppet
 from terminal import Terminal
 
 # What a login on a cluster often does: it sets the PATH anew, activates something, and goes home.
@@ -31,8 +32,9 @@ def defaults(member, *words, **options):
 def test_the_header_wins_over_the_file_and_options_over_both(lab, ada, yen):
     with_software(lab, lab.joined_agent(yen))
     write(ada.project / "berth.yaml",
-          "\ufeffenv: torch\r\ndata: digits\r\nproject: vision\r\ngpus: 2\r\ngpu: a30\r\ncpus: 6\r\n"
-          "mem: 900M\r\ntime: 0:20:00\r\nset:\r\n\tA: file\r\n\tB: file\r\n\tC: $(file)\r\n")
+          "\ufeffenv: torch\r\ndata: digits\r\nproject: vision\r\ngpus: 2\r\ngpu: a30\r\n"
+          "cpus: 6\r\nmem: 900M\r\ntime: 0:20:00\r\n"
+          "set:\r\n\tA: file\r\n\tB: file\r\n\tC: $(file)\r\n")
     body = ('scontrol show job $SLURM_JOB_ID | grep -o "TimeLimit=[^ ]*"\n'
             'echo "$(train) $(cat $BERTH_DATA_DIGITS/labels) $SLURM_GPUS_ON_NODE $A $B $C"\n'
             'echo "$SLURM_CPUS_ON_NODE $SLURM_MEM_PER_NODE/$SLURM_MEM_PER_CPU"\n')
@@ -130,14 +132,11 @@ PROBE = 'false; echo "<$(train) $(cat $BERTH_DATA_DIGITS/labels) $CONDA_PREFIX $
 
 
 def test_a_shell_opens_in_the_project_and_what_it_writes_comes_back(lab, ada, yen):
-    agent = with_software(lab, lab.joined_agent(yen))
+    with_software(lab, lab.joined_agent(yen))
     write(ada.home / ".bashrc", BASHRC + "alias mine='echo my alias'\n")
     write(ada.project / "berth.yaml", "env: torch\ndata: digits\nset: A=b c\narray: 1-9\n")
     write(ada.project / "code", "old\n")
-    agent.go_offline()
-    shell = Terminal(ada, "shell").expect("is waiting")
-    agent.start()
-    shell.expect("opening a shell")
+    shell = Terminal(ada, "shell").expect("opening a shell")
     ada.reaches(1, "running")
     shell.type(PROBE).expect("<trained 0123 torch b c old>").type("mine\n").expect("my alias")
     assert "`berth get 1`" in shell.type("echo new | tee code >notes; exit\n").end()
@@ -152,6 +151,18 @@ def test_a_shell_opens_in_the_project_and_what_it_writes_comes_back(lab, ada, ye
     shell.end(None)
     ada.berth("get", 2)
     assert (ada.project / "draft").read_text() == "kept\n"
+
+
+def test_a_shell_waits_while_it_is_staged_and_says_for_what(lab, ada):
+    agent = Puppet(lab, "far")
+    agent.survey(8, None)
+    shell = Terminal(ada, "shell", "--gpus", 1)
+    attempt = until(agent.orders)[0]["attempt_id"]
+    for reason in "solving its environment", "installing its environment":
+        agent.report({"attempt_id": attempt, "reason": reason})
+        shell.expect(f"job 1 is waiting: {reason}")
+    assert "opening a shell" not in shell.interrupt()
+    assert ada.show(1)["cancelled"]
 
 
 def test_attach_has_the_environment_and_data_of_its_own_task(lab, ada, yen):

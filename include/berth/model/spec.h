@@ -108,16 +108,17 @@ struct spec {
     const char *start;       /* the subfolder that the job starts in; NULL for the top */
     struct needs needs;
     struct script_options script_options;
-    struct texts options;  /* CLUSTER:TEXT, for that cluster's scheduler */
-    const char *chdir;     /* a folder on the cluster, in place of a snapshot */
-    struct texts fetch;    /* patterns of files to bring back, as in .gitignore */
-    bool fetch_is_default; /* they are the project's, so this job need not write such files */
-    struct texts secrets;  /* only names: the values are sent apart, and later erased */
+    struct texts options; /* CLUSTER:TEXT, for that cluster's scheduler */
+    const char *chdir;    /* a folder on the cluster, in place of a snapshot */
+    struct texts fetch;   /* patterns of files to bring back, as in .gitignore */
+    struct texts secrets; /* only names: the values are sent apart, and later erased */
     struct tasks tasks;
     struct policy policy;
     struct revision git;
     bool private;                        /* only its owner sees its script, log and files */
     struct credential_files credentials; /* the credential files that the snapshot leaves out */
+
+    bool fetch_is_default; /* `fetch` is from berth.yaml, so the job need not write such files */
 
     /* The server sets these in the copy of a spec that it gives to a member other than the owner.
      * Either one means that the copy cannot be submitted unchanged. See shared_spec.h. */
