@@ -23,6 +23,7 @@ int main(int argc, char **argv)
         &env_rm_command,
         &kaldi_command,
         &inspect_command,
+        &init_command,
         &ls_command,
         &show_command,
         &why_command,

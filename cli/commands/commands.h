@@ -12,7 +12,7 @@ extern const struct command submit_command, sbatch_command, qsub_command, hold_c
     agent_ls_command, agent_revoke_command;
 extern const struct command doctor_command;
 extern const struct command env_ls_command, env_build_command, env_log_command, env_rm_command;
-extern const struct command kaldi_command, key_command;
+extern const struct command kaldi_command, key_command, init_command;
 extern const struct command budget_command, accept_command, usage_command;
 extern const struct command web_command, du_command, clean_command;
 extern const struct command recovery_command, recovery_release_command, recovery_give_up_command;

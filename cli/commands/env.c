@@ -131,10 +131,11 @@ static int build(struct invocation *call, struct error *err)
 
     if (command_arg(call, 0, parse_environment, &settings->spec.needs.env, err) < 0)
         return -1;
-    if (!environment_is_a_file(&settings->spec))
+    if (!env_names_a_file(settings->spec.needs.env))
         return fail(err, ERROR_USAGE,
                     "give environment.yml, uv.lock, requirements.txt or an Apptainer image");
     settings->spec.name = "env build";
+    settings->spec.needs.prepare = true;
     if (draft_source(call->arena, settings, &source, &session, &draft, err) < 0)
         return -1;
     struct texts clusters = draft.spec.clusters;

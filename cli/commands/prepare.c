@@ -3,10 +3,11 @@
 
 static int prepare(struct invocation *call, struct error *err)
 {
-    const struct job_settings *settings = call->settings;
+    struct job_settings *settings = call->settings;
     struct session session;
     struct draft draft;
 
+    settings->spec.needs.prepare = true;
     if (draft_job(call, &session, &draft, err) < 0)
         return -1;
     return prepare_everywhere(&session, &draft, settings->dry_run, err);

@@ -21,7 +21,7 @@ struct adder {
 
 int parse_environment(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    if (environment_kind_of(text) != ENVIRONMENT_NAMED)
+    if (env_names_a_file(text))
         return parse_text(arena, text, out, err);
     if (strstr(text, "://"))
         return fail(err, ERROR_INVALID,
@@ -33,11 +33,6 @@ int parse_environment(struct arena *arena, const char *text, void *out, struct e
             "image (.sif), and knows those by their endings; export '%.200s' as one of them",
             text);
     return parse_name(arena, text, out, err);
-}
-
-bool environment_is_a_file(const struct spec *spec)
-{
-    return environment_kind_of(spec->needs.env) != ENVIRONMENT_NAMED;
 }
 
 /* The path that the absolute PATH has below FOLDER: "" for FOLDER itself, and NULL outside it. */
@@ -90,20 +85,23 @@ static int check_projects(const struct adder *self, struct error *err)
     return 0;
 }
 
-/* The entry of one source. A link, or a file that is apart, is read from where it really is. */
+/* The entry of one source. A link, or a file that is apart, is read from where it really is.
+ * Only the file that the user named may be a link to the outside: a cloned repository must not be
+ * able to send a file from elsewhere on this machine. */
 static int entry_of(const struct adder *self, const char *source, struct file_entry *file,
                     struct error *err)
 {
     struct arena *arena = self->arena;
-    const char *path = path_below(self->is_apart ? self->folder : self->scan->root, source),
-               *real = path_real(arena, source);
+    const char *top = self->is_apart ? self->folder : self->scan->root;
+    const char *path = path_below(top, source), *real = path_real(arena, source);
+    bool is_typed = source == self->sources.files.items[0];
     struct stat status;
 
-    if (!path)
-        return fail(err, ERROR_REFUSED,
-                    "it names %s, which is outside the folder that is sent with the job", source);
     if (!real || stat(real, &status) < 0)
         return fail_errno(err, "cannot read %s", source);
+    if (!path || (!is_typed && !path_below(top, real)))
+        return fail(err, ERROR_REFUSED,
+                    "it names %s, which is outside the folder that is sent with the job", real);
     *file = file_entry_of(self->is_apart ? text_format(arena, ENVIRONMENT_FOLDER "%s", path) : path,
                           &status);
     file->stamp = file->size > PIECE_SIZE ? file->stamp : 0; /* a small file is always read */
@@ -253,7 +251,7 @@ int environment_add(struct arena *arena, struct draft *draft, struct error *err)
 {
     struct spec *spec = &draft->spec;
 
-    if (!environment_is_a_file(spec))
+    if (!env_names_a_file(spec->needs.env))
         return 0;
     if (spec->chdir) {
         spec->files = NULL;
@@ -264,7 +262,7 @@ int environment_add(struct arena *arena, struct draft *draft, struct error *err)
 
 int environment_check_kept(const struct spec *spec, struct error *err)
 {
-    if (environment_is_a_file(spec) && !spec->needs.environment.path)
+    if (env_names_a_file(spec->needs.env) && !spec->needs.environment.path)
         return fail(err, ERROR_USAGE,
                     "--env with a file changes the job's files; use `berth rerun --current`");
     return 0;

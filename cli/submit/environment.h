@@ -8,9 +8,6 @@
 /* The value of --env, into a const char *: a name, or a file of a known kind. */
 parse_fn parse_environment;
 
-/* Whether the spec's --env means a file. */
-bool environment_is_a_file(const struct spec *spec);
-
 /* If the spec's --env is a file, adds what the environment is made from to the draft's files, even
  * what an ignore rule leaves out, and sets the spec's `environment`. A job that runs in place gets
  * only those files. */

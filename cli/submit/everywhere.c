@@ -45,7 +45,6 @@ int prepare_everywhere(struct session *session, struct draft *draft, bool is_dry
         return -1;
     struct texts clusters = draft->spec.clusters;
 
-    draft->spec.needs.prepare = true;
     FOR_EACH (cluster, clusters) {
         struct receipt receipt = { 0 };
 

@@ -4,9 +4,9 @@
 
 #include "submit/draft.h"
 
-/* Submits the draft to each of its clusters, or to each that serves the user, and prints the jobs'
- * logs. A cluster that refuses its job does not stop the others. Returns 0 if all succeeded, and
- * else 1. */
+/* Submits the draft, which must have needs.prepare set, to each of its clusters, or to each that
+ * serves the user, and prints the jobs' logs. A cluster that refuses its job does not stop the
+ * others. Returns 0 if all succeeded, and else 1. */
 int prepare_everywhere(struct session *session, struct draft *draft, bool is_dry_run,
                        struct error *err);
 

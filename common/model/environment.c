@@ -30,11 +30,16 @@ enum environment_kind environment_kind_of(const char *path)
     return text_equal(ending, ".txt") ? ENVIRONMENT_PIP : ENVIRONMENT_NAMED;
 }
 
+bool env_names_a_file(const char *env)
+{
+    return environment_kind_of(env) != ENVIRONMENT_NAMED;
+}
+
 int environment_file_check(const struct environment_file *file, struct error *err)
 {
     if (!file->path && !file->digest && !file->bytes)
         return 0;
-    if (environment_kind_of(file->path) == ENVIRONMENT_NAMED || !path_stays_inside(file->path)
+    if (!env_names_a_file(file->path) || !path_stays_inside(file->path)
         || !utf8_is_plain(file->path) || strlen(file->path) > LIMIT_LINE)
         return fail(err, ERROR_INVALID,
                     "an environment's file must be among the job's files, with a plain path of up "

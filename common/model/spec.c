@@ -62,7 +62,8 @@ const struct schema spec_schema = STRICT_SCHEMA(
     RECORD_FIELD(script_options, script_options_schema, .key = "manner"), FIELD(options),
     FIELD(chdir), FIELD(fetch), FIELD(secrets), RECORD_FIELD(tasks, tasks_schema),
     RECORD_FIELD(policy, policy_schema), RECORD_FIELD(git, revision_schema), FIELD(private),
-    RECORD_FIELD(credentials, credential_files_schema), FIELD(masked), FIELD(borrowed_folder));
+    RECORD_FIELD(credentials, credential_files_schema), FIELD(masked), FIELD(borrowed_folder),
+    FIELD(fetch_is_default));
 #undef RECORD
 
 /* Whether TEXT is a commit's whole hash, by SHA-1 or SHA-256. */
@@ -201,9 +202,10 @@ static int check_needs(const struct needs *needs, struct error *err)
     if ((needs->offer && check_name("an offer", needs->offer, err) < 0)
         || (needs->account && check_name("an account", needs->account, err) < 0)
         || environment_file_check(&needs->environment, err) < 0
-        || (needs->environment.path && check_line("env", text_or(needs->env, ""), err) < 0)
-        || (!needs->environment.path && needs->env
-            && check_name("an environment", needs->env, err) < 0)
+        || ((needs->env || needs->environment.path)
+            && (env_names_a_file(needs->env) ? check_line : check_name)(
+                   "an environment", text_or(needs->env, ""), err)
+                   < 0)
         || check_line("a queue", site->queue, err) < 0 || check_line("a QoS", site->qos, err) < 0
         || check_line("an account", site->account, err) < 0
         || check_line("group_list", site->group_list, err) < 0

@@ -350,6 +350,12 @@ def test_colleagues_see_the_versions_of_a_job_but_not_a_private_ones_nor_the_bui
     assert "no environment" in bob.refused("env", "rm", "environment.yml")
 
 
+def test_a_link_in_the_project_cannot_send_a_file_from_outside_it(ada):
+    write(ada.project / "requirements.txt", "-r more.txt\n")
+    (ada.project / "more.txt").symlink_to(write(ada.home / "diary", "private\n"))
+    assert "diary, which is outside" in ada.refused("submit", "--env", "requirements.txt", "--", "true")
+
+
 @pytest.mark.parametrize("value, files, words", [
     ("enviroment.yml", {}, "cannot read"),
     ("poetry.lock", {"poetry.lock": ""}, "export 'poetry.lock' as one of them"),

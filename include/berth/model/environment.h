@@ -36,6 +36,9 @@ extern const struct schema environment_file_schema;
 /* The kind that the end of a file's name shows. PATH may be NULL. */
 enum environment_kind environment_kind_of(const char *path);
 
+/* Whether ENV, the value of --env or NULL, is a file and not a name. */
+bool env_names_a_file(const char *env);
+
 int environment_file_check(const struct environment_file *file, struct error *err);
 
 /* The CUDA version to declare to the solver for a job on OFFER, which is one of an agent's OFFERS.

@@ -122,6 +122,8 @@ struct spec {
     bool private;                        /* only its owner sees its script, log and files */
     struct credential_files credentials; /* the credential files that the snapshot leaves out */
 
+    bool fetch_is_default; /* `fetch` is from berth.yaml, so the job need not write such files */
+
     /* The server sets these in the copy of a spec that it gives to a member other than the owner.
      * Either one means that the copy cannot be submitted unchanged. See shared_spec.h. */
     bool masked;          /* a credential that the job needs has been masked */
