@@ -842,6 +842,26 @@ paths:
           description: OK
           content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Space'}}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/environments:
+    get:
+      summary: Your built environments on every cluster, the last used first
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Build'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/environments/remove:
+    post:
+      summary: Remove the builds of one of your environments; the answer lists them
+      x-role: member
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/EnvironmentRemoval'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Build'}}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/credits:
     get:
       summary: Every allocation's balance
@@ -1141,6 +1161,28 @@ paths:
         - {name: run, in: query, schema: {type: integer}}
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/GpuRecord'}}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{attempt}/versions:
+    post:
+      summary: Show the packages of a build, and get those that the attempt's job should have
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/attempt'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Versions'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Versions'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/environments:
+    put:
+      summary: Replace the list of this agent's builds
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/BuildReport'}}}
       responses:
         '204': {description: Done}
         default: {$ref: '#/components/responses/Error'}
@@ -1664,13 +1706,61 @@ components:
       properties:
         offer: {type: string}
         account: {type: string}
-        env: {type: string}
+        env: {type: string, description: A name in a profile or a file as typed}
+        environment: {$ref: '#/components/schemas/EnvironmentFile'}
         data: {type: array, items: {type: string}}
         site: {$ref: '#/components/schemas/SiteLines'}
         prepare: {type: boolean}
         lines: {$ref: '#/components/schemas/HeaderLines'}
         longest: {type: boolean, description: Without time_s it gets all that is allowed}
         preemptible: {type: boolean, description: It may run where the site can end it}
+    EnvironmentFile:
+      description: An environment that agents build from one of the job's files.
+      type: object
+      properties:
+        path: {type: string, description: 'Ends in .yml, .yaml, uv.lock, .txt or .sif'}
+        digest: {type: string, description: A SHA-256 that changes with all that the file names}
+        bytes: {type: integer, description: The size of an image}
+    Environment:
+      description: What a job's built environment has. Null for any other job.
+      type: [object, 'null']
+      properties:
+        file: {type: string}
+        digest: {type: string}
+        platform: {type: [string, 'null']}
+        packages: {type: array, items: {type: string}}
+    Build:
+      type: object
+      properties:
+        id: {type: string}
+        cluster: {type: [string, 'null']}
+        user: {type: string}
+        file: {type: string}
+        digest: {type: string}
+        platform: {type: string}
+        cuda: {type: integer, description: 'The major version that was declared, or 0'}
+        state: {enum: [waiting, building, ready, failed, damaged, removing]}
+        started_at: {type: [string, 'null'], format: date-time}
+        used_at: {type: [string, 'null'], format: date-time}
+        build_s: {type: integer}
+        bytes: {type: integer}
+        folder: {type: string}
+        log: {type: [string, 'null'], description: The end of the log of a build that went wrong}
+    BuildReport:
+      type: object
+      properties:
+        builds: {type: array, items: {$ref: '#/components/schemas/Build'}}
+    Versions:
+      type: object
+      properties:
+        platform: {type: string}
+        packages: {type: array, items: {type: string}}
+        is_pinned: {type: boolean, description: These packages stand and are only recorded}
+    EnvironmentRemoval:
+      type: object
+      properties:
+        name: {type: string, description: A file or the start of a digest}
+        clusters: {type: array, items: {type: string}}
     HeaderLines:
       description: The lines of a script's header, and the figures that they state.
       type: object
@@ -1879,6 +1969,7 @@ components:
         detail: {type: [string, 'null'], description: The line that decided the cause}
         advice: {type: [string, 'null'], description: What to try next}
         gpu_use: {$ref: '#/components/schemas/GpuUse'}
+        environment: {$ref: '#/components/schemas/Environment'}
         submitted_at: {type: string, format: date-time}
         started_at: {type: [string, 'null'], format: date-time}
         ended_at: {type: [string, 'null'], format: date-time}
@@ -2210,6 +2301,7 @@ components:
         needs_account: {type: boolean}
         preemptible: {type: boolean}
         gpus_per_node: {type: integer}
+        cuda: {type: [string, 'null']}
         rules: {type: object, description: What the scheduler adds to a request. Its keys may change., additionalProperties: true}
     Qos:
       type: object
@@ -2344,6 +2436,7 @@ components:
         orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
         fetches: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
         supplies: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
+        unwanted_builds: {type: array, items: {type: string}}
         stamp: {type: string, description: Shows the server if its database has gone back in time}
     FetchOrder:
       type: object

@@ -41,16 +41,31 @@ static int write_embedded(struct arena *arena, const char *folder, struct texts 
     return 0;
 }
 
+/* A site's proxy is set by the login files, or else was given to the agent for reaching its
+ * server. */
+static const char *proxy_defaults(struct arena *arena)
+{
+    struct texts proxies = process_variables(
+        arena, TEXTS("https_proxy", "HTTPS_PROXY", "http_proxy", "no_proxy", "NO_PROXY"));
+    struct buf lines = { .arena = arena };
+
+    FOR_EACH (proxy, proxies)
+        buf_printf(&lines, "[[ ${%s-} ]] || export %s\n", text_until(arena, *proxy, "="),
+                   text_quote(arena, *proxy));
+    return buf_text(&lines);
+}
+
 int build_write_scripts(struct arena *arena, const struct agent *agent, const struct build *build,
                         const struct environment_file *file, const char *cuda, struct texts pins,
                         struct error *err)
 {
     const char *bin = path_parent(arena, process_self(arena));
     const char *settings = text_format(
-        arena, "kind=%s\nfile=%s\ncuda=%s\ncache=%s\nown_micromamba=%s\n",
+        arena, "kind=%s\nfile=%s\ncuda=%s\ncache=%s\nown_micromamba=%s\n%s",
         environment_kind_names[environment_kind_of(file->path)], text_quote(arena, file->path),
         text_quote(arena, text_or(cuda, "")), text_quote(arena, builds_path(arena, agent, "cache")),
-        text_quote(arena, path_join(arena, path_parent(arena, bin), "lib/berth/micromamba")));
+        text_quote(arena, path_join(arena, path_parent(arena, bin), "lib/berth/micromamba")),
+        proxy_defaults(arena));
 
     if (write_embedded(
             arena, build->view.folder,

@@ -104,6 +104,7 @@ settle_python_packages() {
             fi
             echo "$name@${pin:-${BASH_REMATCH[2]}}"
         elif [[ $path/ == "$work"/* && -d $path ]]; then
+            rm -rf "$path"/build/lib* # where setuptools has left another copy
             pip install --no-deps --editable "$path" >&2
         fi
     done <"$build/frozen" >>"$software/versions"

@@ -125,7 +125,8 @@ const struct command env_log_command = {
 static int build(struct invocation *call, struct error *err)
 {
     struct job_settings *settings = call->settings;
-    struct job_source source = { NULL, "", TEXTS("true") };
+    struct project project;
+    struct job_source source = { NULL, "", TEXTS("true"), .project = &project };
     struct session session;
     struct draft draft;
 
@@ -136,7 +137,8 @@ static int build(struct invocation *call, struct error *err)
                     "give environment.yml, uv.lock, requirements.txt or an Apptainer image");
     settings->spec.name = "env build";
     settings->spec.needs.prepare = true;
-    if (draft_source(call->arena, settings, &source, &session, &draft, err) < 0)
+    if (project_load(call, TEXTS("env"), &project, err) < 0
+        || draft_source(call->arena, settings, &source, &session, &draft, err) < 0)
         return -1;
     struct texts clusters = draft.spec.clusters;
     int status = prepare_everywhere(&session, &draft, false, err);

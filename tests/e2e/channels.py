@@ -52,7 +52,7 @@ def wheel(name, version, files=None, entry_points=""):
 
 
 class Channels:
-    def __init__(self):
+    def __init__(self, archives=ARCHIVES):
         self.files = {}  # by their URL's path: bytes, or a Path
         self.records = {f"/{channel}/{platform}": {} for channel in ("conda-forge", "lab")
                         for platform in ("linux-64", "noarch")}
@@ -62,7 +62,7 @@ class Channels:
         self.server = http.server.ThreadingHTTPServer(("127.0.0.1", free_port()), self._handler())
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
-        for path in ARCHIVES.glob("**/info/repodata_record.json"):
+        for path in archives.glob("**/info/repodata_record.json"):
             record = json.loads(path.read_text())
             folder = f"/conda-forge/{record['subdir']}"
             self.files[f"{folder}/{record['fn']}"] = path.parents[2] / record["fn"]

@@ -10,6 +10,7 @@ import pytest
 
 from channels import needs_tools
 from lab import run, until, write
+from terminal import Terminal
 
 pytestmark = needs_tools
 
@@ -374,3 +375,16 @@ def test_a_file_that_cannot_work_is_refused_at_once(ada, value, files, words):
               text if isinstance(text, bytes) else text.replace("PROJECT", str(ada.project)))
     done = ada.berth("submit", "--env", value, "--", "true", status=None)
     assert done.returncode in (1, 2) and words in done.stderr
+
+
+def test_a_shell_has_the_environment_of_its_project(lab, ada, yen, project):
+    lab.agent(yen)
+    write(ada.home / ".bashrc", "export PATH=/usr/bin:/bin CONDA_PREFIX=base\n")
+    ada.berth("init")
+    shell = Terminal(ada, "shell")
+    shell.expect("opening a shell")
+    ada.reaches(1, "running")
+    shell.type("tool; exit\n").expect("tool 1.0 0").end()
+    below = write(project / "below/file", "").parent
+    assert ada.berth("run", "--", "tool", cwd=below).stdout == "tool 1.0 0\n"
+    assert len(builds(ada)) == 1

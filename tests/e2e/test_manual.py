@@ -18,6 +18,7 @@ NOT_RUN = {
     r"^berth-server --dir \S+ --database ": "test_two_servers.py",
     r"^berth recovery$": "test_recovery.py",
     r"^berth shell (?!.*--print)": "test_shell.py",
+    r"^berth env |--env \S+\.\w+ |--packages": "test_environments.py",
     r"^export https_proxy=": "test_https_proxy.py",
     r"^(\w+=\S+ )?(tests/|\.ci/|ctest |tsc )": "the tests, linters and benchmarks themselves",
 }

@@ -27,6 +27,8 @@ SENDER = {"protocol": PROTOCOL, "instance": "test", "host": "test"}
 SURVEY = {"scheduler": "local", "work_dir": "/work", "poll_s": 30, "max_queued": 1,
           "offers": [{"name": "all"}]}
 DIGEST = hashlib.sha256(b"x").hexdigest()
+BUILD = {"id": DIGEST[:16], "user": "ada", "file": "uv.lock", "digest": DIGEST, "state": "ready",
+         "platform": "x86_64", "folder": "/work"}
 HOOK = "https://127.0.0.1:<port>/hook-secret"
 
 # Who succeeds; then the {part} of the path with any query, and the body. All others get 401 if they
@@ -107,6 +109,10 @@ EXPECTED = {
     "GET /v1/fetches/{id}/pieces": (READERS, "1?digests=<results>"),
     "POST /v1/fetches/{id}/done": (MEMBERS, "1"),
     "GET /v1/space": (READERS,),
+    "GET /v1/environments": (READERS,),
+    "PUT /v1/agent/environments": (AGENTS, "", {"builds": [BUILD]}),
+    "POST /v1/environments/remove": ({"ada"}, "", {"name": "uv.lock"}),
+    "POST /v1/agent/attempts/{attempt}/versions": (AGENT, "<attempt>", {"platform": "x86_64"}),
 
     "GET /v1/credits": (READERS,),
     "POST /v1/credits/grants": (ADMIN, "", {"cluster": "desk", "amount": 5}),
@@ -243,8 +249,8 @@ def expected(caller, allowed, route):
         return "allowed"
     if route == "POST /v1/agent/confirm":
         return 404 if caller in AGENTS else 401
-    if route == "POST /v1/logins/confirm" and caller in MEMBERS:
-        return 404  # the code is of no login of theirs
+    if route in ("POST /v1/logins/confirm", "POST /v1/environments/remove") and caller in MEMBERS:
+        return 404  # the code, or the environment, is not theirs
     return 401 if caller in STRANGERS else 404 if caller in AGENTS and allowed == AGENT else 403
 
 

@@ -144,6 +144,8 @@ END
 1, GPU-1b6f2d63, 00000000:3B:00.0, 15360
 2, GPU-2c703e74, 00000000:5E:00.0, 95830
 END
+;;
+'') echo '| NVIDIA-SMI 535.104.05    Driver Version: 535.104.05    CUDA Version: 12.2     |'
 esac"""
 
 
@@ -160,4 +162,4 @@ def test_the_sampler_first_records_what_the_jobs_own_devices_are(sampler, tmp_pa
         sample_gpus 1 record 1 devices >/dev/null &
         until [ -e devices ]; do sleep 0.01; done
         kill $!""", visible)
-    assert (tmp_path / "devices").read_text().splitlines() == expected
+    assert (tmp_path / "devices").read_text().splitlines() == [*expected, "cuda 12.2"]

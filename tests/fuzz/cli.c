@@ -13,6 +13,7 @@
 #include "output/csv.h"
 #include "output/table.h"
 #include "script/header.h"
+#include "script/named_paths.h"
 #include "submit/begin.h"
 #include "submit/defaults.h"
 #include "submit/project_yaml.h"
@@ -75,6 +76,15 @@ static void feed_project(struct input in)
     else if (defaults_apply(in.arena, &source, &settings, &taken, in.err) == 0)
         require(settings.spec.secrets.count == 0 && !settings.spec.chdir && !settings.here
                 && defaults_describe(in.arena, &taken).count >= taken.options.count);
+}
+
+static void feed_environment(struct input in)
+{
+    struct texts paths = paths_in_requirements(in.arena, in.text);
+
+    texts_add_all(in.arena, &paths, paths_in_toml(in.arena, in.text));
+    FOR_EACH (path, paths)
+        require(strstr(in.text, *path));
 }
 
 static void feed_begin(struct input in)
@@ -239,6 +249,10 @@ const struct target cli_targets[] = {
           "gpus: 2\ngpu: [a100, v100]\nnodes:2\ntime: 4:00:00\nprivate: yes\f#SBATCH -n1 -C a40",
           "set:\n\tA: &a b\n\tB: *a\nsweep: {lr: [1, 2]}\npack: 2\f#SBATCH --export=A=c",
           "fetch: a/*/c, /d/\nwithout: [x]\noption:\n- yen: -q long\n---\f#PBS -q short") },
+    { "environment", feed_environment,
+      EXAMPLES("-r 'a b.txt' # c\n-e.[dev]\nx @ file:./x.whl ; os_name == 'posix'",
+               "dependencies: [pip, {pip: [-e ., --find-links=wheels]}]",
+               "source = { editable = \".\" }\nwheels = [{ path = 'a.whl' }]") },
     { "begin", feed_begin, EXAMPLES("now+2hours", "4:30 pm", "03/01/27-08:00", "03010800.30") },
     { "hosts", feed_hosts, EXAMPLES("gpu[08-11,7],login1", "r[1-2]n[0-3]-ib") },
     { "kaldi", feed_kaldi,

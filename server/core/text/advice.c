@@ -171,6 +171,19 @@ static const char *for_no_network(const struct failure *failure)
                        failure->attempt->cluster);
 }
 
+static const char *for_missing_package(const struct failure *failure)
+{
+    const struct needs *needs = &failure->again.needs;
+
+    if (needs->environment.path)
+        return text_format(failure->arena, "Add it to %s, then: %s --current", needs->env,
+                           failure->rerun);
+    return text_format(failure->arena,
+                       "Activate the environment that has it, give your project's with --env FILE, "
+                       "or install it: berth prepare --cluster %s -- pip install PACKAGE",
+                       failure->attempt->cluster);
+}
+
 /* Each cause has a function or a sentence. In a sentence, @ stands for the cluster, # for "berth
  * rerun ID", and % for "berth continue ID". */
 static const struct {
@@ -194,9 +207,7 @@ static const struct {
     { CAUSE_MISSING_ENV, NULL,
       "Create it on @ with `berth prepare`. To list those that are there: "
       "berth run --cluster @ -- bash -lc 'conda env list'" },
-    { CAUSE_MISSING_PACKAGE, NULL,
-      "Activate the environment that has it, or install it: "
-      "berth prepare --cluster @ -- pip install PACKAGE" },
+    { CAUSE_MISSING_PACKAGE, for_missing_package },
     { CAUSE_SHELL_SETUP, NULL,
       "Start the script with \"source /etc/profile\", load conda's module if @ has one, and "
       "before `conda activate` put: eval \"$(conda shell.bash hook)\"" },

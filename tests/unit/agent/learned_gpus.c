@@ -73,6 +73,21 @@ static void test_an_offer_gets_the_model_and_the_nominal_size_that_its_job_found
     }
 }
 
+static void test_only_an_older_driver_than_the_usual_changes_an_offers_cuda(void **state)
+{
+    const struct {
+        const char *line, *cuda;
+    } cases[] = { { "cuda 11.8", "11.8" }, { "cuda 13.0", NULL }, { "cuda $(x)", NULL }, { "" } };
+
+    for (EACH_CASE(c, cases)) {
+        set_up();
+        job_finds("n1", text_format(arena, "0:3B," A100_80 "\n%s\n", c->line), 0);
+        job_finds("n2", "0:3B," A100_80 "\ncuda 13.1\n", 0);
+        learned_gpus_apply(arena, &agent, survey.offers);
+        assert_text(survey.offers.items->cuda, c->cuda);
+    }
+}
+
 static void test_a_replaced_card_counts_no_longer_but_its_neighbours_do(void **state)
 {
     set_up();
@@ -155,6 +170,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_an_offer_gets_the_model_and_the_nominal_size_that_its_job_found),
+        TEST(test_only_an_older_driver_than_the_usual_changes_an_offers_cuda),
         TEST(test_a_replaced_card_counts_no_longer_but_its_neighbours_do),
         TEST(test_a_node_that_jobs_no_longer_get_is_forgotten),
         TEST(test_what_was_learned_of_another_gres_does_not_count),

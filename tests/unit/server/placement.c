@@ -443,6 +443,51 @@ static void test_a_transfer_is_weighed_against_the_wait(void **state)
     assert_text(best().cluster, "rtu");
 }
 
+/* yen has built the job's environment in BUILD_S, and is full. rtu has room, and may build. */
+static void begin_with_environment(int64_t build_s)
+{
+    begin_with_yen(0);
+    main_offer(add_agent(&lab, "rtu", "h100", 4))->prepare = PREPARES_ALSO;
+    set.needs = (struct needs){ .env = "e.yml", .environment = { "e.yml", "abc" } };
+    LIST_ADD(arena, lab.agents.items->builds,
+             { .user = "ada", .digest = "abc", .cuda = 12, BUILD_READY, .build_s = build_s });
+}
+
+static void test_a_build_is_weighed_against_the_wait(void **state)
+{
+    begin_with_environment(3600);
+    assert_text(best().cluster, "yen");
+    assert_contains(placement_rank(arena, &lab, &set).items[1].view.reason,
+                    "first its environment must be built (about 1h), which would take longer than "
+                    "the wait on yen");
+    main_offer(lab.agents.items)->queued = 40;
+    assert_text(best().cluster, "rtu");
+
+    begin_with_environment(5);
+    assert_text(best().cluster, "rtu");
+    lab.agents.items->survey.nodes.items->gpus_free = 4;
+    assert_text(best().cluster, "yen");
+
+    begin_with_environment(3600);
+    LIST_ADD(arena, lab.agents.items[1].builds,
+             { .user = "ada", .digest = "abc", .cuda = 12, BUILD_RUNNING, NOW - 3500 * SECOND_MS });
+    assert_text(best().cluster, "rtu");
+}
+
+static void test_a_build_counts_only_for_its_member_its_file_and_its_cuda(void **state)
+{
+    for (int change = 0; change < 3; change++) {
+        begin_with_environment(3600);
+        struct build_view *build = lab.agents.items->builds.items;
+
+        build->user = change == 0 ? "bob" : build->user;
+        build->digest = change == 1 ? "def" : build->digest;
+        build->cuda = change == 2 ? 11 : build->cuda;
+        assert_contains(placement_rank(arena, &lab, &set).items[1].view.reason,
+                        "builds no environments");
+    }
+}
+
 static void test_a_job_stays_with_large_inputs_unless_it_cannot_or_may_move(void **state)
 {
     struct offer *at_home = main_offer(begin_with_inputs(21));
@@ -561,6 +606,8 @@ int main(void)
         TEST(test_a_scheduler_that_takes_no_jobs_for_now_is_never_given_up),
         TEST(test_a_rate_for_a_gres_name_still_applies_once_the_model_is_known),
         TEST(test_a_transfer_is_weighed_against_the_wait),
+        TEST(test_a_build_is_weighed_against_the_wait),
+        TEST(test_a_build_counts_only_for_its_member_its_file_and_its_cuda),
         TEST(test_a_job_stays_with_large_inputs_unless_it_cannot_or_may_move),
         TEST(test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_agent),
         TEST(test_a_cluster_without_a_usable_agent_says_what_is_missing),
