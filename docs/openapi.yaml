@@ -842,6 +842,85 @@ paths:
           description: OK
           content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Space'}}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/space/drop-uploads:
+    post:
+      summary: Delete the pieces of your uploads that are not complete
+      x-role: member
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/data:
+    get:
+      summary: The newest version of each data set that you may use, and the names in your agents' profiles
+      x-role: member
+      parameters:
+        - {name: name, in: query, description: '[OWNER/]NAME[:VERSION], for all the versions that match', schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/DataVersion'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/data/references:
+    get:
+      summary: The versions that names mean now, as a spec needs them; a name of the profiles stays as it is
+      x-role: member
+      parameters:
+        - {name: names, in: query, description: 'Up to 64 of [OWNER/]NAME[:VERSION], with commas between', schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/DataReferences'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/data/{name}/plan:
+    post:
+      summary: Check a new version, and say which reference it would get
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/DataChange'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/DataReferences'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/data/{name}/versions:
+    post:
+      summary: Make a version of your set, from a tree that you have uploaded or a path on a cluster
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/DataChange'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/DataVersion'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/data/{name}:
+    post:
+      summary: Change who may use your set, and where it may go
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/DataRules'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/DataVersion'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/data/{name}/remove:
+    post:
+      summary: Remove a set, some of its versions, or its copies; an admin can remove anyone's set
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/name'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/DataRemoval'}}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
   /v1/credits:
     get:
       summary: Every allocation's balance
@@ -1116,6 +1195,32 @@ paths:
           description: OK
           content: {application/octet-stream: {}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{attempt}/data/wants:
+    put:
+      summary: Say which pieces of an added data set it wants next
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/attempt'
+        - {name: version, in: query, required: true, description: 'As in ada/digits:3', schema: {type: string}}
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/Wants'}}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{attempt}/data/pieces:
+    get:
+      summary: The first few of those pieces, of one of its data sets
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/attempt'
+        - $ref: '#/components/parameters/digests'
+        - $ref: '#/components/parameters/check'
+        - {name: version, in: query, required: true, description: 'As in ada/digits:3', schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content: {application/octet-stream: {}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{attempt}/log:
     put:
       summary: Add up to 1 MiB to its log; the answer says where to go on
@@ -1211,6 +1316,26 @@ paths:
       responses:
         '204':
           description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/data/listings/{id}:
+    post:
+      summary: Say what is at a path that was added as a data set
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/id'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/DataContents'}}}
+      responses:
+        '204': {description: Done}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/data/copies:
+    put:
+      summary: Report all its copies of data sets
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/DataInventory'}}}
+      responses:
+        '204': {description: Done}
         default: {$ref: '#/components/responses/Error'}
   /v1/agent/folders:
     get:
@@ -1664,7 +1789,7 @@ components:
         offer: {type: string}
         account: {type: string}
         env: {type: string}
-        data: {type: array, items: {type: string}}
+        data: {type: array, items: {type: string}, description: 'Versions, as in ada/digits:3; or names in the agents'' profiles'}
         site: {$ref: '#/components/schemas/SiteLines'}
         prepare: {type: boolean}
         lines: {$ref: '#/components/schemas/HeaderLines'}
@@ -1791,6 +1916,78 @@ components:
         links: {type: array, items: {type: object}}
         files: {type: [string, 'null']}
         snapshot: {type: [string, 'null']}
+    DataPlace:
+      type: object
+      properties:
+        cluster: {type: string}
+        path: {type: string, description: It starts with / or ~/; a name of the profiles has none}
+        may_copy: {type: boolean}
+        as_is: {type: boolean, description: Also files that look like credentials may be copied}
+        signer: {type: string}
+        signature: {type: string, description: 'Ed25519 in base64, of the lines "berth data add 1", OWNER/NAME, the cluster in lower case, may_copy and as_is as in "1 0", and the path'}
+    DataRules:
+      description: What is left out stays as it is.
+      type: object
+      properties:
+        share: {type: boolean}
+        unshare: {type: boolean}
+        only: {type: array, items: {type: string}, description: The clusters that it may be copied to; or just "any"}
+    DataChange:
+      description: It has either a tree or a place.
+      type: object
+      properties:
+        reference: {type: string, description: The request fails unless the version gets this one}
+        tree: {type: string, description: Each entry's folder must be an entry too; no link may lead out}
+        file: {type: string, description: If the set is one file; its name in the tree}
+        files: {type: integer}
+        bytes: {type: integer, description: Held against the quota}
+        signer: {type: string}
+        signature: {type: string, description: 'Ed25519 in base64, of the lines "berth data push 1", reference, tree and file'}
+        place: {$ref: '#/components/schemas/DataPlace'}
+        rules: {$ref: '#/components/schemas/DataRules'}
+    DataRemoval:
+      description: Without clusters, version or old, the whole set goes.
+      type: object
+      properties:
+        owner: {type: string}
+        clusters: {type: array, items: {type: string}, description: Only its copies there}
+        version: {type: integer}
+        old: {type: boolean, description: All versions but the newest}
+    DataReferences:
+      type: object
+      properties:
+        references: {type: array, items: {type: string}}
+    DataVersion:
+      type: object
+      properties:
+        name: {type: string}
+        owner: {type: [string, 'null'], description: null for a name of the profiles}
+        reference: {type: string}
+        version: {type: [integer, 'null']}
+        files: {type: [integer, 'null']}
+        bytes: {type: [integer, 'null']}
+        shared: {type: boolean}
+        only: {type: array, items: {type: string}}
+        created_at: {type: [string, 'null'], format: date-time}
+        kept_until: {type: [string, 'null'], format: date-time, description: null for the newest version}
+        places: {type: array, items: {$ref: '#/components/schemas/DataPlace'}}
+        copies: {type: array, items: {type: object, properties: {cluster: {type: string}, missing_bytes: {type: integer}}}}
+        may_copy: {type: boolean}
+        is_unchecked: {type: boolean, description: The agent has yet to look at the place that was added}
+        is_removed: {type: boolean, description: Since that place has a problem}
+        problem: {type: [string, 'null']}
+    DataContents:
+      type: object
+      properties:
+        tree: {type: [string, 'null']}
+        file: {type: [string, 'null']}
+        files: {type: integer}
+        bytes: {type: integer}
+        problem: {type: [string, 'null']}
+    DataInventory:
+      type: object
+      properties:
+        copies: {type: array, items: {type: object, properties: {tree: {type: string}, missing_bytes: {type: [integer, 'null']}}}}
     Space:
       type: object
       properties:
@@ -1899,6 +2096,7 @@ components:
         log_kept_until: {type: [string, 'null'], format: date-time, description: Of one job; by --keep-logs}
         held: {type: boolean}
         files_of: {type: array, items: {type: string}, description: The jobs and groups that it took files from however they ended}
+        data: {type: array, items: {type: string}, description: As in its spec's needs}
         time_limit_s: {type: [integer, 'null'], description: 'What the scheduler holds, or else what was asked for'}
         peak_mem_mib: {type: [integer, 'null'], description: Of its last run on its first node}
         cpu_efficiency: {type: [integer, 'null'], description: Likewise; in percent}
@@ -2343,6 +2541,7 @@ components:
         orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
         fetches: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
         supplies: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
+        data: {type: object, description: include/berth/wire/data.h describes it}
         stamp: {type: string, description: Shows the server if its database has gone back in time}
     FetchOrder:
       type: object
@@ -2375,6 +2574,7 @@ components:
         resumed: {type: boolean}
         has_inputs: {type: boolean}
         is_large: {type: boolean}
+        data: {type: array, items: {type: string}}
         pack: {type: integer}
         rival: {type: boolean}
         job_summary: {$ref: '#/components/schemas/JobSummary'}

@@ -62,24 +62,6 @@ static int check_bounds(struct arena *arena, const struct agent *agent,
     return 0;
 }
 
-/* The folders that never go back. They can lie inside a job's folder, as when the job runs in the
- * home folder. */
-static struct texts excluded_folders(struct arena *arena, const struct agent *agent)
-{
-    const char *home = text_or(getenv("HOME"), "/"),
-               *config = text_or(getenv("XDG_CONFIG_HOME"), "/");
-    struct texts folders =
-        TEXTS(agent->dir, path_join(arena, agent->profile.work_dir, "jobs"),
-              path_join(arena, agent->profile.work_dir, "cache"),
-              path_join(arena, home, ".berth-agent"), path_join(arena, home, ".config/berth"),
-              path_join(arena, config, "berth"), path_join(arena, home, ".ssh"));
-    struct texts real = { 0 };
-
-    FOR_EACH (folder, folders)
-        LIST_ADD(arena, real, path_real(arena, *folder));
-    return real;
-}
-
 /* Once the attempt's own FOLDER is gone, so are the bounds on what the server may ask for. So
  * nothing is sent, even if the job's files are still there. */
 static int fail_without_folder(const struct fetch_order *order, const char *folder,
@@ -105,7 +87,7 @@ int job_files_open(struct arena *arena, const struct agent *agent, const struct 
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->attempt_id);
     struct written *written = &files->written;
-    struct texts excluded = excluded_folders(arena, agent);
+    struct texts excluded = agent_private_folders(arena, agent);
 
     *files = (struct job_files){ folder, batch_seat(arena, folder, order->seat),
                                  .written.inherited_bytes = NONE };

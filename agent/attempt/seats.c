@@ -12,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "attempt/data_paths.h"
 #include "attempt/secrets.h"
 #include "attempt/stage.h"
 #include "berth/base/clock.h"
@@ -114,6 +115,19 @@ static int find_missing(const struct seat_setup *self, const char *work,
     return needs_files ? make_empty(arena, work, err) : 0;
 }
 
+/* The text of env.sh. The data sets come first, so that an environment's lines can use them. */
+static int env_lines(const struct seat_setup *self, const char **lines, struct error *err)
+{
+    const struct needs *needs = &self->spec->needs;
+    const char *data;
+
+    if (data_paths_lines(self->arena, self->agent, self->order->attempt_id, needs, &data, err) < 0
+        || job_env_lines(self->arena, &self->agent->profile, needs, lines, err) < 0)
+        return -1;
+    *lines = text_format(self->arena, "%s%s", data, *lines);
+    return 0;
+}
+
 /* Refuses a job that needs something which this cluster lacks. A job that names a single cluster
  * only gets a warning, since its owner knows that cluster better than our check does. If the script
  * can go on without the thing, the refusal only makes the server try other clusters first. */
@@ -126,8 +140,7 @@ static int check_job_env(struct seat_setup *self, const char *work, struct buf *
     bool is_fatal = false;
     const char *lines;
 
-    if (job_env_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
-        || find_missing(self, work, &lacks, err) < 0)
+    if (env_lines(self, &lines, err) < 0 || find_missing(self, work, &lacks, err) < 0)
         return -1;
     FOR_EACH (lack, lacks) {
         texts_add_once(arena, &missing, lack->phrase);
@@ -245,8 +258,7 @@ static int write_env_and_secrets(const struct seat_setup *self, const char *seat
     struct secret_mask earlier = { 0 };
     const char *lines;
 
-    if (load_earlier_masks(self, &earlier, err) < 0
-        || job_env_lines(arena, &self->agent->profile, &self->spec->needs, &lines, err) < 0
+    if (load_earlier_masks(self, &earlier, err) < 0 || env_lines(self, &lines, err) < 0
         || (*lines && file_write(path_join(arena, seat, "env.sh"), bytes_of(lines), 0600, err) < 0))
         return -1;
     return secrets_stage(arena, seat, self->sent, self->secrets, &earlier, err);

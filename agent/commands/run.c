@@ -43,6 +43,7 @@ enum {
     SURVEY,
     LAUNCH,
     LARGE_LAUNCH,
+    DATA,
     WATCH,
     FIRST_OTHER
 };
@@ -54,12 +55,14 @@ static const struct loop *const loops[] = {
     [SURVEY] = &survey_loop,
     [LAUNCH] = &launch_loop,
     [LARGE_LAUNCH] = &large_launch_loop,
+    [DATA] = &data_loop,
     [WATCH] = &watch_loop,
     [FIRST_OTHER] = &output_loop,
     &supply_loop,
     &import_loop,
     &balance_loop,
     &folders_loop,
+    &data_upkeep_loop,
 };
 
 static bool is_successor; /* this working process replaces an earlier one; see watchdog.h */
@@ -118,8 +121,8 @@ static int run_in_sequence(struct worker *workers, struct error *err)
     /* The first poll makes the agent count as online. The second poll collects the orders that the
      * server has made since, now that it has a survey and an online agent. The last pass of the
      * launch loop is for the cancels that the watch loop asks for. */
-    static const size_t first[] = { POLL,   PROFILE,      SURVEY, WATCH, POLL,
-                                    LAUNCH, LARGE_LAUNCH, WATCH,  LAUNCH };
+    static const size_t first[] = { POLL, PROFILE, SURVEY,       WATCH, POLL,
+                                    DATA, LAUNCH,  LARGE_LAUNCH, WATCH, LAUNCH };
 
     for (size_t i = 0; i < COUNT(first); i++)
         if (run_passes(workers, first[i], err) < 0)

@@ -136,3 +136,20 @@ int agent_open_lock(struct arena *arena, const struct agent *agent, struct error
     return file_open(arena, registry_file(arena, agent->dir, REGISTRY_LOCK), O_RDWR | O_CREAT, 0600,
                      err);
 }
+
+struct texts agent_private_folders(struct arena *arena, const struct agent *agent)
+{
+    const char *home = text_or(getenv("HOME"), "/"),
+               *config = text_or(getenv("XDG_CONFIG_HOME"), "/");
+    struct texts folders =
+        TEXTS(agent->dir, path_join(arena, agent->profile.work_dir, "jobs"),
+              path_join(arena, agent->profile.work_dir, "cache"),
+              path_join(arena, agent->profile.work_dir, "data"),
+              path_join(arena, home, ".berth-agent"), path_join(arena, home, ".config/berth"),
+              path_join(arena, config, "berth"), path_join(arena, home, ".ssh"));
+    struct texts real = { 0 };
+
+    FOR_EACH (folder, folders)
+        LIST_ADD(arena, real, path_real(arena, *folder));
+    return real;
+}

@@ -5,6 +5,7 @@
  *     discovered.json   what its scheduler offers
  *     gpus.json         the GPUs that its jobs have seen
  *     attempts/         the attempts that it has submitted and not yet finished reporting
+ *     data/             where those attempts' data sets are
  *     journal/          its permits, to replay to a server that was restored from a backup
  *     signed/           how often each signed job has run
  *     agent.log         the output of `berth-agent start`
@@ -23,6 +24,7 @@
 #include "config/profile.h"
 
 #define AGENT_ATTEMPTS "attempts"
+#define AGENT_DATA_PATHS "data"
 #define AGENT_PROFILE "agent.yaml"
 #define AGENT_LOG "agent.log"
 #define DISCOVERY_FILE "discovered.json"
@@ -63,6 +65,11 @@ const char *agent_profile_version(struct arena *arena, const struct agent *agent
  * agent_load_profile() calls agent_claim_dir(). */
 int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error *err);
 int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err);
+
+/* The real paths of the folders whose files are never sent, though they may lie inside a folder
+ * that is: those with keys, and the agent's own. An item is NULL for a folder that does not exist.
+ */
+struct texts agent_private_folders(struct arena *arena, const struct agent *agent);
 
 /* The offset of a byte in the lock file. The working process locks that byte after its first poll
  * of the server, unless that poll ended the agent. `berth-agent start` waits for this lock. */

@@ -75,6 +75,20 @@ int cache_read(struct arena *arena, const struct agent *agent, const char *diges
     return fail(err, ERROR_NOT_FOUND, "%s was damaged", path);
 }
 
+int cache_piece_read(void *context, struct arena *arena, const char *digest, struct bytes *data,
+                     struct error *err)
+{
+    struct arena open_file = { 0 };
+    struct file_part piece;
+    int result = cache_read(&open_file, context, digest, &piece, err);
+
+    if (result == 0)
+        *data =
+            (struct bytes){ arena_copy(arena, piece.data.data, piece.data.size), piece.data.size };
+    arena_free(&open_file);
+    return result;
+}
+
 static bool is_due(struct arena *arena, const char *path, int64_t unused_s, struct texts in_use)
 {
     const char *name = path_base(path);

@@ -4,6 +4,7 @@
  *     tar-DIGEST      the digest of the tree that a tar snapshot was turned into
  *     shared-...      a large file that the tasks of a group have as hard links
  *     inputs-KEY/     what jobs see as $BERTH_INPUTS
+ *     list-KEY        the manifest of a path that was added as a data set
  *     new-RANDOM      any of those, while it is written */
 #ifndef AGENT_FILES_CACHE_H
 #define AGENT_FILES_CACHE_H
@@ -25,6 +26,8 @@ int cache_put(const struct agent *agent, const struct plain_piece *piece, struct
 /* Reads a piece and checks its digest. A damaged piece is removed, and gives ERROR_NOT_FOUND. */
 int cache_read(struct arena *arena, const struct agent *agent, const char *digest,
                struct file_part *piece, struct error *err);
+
+piece_reader cache_piece_read; /* its context is the agent */
 
 /* Removes the pieces that have not been used for UNUSED_S, and all else that no job uses. IN_USE
  * are the real paths that jobs have as their inputs. */

@@ -167,26 +167,12 @@ static void want_content(struct gatherer *self, struct manifest files, bool are_
 
 /* Loading manifests. */
 
-static int read_cached(void *context, struct arena *arena, const char *digest, struct bytes *data,
-                       struct error *err)
-{
-    struct arena open_file = { 0 };
-    struct file_part piece;
-    int result = cache_read(&open_file, context, digest, &piece, err);
-
-    if (result == 0)
-        *data =
-            (struct bytes){ arena_copy(arena, piece.data.data, piece.data.size), piece.data.size };
-    arena_free(&open_file);
-    return result;
-}
-
 /* Returns 1 if the cache has the whole tree. Otherwise adds the missing pieces to the wanted ones,
  * and returns 0. */
 static int load_tree(struct gatherer *self, const char *digest, int64_t fetch,
                      struct manifest *files, struct error *err)
 {
-    struct tree_source reading = { read_cached, (void *)self->agent };
+    struct tree_source reading = { cache_piece_read, (void *)self->agent };
 
     if (!digest || !is_hex(digest, DIGEST_LENGTH))
         return fail(err, ERROR_INVALID,

@@ -7,6 +7,7 @@
  * not submitted again; the watch loop then finds out whether the job exists. */
 #include <inttypes.h>
 
+#include "attempt/data_paths.h"
 #include "attempt/gate.h"
 #include "attempt/stage.h"
 #include "attempt/submission.h"
@@ -57,16 +58,15 @@ static int take_back(const struct worker *worker, struct arena *arena, const str
     return leave_unsent(worker, arena, order, submission, reason, err);
 }
 
-/* Tells the server how far the transfer of an attempt's files has got. The server shows that text
- * as the reason why the job waits. */
-static void report_transfer(const struct worker *worker, struct arena *arena,
-                            const struct order *order, const char *progress)
+void report_transfer(const struct worker *worker, struct arena *arena, struct texts attempt_ids,
+                     const char *progress)
 {
     const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
-    struct report report = { order->attempt_id, .reason = progress, .exit_code = NONE };
-    struct reports message = { clock_now(), { &report, 1 }, orders ? orders->epoch_info.epoch : 0 };
+    struct reports message = { clock_now(), .epoch = orders ? orders->epoch_info.epoch : 0 };
     struct error ignored; /* the next slice of the transfer reports again */
 
+    FOR_EACH (attempt_id, attempt_ids)
+        LIST_ADD(arena, message.reports, { *attempt_id, .reason = progress, .exit_code = NONE });
     client_call(worker->client, arena,
                 &(struct call){ "POST", "/v1/agent/reports",
                                 record_to_json(arena, &reports_schema, &message) },
@@ -92,7 +92,7 @@ static int submit(const struct worker *worker, struct arena *arena, const struct
     if (stage_attempt(arena, agent, worker->client, order, survey, &launch, submission, err) < 0
         || gate_make(arena, submission->gate, err) < 0) {
         if (err->kind == ERROR_BUSY)
-            report_transfer(worker, arena, order, err->text);
+            report_transfer(worker, arena, TEXTS(order->attempt_id), err->text);
         if (err->kind == ERROR_UNAVAILABLE || err->kind == ERROR_BUSY)
             return -1;
         submission->outcome = outcome_of(err);
@@ -168,7 +168,8 @@ static int submit_if_due(const struct worker *worker, struct arena *arena,
     } else if (order->want != WANT_RUN) {
         submission.outcome = OUTCOME_WITHDRAWN;
         result = leave_unsent(worker, arena, order, &submission, NULL, err);
-    } else if (!can_check_orders(worker, arena)) {
+    } else if (!can_check_orders(worker, arena)
+               || data_paths_are_due(arena, worker->agent, order)) {
         return 0;
     } else {
         result = submit(worker, arena, order, &submission, err);

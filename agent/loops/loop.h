@@ -41,6 +41,9 @@ extern const struct loop poll_loop, /* long-polls the server for orders */
     supply_loop,                    /* sends the files that other clusters want */
     folders_loop;                   /* removes what may go, and reports the folders that are gone */
 
+extern const struct loop data_loop, /* brings the data sets that attempts need */
+    data_upkeep_loop;               /* lists added data sets, and deletes copies */
+
 extern const struct loop balance_loop; /* reads the site's own balance, and reports it */
 extern const struct loop profile_loop; /* repeats the discovery, and takes up edits */
 
@@ -49,6 +52,11 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
                 struct survey *survey, struct error *err);
 int survey_send(struct arena *arena, const struct agent *agent, struct client *client,
                 const struct survey *survey, struct error *err);
+
+/* Tells the server how far the transfer that the attempts wait for has got. The server shows that
+ * text as the reason why their jobs wait. */
+void report_transfer(const struct worker *worker, struct arena *arena, struct texts attempt_ids,
+                     const char *progress);
 
 /* How long a failing disk is retried, before the job that needs those files is failed. */
 #define FILES_RETRY_MS (600 * SECOND_MS)

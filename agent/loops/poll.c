@@ -37,7 +37,7 @@ static int check_orders(const struct orders *orders, struct error *err)
     FOR_EACH (supply, orders->supplies)
         if (!is_hex(supply->attempt_id, ATTEMPT_ID_LENGTH))
             return fail(err, ERROR_INVALID, "the server sent a fetch with a malformed attempt id");
-    return 0;
+    return data_orders_check(&orders->data, err);
 }
 
 /* The server counts a lease from when it gets the poll, or later. The agent counts it from when it

@@ -1,10 +1,11 @@
-/* The supply loop: sends the pieces of jobs' outputs that other clusters want. See
- * berth/wire/files.h. */
+/* The supply loop: sends the pieces of jobs' outputs, and of added data sets, that other clusters
+ * want. See berth/wire/files.h. */
 #include <inttypes.h>
 
 #include "berth/base/clock.h"
 #include "berth/batch/render.h"
 #include "berth/net/transfer.h"
+#include "files/data_listing.h"
 #include "files/written.h"
 #include "loops/loop.h"
 
@@ -13,10 +14,10 @@ struct supply_state {
     int64_t failing_since;  /* by the steady clock, or 0 */
 };
 
-static int send_wanted(const struct worker *worker, struct arena *arena,
-                       const struct fetch_order *order, struct error *err)
+static int open_outputs(struct arena *arena, const struct agent *agent,
+                        const struct fetch_order *order, struct piece_index **index,
+                        struct error *err)
 {
-    const struct agent *agent = worker->agent;
     const char *folder = batch_folder(arena, agent->profile.work_dir,
                                       format_integer(arena, order->job_id), order->attempt_id),
                *root;
@@ -31,21 +32,43 @@ static int send_wanted(const struct worker *worker, struct arena *arena,
         return fail(err, ERROR_REFUSED, "%s is not a job's own copy", root);
     if (written_load(arena, root, &outputs, err) < 0)
         return -1;
-    return pieces_upload(
-        &(struct piece_upload){ worker->client,
-                                text_format(arena, "/v1/agent/supplies/%" PRId64 "?", order->id),
-                                piece_index_of(arena, root, outputs) },
-        err);
+    *index = piece_index_of(arena, root, outputs);
+    return 0;
+}
+
+/* Sends what is wanted of the orders' supply with that NUMBER, and gives the id of its fetch. The
+ * data sets are numbered after the outputs. */
+static int send_wanted(const struct worker *worker, struct arena *arena,
+                       const struct orders *orders, size_t number, int64_t *fetch,
+                       struct error *err)
+{
+    struct piece_upload upload = { worker->client };
+    int opened;
+
+    if (number < orders->supplies.count) {
+        const struct fetch_order *order = &orders->supplies.items[number];
+
+        *fetch = order->id;
+        opened = open_outputs(arena, worker->agent, order, &upload.index, err);
+    } else {
+        const struct data_listing *listing =
+            &orders->data.supplies.items[number - orders->supplies.count];
+
+        *fetch = listing->id;
+        opened = data_listing_open(arena, worker->agent, listing, &upload.index, err);
+    }
+    upload.path = text_format(arena, "/v1/agent/supplies/%" PRId64 "?", *fetch);
+    return opened < 0 ? -1 : pieces_upload(&upload, err);
 }
 
 /* If the files are gone or have changed, the job that wants them is failed. Errors of the server or
  * the disk may pass, so they are retried. */
-static int supply(const struct worker *worker, struct arena *arena, const struct fetch_order *order,
-                  struct error *err)
+static int supply(const struct worker *worker, struct arena *arena, const struct orders *orders,
+                  size_t number, struct error *err)
 {
-    int64_t since = ((const struct supply_state *)worker->memory)->failing_since;
+    int64_t since = ((const struct supply_state *)worker->memory)->failing_since, fetch;
 
-    if (send_wanted(worker, arena, order, err) == 0)
+    if (send_wanted(worker, arena, orders, number, &fetch, err) == 0)
         return 0;
     if (err->kind == ERROR_UNAVAILABLE
         || (err->kind == ERROR_INTERNAL && (!since || clock_steady() - since < FILES_RETRY_MS)))
@@ -53,7 +76,7 @@ static int supply(const struct worker *worker, struct arena *arena, const struct
 
     struct fetch_result fetched = { .problem = text_copy(arena, err->text) };
     struct call call = { "POST",
-                         text_format(arena, "/v1/agent/supplies/%" PRId64 "/failure", order->id),
+                         text_format(arena, "/v1/agent/supplies/%" PRId64 "/failure", fetch),
                          record_to_json(arena, &fetch_result_schema, &fetched) };
 
     return client_call(worker->client, arena, &call, err) < 0 && err->kind != ERROR_NOT_FOUND ? -1
@@ -70,10 +93,10 @@ static int64_t supply_all(struct worker *worker, struct arena *arena, struct err
 
     if (!orders || (orders->version == state->version && orders->epoch_info.epoch == state->epoch))
         return UNTIL_WOKEN;
-    FOR_EACH (order, orders->supplies) {
+    for (size_t i = 0; i < orders->supplies.count + orders->data.supplies.count; i++) {
         struct arena scratch = { 0 };
 
-        if (supply(worker, &scratch, order, &problem) < 0) {
+        if (supply(worker, &scratch, orders, i, &problem) < 0) {
             *err = problem;
             result = -1;
         }

@@ -1,6 +1,5 @@
 #include "preflight/job_env.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "berth/batch/render.h"
@@ -8,15 +7,6 @@
 #include "berth/os/log.h"
 #include "preflight/probe.h"
 #include "scheduler/command.h"
-
-static const char *data_variable(struct arena *arena, const char *name)
-{
-    char *variable = (char *)text_format(arena, "BERTH_DATA_%s", name);
-
-    for (char *c = variable; *c; c++)
-        *c = (char)(isalnum((unsigned char)*c) ? toupper((unsigned char)*c) : '_');
-    return variable;
-}
 
 int job_env_lines(struct arena *arena, const struct profile *profile, const struct needs *needs,
                   const char **lines, struct error *err)
@@ -27,6 +17,8 @@ int job_env_lines(struct arena *arena, const struct profile *profile, const stru
     FOR_EACH (name, needs->data) {
         const char *path = setting_value(profile->data, *name);
 
+        if (data_is_version(*name))
+            continue;
         if (!path)
             return fail(err, ERROR_REFUSED, "the agent's profile no longer has the data set %s",
                         *name);
@@ -117,7 +109,8 @@ struct missing_items job_env_missing(struct arena *arena, const struct agent *ag
     if (*probe)
         run_probe(arena, agent, probe, work, &missing);
     FOR_EACH (name, spec->needs.data)
-        if (!file_exists(text_or(setting_value(profile->data, *name), "")))
+        if (!data_is_version(*name)
+            && !file_exists(text_or(setting_value(profile->data, *name), "")))
             LIST_ADD(arena, missing, { text_format(arena, "the data set %s", *name), true });
     if ((uses_srun || (!spec->script.data && text_equal(spec->argv.items[0], "srun")))
         && !text_equal(profile->scheduler, "slurm"))

@@ -6,7 +6,8 @@
 #include "berth/model/spec.h"
 #include "config/agent.h"
 
-/* Shell lines for the job's --env and --data. Refuses a name that the profile lacks. */
+/* Shell lines for the names of the profile in the job's --env and --data. Refuses a name that the
+ * profile lacks. */
 int job_env_lines(struct arena *arena, const struct profile *profile, const struct needs *needs,
                   const char **lines, struct error *err);
 

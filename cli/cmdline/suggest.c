@@ -22,6 +22,8 @@ static const struct source {
     { "", "ID|CLUSTER", "/v1/clusters", "name", "scheduler" },
     { "", "--cluster", "/v1/clusters", "name", "scheduler" },
     { "", "--user", "/v1/users", "name" },
+    { "", "--data", "/v1/data", "name", "reference" },
+    { "data", "NAME", "/v1/data", "name", "reference" },
     { "user add", "NAME" },
     { "user", "NAME", "/v1/users", "name" },
     { "webhook add", "NAME" },

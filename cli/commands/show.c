@@ -163,6 +163,7 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
         print_spec(arena, spec);
     print_fact(arena, job_is_direct(job) ? "held" : "asked for",
                resources_describe(arena, &job->resources));
+    print_fact(arena, "data", job->data.count > 0 ? texts_join(arena, job->data, ", ") : NULL);
     print_fact(arena, "cluster", job->cluster);
     print_fact(arena, "GPUs", job->gpu_model ? job_gpus(arena, job) : NULL);
     print_fact(arena, "submitted", format_date_time(arena, job->submitted_at));

@@ -29,9 +29,13 @@ static const char *manifest_path(struct arena *arena, const char *root)
     return state_path(arena, text_format(arena, "snapshot-%.2s", digest_of(arena, bytes_of(root))));
 }
 
-struct manifest last_manifest_load(struct arena *arena, const char *root)
+static const char *pushed_path(struct arena *arena, const char *name)
 {
-    const char *path = manifest_path(arena, root);
+    return state_path(arena, text_format(arena, "data-%s", name));
+}
+
+static struct manifest load(struct arena *arena, const char *path)
+{
     struct error ignored; /* without a manifest, every file is read */
     struct manifest files;
 
@@ -39,13 +43,32 @@ struct manifest last_manifest_load(struct arena *arena, const char *root)
                                                                      : (struct manifest){ 0 };
 }
 
-void last_manifest_save(struct arena *arena, const char *root, struct manifest files)
+static void save(struct arena *arena, const char *path, struct manifest files)
 {
-    const char *path = manifest_path(arena, root);
     struct error ignored; /* the next submission then reads every file */
 
     if (path)
         manifest_save(arena, path, files, &ignored);
+}
+
+struct manifest last_manifest_load(struct arena *arena, const char *root)
+{
+    return load(arena, manifest_path(arena, root));
+}
+
+void last_manifest_save(struct arena *arena, const char *root, struct manifest files)
+{
+    save(arena, manifest_path(arena, root), files);
+}
+
+struct manifest pushed_manifest_load(struct arena *arena, const char *name)
+{
+    return load(arena, pushed_path(arena, name));
+}
+
+void pushed_manifest_save(struct arena *arena, const char *name, struct manifest files)
+{
+    save(arena, pushed_path(arena, name), files);
 }
 
 static uint64_t key_of(const char *path, const char *digest)

@@ -10,6 +10,10 @@
 struct manifest last_manifest_load(struct arena *arena, const char *root);
 void last_manifest_save(struct arena *arena, const char *root, struct manifest files);
 
+/* The same for what was last pushed as the data set NAME. */
+struct manifest pushed_manifest_load(struct arena *arena, const char *name);
+void pushed_manifest_save(struct arena *arena, const char *name, struct manifest files);
+
 /* The files that `berth get` has written into the user's folders, each as a hash of its path and
  * its digest. A PATH here is absolute and has no symbolic links. */
 struct fetched_files {

@@ -178,6 +178,7 @@ int amend_fetch(struct session *session, struct reference id, const struct spec 
         || signing_resume(session, id, &draft->spec, signing, err) < 0)
         return -1;
     draft->spec.policy.hold = false;
+    draft->keeps_data = given->needs.data.count == 0;
     FOR_EACH (name, draft->spec.secrets)
         if (has_key && !signing->signer.key && !texts_have(given->secrets, *name)
             && without(session->arena, TEXTS(*name), given->variables).count > 0)

@@ -9,6 +9,7 @@
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
+#include "berth/model/data_set.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "client/follow.h"
@@ -131,8 +132,8 @@ const struct flag request_flags[] = {
       "one more option for that cluster's scheduler" },
     { "--env", "NAME", parse_name, AT(spec.needs.env),
       "an environment that the agent's profile names" },
-    { "--data", "A[,B]", parse_names, AT(spec.needs.data),
-      "data sets that it names; sets $BERTH_DATA_A" },
+    { "--data", "A[,B]", parse_data_references, AT(spec.needs.data),
+      "data sets that it needs; sets $BERTH_DATA_A" },
     { "--set", "NAME=VALUE", parse_variable, AT(spec.variables),
       "a variable for the job, hidden if named like a credential; no others travel" },
     { "--secret", "NAME", parse_secret, AT(spec.secrets),

@@ -24,6 +24,7 @@ struct draft {
     struct scan scan; /* empty for a job with --here or --chdir */
     bool is_here;     /* the job runs in the current folder, or in a copy of it */
     bool may_be_large;
+    bool keeps_data;        /* the spec's data sets are those of an earlier job, as that had them */
     struct control control; /* from the script's header */
 
     /* draft_pack() fills in the rest. */

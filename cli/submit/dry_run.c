@@ -4,6 +4,7 @@
 #include "berth/model/shared_spec.h"
 #include "berth/os/log.h"
 #include "output/terminal.h"
+#include "submit/data_versions.h"
 #include "submit/upload.h"
 
 #define INDENT 9
@@ -74,6 +75,8 @@ static void print_plan(struct arena *arena, const struct series *series, const s
                                     : "");
     if (policy_takes_files(&spec->policy))
         printf("It takes the files of earlier jobs, which may keep it on their cluster.\n");
+    if (spec->needs.data.count > 0)
+        printf("It has the data %s.\n", texts_join(arena, spec->needs.data, ", "));
     if (spec->chdir)
         printf("It runs in %s.\n\n", spec->chdir);
     else if (!scan->root)
@@ -142,6 +145,8 @@ int dry_run(struct session *session, const struct draft *draft, bool json, struc
     struct arena *arena = session->arena;
     struct spec *spec = arena_copy(arena, &draft->spec, sizeof *spec);
 
+    if (data_versions_choose(session, draft, spec, err) < 0)
+        return -1;
     spec_take_credentials(arena, spec); /* as the agent does */
     struct choice_views choices;
     struct texts credentials;
@@ -163,9 +168,10 @@ int dry_run(struct session *session, const struct draft *draft, bool json, struc
         return -1;
     if (json)
         print_json(arena,
-                   json_keep(arena, json_pack("{ss? sO ss?}", "cluster",
+                   json_keep(arena, json_pack("{ss? sO ss? sO}", "cluster",
                                               possible ? choices.items[0].cluster : NULL, "choices",
-                                              call.answer_json, "batch_script", script)));
+                                              call.answer_json, "batch_script", script, "data",
+                                              texts_to_json(arena, spec->needs.data))));
     else
         print_plan(arena, &series, &draft->scan, choices, script);
     return possible ? 0 : fail(err, ERROR_REFUSED, "no cluster can run this job");

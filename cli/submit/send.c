@@ -13,6 +13,7 @@
 #include "client/idempotent.h"
 #include "files/git.h"
 #include "output/terminal.h"
+#include "submit/data_versions.h"
 #include "submit/dry_run.h"
 #include "submit/upload.h"
 
@@ -132,7 +133,8 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
 
     if (draft->is_here)
         draft->spec.git = git_revision(arena);
-    if (draft_pack(session, draft, err) < 0)
+    if (data_versions_choose(session, draft, &draft->spec, err) < 0
+        || draft_pack(session, draft, err) < 0)
         return -1;
     while (again > 0)
         again = try_send(session, identity, draft, receipt, err);
@@ -144,6 +146,8 @@ int send_update(struct session *session, struct reference id, struct draft *draf
 {
     struct call call = { "POST", reference_path(session->arena, id, "/update") };
 
+    if (data_versions_choose(session, draft, &draft->spec, err) < 0)
+        return -1;
     write_call(session->arena, draft, &call);
     return session_call(session, &call, err) < 0
                ? -1

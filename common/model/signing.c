@@ -66,18 +66,18 @@ int signer_read(struct arena *arena, struct bytes pem, struct signer *signer, st
 
 /* The bytes that are signed. No part can contain a line feed, so different jobs never give the same
  * bytes. */
-static struct bytes message_of(struct arena *arena, const struct signed_job *job)
+static const char *message_of(struct arena *arena, const struct signed_job *job)
 {
     const struct job_signature *signature = &job->signature;
 
-    return bytes_of(text_format(arena, "berth job 1\n%s\n%s\n%" PRId64 "\n%s\n%s\n",
-                                digest_of(arena, job->spec), signature->nonce, signature->signed_ms,
-                                text_or(signature->secrets, ""), text_or(signature->from, "")));
+    return text_format(arena, "berth job 1\n%s\n%s\n%" PRId64 "\n%s\n%s\n",
+                       digest_of(arena, job->spec), signature->nonce, signature->signed_ms,
+                       text_or(signature->secrets, ""), text_or(signature->from, ""));
 }
 
-void signer_sign(struct arena *arena, const struct signer *signer, struct signed_job *job)
+const char *signer_sign_text(struct arena *arena, const struct signer *signer, const char *text)
 {
-    struct bytes message = message_of(arena, job);
+    struct bytes message = bytes_of(text);
     EVP_MD_CTX *context = EVP_MD_CTX_new();
     char value[VALUE_SIZE];
     size_t size = sizeof value;
@@ -88,8 +88,13 @@ void signer_sign(struct arena *arena, const struct signer *signer, struct signed
                != 1)
         abort(); /* no memory */
     EVP_MD_CTX_free(context);
+    return base64_encode(arena, (struct bytes){ value, size });
+}
+
+void signer_sign(struct arena *arena, const struct signer *signer, struct signed_job *job)
+{
     job->signature.key = signer->key;
-    job->signature.value = base64_encode(arena, (struct bytes){ value, size });
+    job->signature.value = signer_sign_text(arena, signer, message_of(arena, job));
 }
 
 static bool decode(struct arena *arena, const char *text, size_t size, struct bytes *data)
@@ -102,18 +107,13 @@ static bool decode_key(struct arena *arena, const char *text, struct bytes *key)
     return text && decode(arena, text_after(text, KEY_PREFIX), KEY_SIZE, key);
 }
 
-int signature_verify(struct arena *arena, const struct signed_job *job, struct error *err)
+int signature_verify_text(struct arena *arena, const char *signer, const char *signature,
+                          const char *text, struct error *err)
 {
-    const struct job_signature *signature = &job->signature;
-    struct bytes key, value;
+    struct bytes message = bytes_of(text), key, value;
 
-    if (!decode_key(arena, signature->key, &key)
-        || !decode(arena, signature->value, VALUE_SIZE, &value)
-        || !is_hex(signature->nonce, NONCE_LENGTH)
-        || (signature->secrets && !is_hex(signature->secrets, DIGEST_LENGTH))
-        || (signature->from && !is_hex(signature->from, NONCE_LENGTH)))
+    if (!decode_key(arena, signer, &key) || !decode(arena, signature, VALUE_SIZE, &value))
         return fail(err, ERROR_INVALID, "its signature is malformed");
-    struct bytes message = message_of(arena, job);
     EVP_PKEY *public = keep(arena, EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL,
                                                                (const void *)key.data, key.size));
     EVP_MD_CTX *context = EVP_MD_CTX_new();
@@ -125,6 +125,18 @@ int signature_verify(struct arena *arena, const struct signed_job *job, struct e
 
     EVP_MD_CTX_free(context);
     return is_valid ? 0 : fail(err, ERROR_INVALID, "it was changed after it was signed");
+}
+
+int signature_verify(struct arena *arena, const struct signed_job *job, struct error *err)
+{
+    const struct job_signature *signature = &job->signature;
+
+    if (!is_hex(signature->nonce, NONCE_LENGTH)
+        || (signature->secrets && !is_hex(signature->secrets, DIGEST_LENGTH))
+        || (signature->from && !is_hex(signature->from, NONCE_LENGTH)))
+        return fail(err, ERROR_INVALID, "its signature is malformed");
+    return signature_verify_text(arena, signature->key, signature->value, message_of(arena, job),
+                                 err);
 }
 
 int signature_check_age(struct arena *arena, int64_t signed_ms, int64_t now, struct error *err)

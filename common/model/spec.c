@@ -11,6 +11,7 @@
 #include "berth/base/limits.h"
 #include "berth/base/patterns.h"
 #include "berth/base/utf8.h"
+#include "berth/model/data_set.h"
 #include "berth/model/job_events.h"
 #include "berth/model/tasks.h"
 #include "berth/os/file.h"
@@ -206,7 +207,7 @@ static int check_needs(const struct needs *needs, struct error *err)
         || check_line("group_list", site->group_list, err) < 0
         || lines_check(&needs->lines, err) < 0)
         return -1;
-    return check_names("a data set", needs->data, err);
+    return data_references_check(needs->data, err);
 }
 
 static int check_paths_and_options(const struct spec *spec, struct error *err)

@@ -37,7 +37,7 @@ const struct schema order_schema =
            RECORD_FIELD(shape, shape_schema), FIELD(group), MAYBE_FIELD(task), FIELD(tries),
            FIELD(pinned_folder, .former_key = "home"), FIELD(in_place), FIELD(resumed),
            FIELD(has_inputs), FIELD(is_large), FIELD(pack), LIST_FIELD(seats, seat_order_schema),
-           RECORD_FIELD(job_summary, job_summary_schema, .former_key = "dossier"));
+           RECORD_FIELD(job_summary, job_summary_schema, .former_key = "dossier"), FIELD(data));
 #undef RECORD
 
 #define RECORD struct fetch_order
@@ -75,7 +75,7 @@ const struct schema epoch_info_schema =
 const struct schema orders_schema =
     SCHEMA(FIELD(version), FIELD(lease_s), FIELD(stamp), LIST_FIELD(orders, order_schema),
            LIST_FIELD(fetches, fetch_order_schema), LIST_FIELD(supplies, fetch_order_schema),
-           RECORD_FIELD(epoch_info, epoch_info_schema));
+           RECORD_FIELD(epoch_info, epoch_info_schema), RECORD_FIELD(data, data_orders_schema));
 #undef RECORD
 
 #define RECORD struct survey_message

@@ -21,7 +21,7 @@ const struct schema job_view_schema = SCHEMA(
     FIELD(detail), FIELD(advice), FIELD(private), FIELD(command), FIELD(cancelled),
     TIME_FIELD(purged_at), TIME_FIELD(files_kept_until), TIME_FIELD(log_kept_until), FIELD(held),
     FIELD(files_of), MAYBE_FIELD(time_limit_s), MAYBE_FIELD(peak_mem_mib),
-    MAYBE_FIELD(cpu_efficiency));
+    MAYBE_FIELD(cpu_efficiency), FIELD(data));
 #undef RECORD
 
 bool job_is_direct(const struct job_view *job)

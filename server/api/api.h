@@ -8,6 +8,7 @@
 #ifndef SERVER_API_API_H
 #define SERVER_API_API_H
 
+#include "berth/wire/files.h"
 #include "core/state/machine.h"
 #include "http/request.h"
 #include "store/job_status.h"
@@ -27,6 +28,10 @@ handler_fn api_audit;
 
 /* member/credits.c */
 handler_fn api_balance_list, api_grant, api_accept, api_credit_days, api_ledger, api_balance_report;
+
+/* member/data_sets.c */
+handler_fn api_data_list, api_data_resolve, api_data_plan, api_data_version_add, api_data_set,
+    api_data_remove;
 
 /* member/fetch_files.c */
 handler_fn api_file_list, api_file_read;
@@ -72,7 +77,7 @@ handler_fn api_webhook_list, api_webhook_add, api_webhook_set, api_webhook_test,
 handler_fn api_link_add, api_session_start, api_session_show, api_session_end;
 
 /* member/space.c */
-handler_fn api_space_show, api_space_measure, api_space_clean;
+handler_fn api_space_show, api_space_measure, api_space_clean, api_uploads_drop;
 
 /* member/submissions.c */
 handler_fn api_job_try, api_job_submit, api_update;
@@ -90,6 +95,9 @@ handler_fn api_web_file, api_cause_list;
 /* agent/attempts.c */
 handler_fn api_attempt_secrets, api_attempt_files, api_attempt_credentials, api_attempt_log;
 
+/* agent/data_copies.c */
+handler_fn api_data_wants, api_data_pieces, api_data_listed, api_data_inventory;
+
 /* agent/folders.c */
 handler_fn api_folder_list, api_folder_report, api_folders_needed;
 
@@ -99,6 +107,12 @@ handler_fn api_import;
 /* agent/inputs.c */
 handler_fn api_attempt_inputs, api_attempt_wants, api_attempt_pieces, api_supply_put,
     api_supply_fail;
+
+int read_wants(struct request *req, struct wanted_pieces *wanted, struct error *err);
+
+/* reply_pieces() for the pieces that another agent has supplied for FETCH, which are then dropped.
+ * A handler that watches the fetch's topic waits for the first piece. */
+int reply_wanted_pieces(struct request *req, int64_t fetch, struct error *err);
 
 /* agent/protocol.c */
 handler_fn api_poll, api_survey, api_reports;

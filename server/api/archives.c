@@ -30,8 +30,8 @@ int check_quota(struct request *req, int64_t user_id, int64_t quota, int64_t to_
     if (stored + to_come > quota)
         return fail(err, ERROR_TOO_LARGE,
                     "the server keeps at most %s of one member's files, and has %s; send less, "
-                    "free space with `berth clean --server` or `berth purge ID`, or ask the admin "
-                    "to raise its --quota",
+                    "free space with `berth clean --server`, `berth purge ID` or `berth data rm`, "
+                    "or ask the admin to raise its --quota",
                     format_bytes(req->arena, quota), format_bytes(req->arena, stored));
     return 0;
 }

@@ -83,6 +83,6 @@ int reply_tree_pieces(struct request *req, int64_t tree_id, struct error *err)
      * committed. */
     error_set(err, ERROR_REFUSED,
               "the server's copy of these files is damaged or incomplete; repeat the `berth "
-              "submit` or `berth get`, which replaces it");
+              "submit`, `berth get` or `berth data push`, which replaces it");
     return reply_error(req, err);
 }

@@ -5,6 +5,7 @@
 #include "loops/placement.h"
 #include "notify/enqueue.h"
 #include "store/blob_move.h"
+#include "store/data_sets.h"
 #include "store/fetches.h"
 #include "store/job_events.h"
 #include "store/metrics.h"
@@ -73,6 +74,7 @@ static const struct loop loops[] = {
 
     { "deleting what is due",   THREAD_HOUSEKEEPING,  600000, NULL,             .pass = expire, .rest_ms = 2000 },
     { "retrying fetches",       THREAD_HOUSEKEEPING,  60000,  NULL,             store_fetches_retry },
+    { "tidying data sets",      THREAD_HOUSEKEEPING,  60000,  NULL,             store_data_tidy },
     { "folding job counts",     THREAD_HOUSEKEEPING,  30000,  NULL,             store_job_counts_fold },
 };
 // clang-format on

@@ -225,6 +225,7 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
         "   (SELECT pinned_folder FROM jobs WHERE group_id = g.id AND pooled LIMIT 1)"
         "  END AS pinned_folder, in_place,"
         " g.id IS NULL AND resumes > 0 AS resumed, has_inputs,"
+        " jsonb_path_query_array(needs, '$.data[*] ? (@ like_regex \":\")') AS data,"
         " has_inputs OR code_files > $2 OR code_bytes > $3 AS is_large"
         " FROM attempts t JOIN jobs j ON j.id = job_id LEFT JOIN groups g ON g.id = t.group_id,"
         " LATERAL (SELECT json_agg(json_build_object('job_id', s.job_id, 'task', k.task,"

@@ -15,6 +15,7 @@
     " log_deleted_at AS log_kept_until, j.held AND j.ended_at IS NULL AS held,"                    \
     " coalesce((SELECT time_s FROM attempts WHERE attempt_id = permit),"                           \
     "  (resources->>'time_s')::bigint) AS time_limit_s, peak_mem_mib, cpu_efficiency,"             \
+    " j.needs->'data' AS data,"                                                                    \
     " coalesce(j.policy->'files_of', '[]') AS files_of, NULL AS tasks, NULL AS files_kept_until,"  \
     " coalesce(" JOB_REASON ","                                                                    \
     "  CASE WHEN pooled AND state = 'waiting' THEN g.reason END) AS reason,"                       \

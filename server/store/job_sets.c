@@ -4,6 +4,7 @@
  * tasks. The other tasks are only counted. */
 #include "store/job_sets.h"
 
+#include "store/data_sets.h"
 #include "store/jobs.h"
 
 /* Enough of a group's free tasks are loaded to fill this many attempts. */
@@ -43,7 +44,7 @@ static int load_request(struct tx *tx, struct query query, struct job_set *set, 
     int found = db_row(tx, query, &job_set_schema, set, err);
 
     set->blocked |= set->held || set->too_early || job_set_is_blocked_by_restore(set);
-    return found;
+    return found > 0 && store_data_needs(tx, set, err) < 0 ? -1 : found;
 }
 
 /* For a single job, or a task that has left its group's pool. The set of such a task includes the

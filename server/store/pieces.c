@@ -210,3 +210,14 @@ int store_pieces_sweep(struct tx *tx, struct error *err)
 
     return due.count > 0 && db_exec(tx, sweep, err) < 0 ? -1 : (int)due.count;
 }
+
+int store_loose_pieces_drop(struct tx *tx, int64_t user_id, struct error *err)
+{
+    struct query hasten = QUERY(
+        "UPDATE pieces SET check_at = now() WHERE user_id = $1 AND check_at > now()", INT(user_id));
+    int swept = db_exec(tx, hasten, err);
+
+    while (swept > 0)
+        swept = store_pieces_sweep(tx, err);
+    return swept;
+}

@@ -45,4 +45,8 @@ piece_reader store_piece_read;
  * many it checked. */
 int store_pieces_sweep(struct tx *tx, struct error *err);
 
+/* Deletes the member's pieces that no tree has, without waiting for their check. An upload that is
+ * under way sends its pieces again. */
+int store_loose_pieces_drop(struct tx *tx, int64_t user_id, struct error *err);
+
 #endif

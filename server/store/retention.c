@@ -7,6 +7,9 @@
 #define TEMPORARY_LIFETIME "1 day"
 #define RECEIPT_LIFETIME "30 days"
 
+/* In SQL, whether no version of a data set has the tree "t". */
+#define IS_NO_DATA_SET "NOT EXISTS (SELECT FROM data_versions WHERE tree_id = t.id)"
+
 int store_blobs_expire(struct tx *tx, int64_t files_s, int64_t logs_s, struct texts *keys,
                        struct error *err)
 {
@@ -37,24 +40,29 @@ int store_expire(struct tx *tx, int64_t files_s, struct error *err)
               " AND used_at < now() - interval '" TEMPORARY_LIFETIME "'"
               " OR used_at < now() - interval '1 second' * $1::bigint AND lasting AND NOT EXISTS"
               "  (SELECT FROM jobs WHERE tree_id = t.id AND coalesce(ended_at, 'infinity')"
-              "   > now() - interval '1 second' * $1::bigint)) LIMIT 20 FOR UPDATE SKIP LOCKED)",
+              "   > now() - interval '1 second' * $1::bigint)) AND " IS_NO_DATA_SET
+              " LIMIT 20 FOR UPDATE SKIP LOCKED)",
               ID(files_s)),
-        /* Lists of outputs that no unfinished job takes, and old answered fetches without files. */
-        QUERY("DELETE FROM fetches WHERE id IN (SELECT id FROM fetches WHERE kind <> 'results'"
+        /* Lists that no unfinished job or data set has, and old answered fetches without files. */
+        QUERY("DELETE FROM fetches WHERE id IN (SELECT id FROM fetches f WHERE kind <> 'results'"
               " AND CASE kind WHEN 'outputs'"
               " THEN NOT EXISTS (SELECT FROM jobs WHERE id = for_job AND ended_at IS NULL)"
               "  AND NOT EXISTS (SELECT FROM jobs WHERE group_id = for_group AND ended_at IS NULL)"
+              " WHEN 'data' THEN NOT EXISTS (SELECT FROM data_versions WHERE check_id = f.id)"
+              "  AND NOT EXISTS (SELECT FROM data_versions WHERE listing_id = f.id)"
               " ELSE result IS NOT NULL AND tree_id IS NULL"
               "  AND created_at < now() - interval '" TEMPORARY_LIFETIME "' END"
               " LIMIT 1000 FOR UPDATE SKIP LOCKED)"),
         /* Pieces that an agent wanted for an attempt that has ended. */
         QUERY("DELETE FROM wants w USING fetches f WHERE f.id = fetch_id AND NOT EXISTS"
               " (SELECT FROM attempts t JOIN jobs j ON j.id = job_id WHERE agent_id = w.agent_id"
-              "  AND stage <> 'ended' AND (j.id = for_job OR j.group_id = for_group))"),
+              "  AND stage <> 'ended' AND (j.id = for_job OR j.group_id = for_group"
+              "   OR f.kind = 'data' AND stage = 'assigned' AND needs ? 'data'))"),
         /* Pieces on their way between clusters that no agent wants any more. */
         QUERY("DELETE FROM pieces WHERE id IN (SELECT p.id FROM pieces p JOIN fetches f"
-              " ON f.id = fetch_id AND kind = 'outputs' WHERE NOT EXISTS (SELECT FROM wants w"
-              "  WHERE (w.fetch_id, w.digest) = (f.id, p.digest))"
+              " ON f.id = fetch_id AND kind IN ('outputs', 'data')"
+              " WHERE NOT EXISTS (SELECT FROM wants w WHERE (w.fetch_id, w.digest) = (f.id, "
+              "p.digest))"
               " LIMIT 1000 FOR UPDATE OF p SKIP LOCKED)"),
         QUERY("DELETE FROM blobs WHERE key IN (SELECT key FROM blobs WHERE NOT lasting"
               " AND used_at < now() - interval '" TEMPORARY_LIFETIME "'"
@@ -128,7 +136,7 @@ int store_files_delete_unused(struct tx *tx, const struct stored_files *files, s
     struct query trees =
         QUERY("DELETE FROM trees t WHERE id = ANY (string_to_array($1, ' ')::bigint[])"
               " AND NOT EXISTS (SELECT FROM jobs WHERE tree_id = t.id)"
-              " AND NOT EXISTS (SELECT FROM fetches WHERE tree_id = t.id)",
+              " AND NOT EXISTS (SELECT FROM fetches WHERE tree_id = t.id) AND " IS_NO_DATA_SET,
               TEXT(texts_join(tx->arena, files->trees, " ")));
     int swept = db_exec(tx, blobs, err) < 0 || db_exec(tx, trees, err) < 0 ? -1 : 1;
 

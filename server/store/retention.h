@@ -36,7 +36,7 @@ struct stored_files {
 int store_files_lock(struct tx *tx, struct chosen_jobs jobs, bool with_logs,
                      struct stored_files *files, struct error *err);
 
-/* Deletes those of the FILES that no job has any more. */
+/* Deletes those of the FILES that no job or data set has any more. */
 int store_files_delete_unused(struct tx *tx, const struct stored_files *files, struct error *err);
 
 #endif

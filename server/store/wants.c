@@ -6,11 +6,6 @@
 #include "store/fetches.h"
 #include "store/inputs.h"
 
-/* In SQL, whether the server still lacks the piece of the want "w". */
-#define IS_OPEN                                                                                    \
-    "NOT EXISTS (SELECT FROM pieces p"                                                             \
-    " WHERE scope = -w.fetch_id AND p.digest = w.digest AND NOT damaged)"
-
 int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
                     const struct wanted_pieces *wanted, struct error *err)
 {
@@ -28,6 +23,25 @@ int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
               " JOIN attempts t ON attempt_id = attempt WHERE " IS_OPEN,
               TEXT(attempt_id), INT(agent_id),
               TEXT(record_write(tx->arena, &wanted_pieces_schema, wanted)));
+    struct texts agents;
+
+    if (db_lock(tx, err) < 0 || db_exec(tx, forget, err) < 0 || db_texts(tx, add, &agents, err) < 0)
+        return -1;
+    return store_orders_changed_for(tx, agents, err);
+}
+
+int store_data_wants_set(struct tx *tx, int64_t agent_id, int64_t fetch_id,
+                         const struct wanted_pieces *wanted, struct error *err)
+{
+    struct query forget = QUERY("DELETE FROM wants WHERE fetch_id = $1 AND agent_id = $2",
+                                INT(fetch_id), INT(agent_id));
+    struct query add = QUERY(
+        "WITH added AS (INSERT INTO wants SELECT $1, piece->>'digest', $2, position"
+        "  FROM jsonb_array_elements($3::jsonb->'pieces')"
+        "   WITH ORDINALITY AS asked (piece, position) ON CONFLICT DO NOTHING RETURNING *)"
+        " SELECT DISTINCT data_agent FROM added w JOIN fetches f ON f.id = fetch_id"
+        " WHERE " IS_OPEN,
+        INT(fetch_id), INT(agent_id), TEXT(record_write(tx->arena, &wanted_pieces_schema, wanted)));
     struct texts agents;
 
     if (db_lock(tx, err) < 0 || db_exec(tx, forget, err) < 0 || db_texts(tx, add, &agents, err) < 0)
@@ -91,11 +105,9 @@ int store_wants_delivered(struct tx *tx, int64_t agent_id, int64_t fetch_id, str
 
 int store_supply_orders(struct tx *tx, int64_t agent_id, struct orders *orders, struct error *err)
 {
-    struct query query =
-        QUERY(FETCH_ORDERS
-              " WHERE t.agent_id = $1 AND f.id IN (SELECT fetch_id FROM wants w WHERE " IS_OPEN ")"
-              " ORDER BY f.id LIMIT $2",
-              INT(agent_id), INT(LIMIT_PAGE));
+    struct query query = QUERY(FETCH_ORDERS " WHERE t.agent_id = $1 AND f.id IN " WANTED_FETCHES
+                                            " ORDER BY f.id LIMIT $2",
+                               INT(agent_id), INT(LIMIT_PAGE));
 
     return db_rows(tx, query, &fetch_order_schema, &orders->supplies, err);
 }
@@ -111,10 +123,11 @@ int store_wants_open(struct tx *tx, int64_t fetch_id, struct texts *digests, str
 
 int store_supply_check(struct tx *tx, int64_t agent_id, int64_t fetch_id, struct error *err)
 {
-    struct query query = QUERY("SELECT FROM fetches f JOIN attempts ON attempt_id = attempt"
-                               " WHERE f.id = $1 AND agent_id = $2"
-                               " AND kind = 'outputs' AND result IS NOT NULL FOR KEY SHARE OF f",
-                               INT(fetch_id), INT(agent_id));
+    struct query query =
+        QUERY("SELECT FROM fetches f LEFT JOIN attempts ON attempt_id = attempt"
+              " WHERE f.id = $1 AND coalesce(agent_id, data_agent) = $2"
+              " AND kind IN ('outputs', 'data') AND result IS NOT NULL FOR KEY SHARE OF f",
+              INT(fetch_id), INT(agent_id));
     int found = db_exec(tx, query, err);
 
     return found == 0 ? fail(err, ERROR_NOT_FOUND, "nobody waits for those files") : MIN(found, 0);

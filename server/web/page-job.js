@@ -60,6 +60,7 @@ const details = job => card('Details', null, facts([
   ['Group', job.group && h('a', { href: `#/groups/${job.group}` }, job.group)],
   ['Task', job.task],
   ['Asked for', resources(job.resources)],
+  ['Data', job.data.join(', ')],
   ['Cluster', filterLink('cluster', job.cluster)],
   ['Id there', job.scheduler_id],
   ['GPUs', job.gpu_model && gpusOf(job)],

@@ -17,7 +17,8 @@
  * @typedef {{nodes?: number, cpus?: number, gpus?: number, mem_mib?: number, time_s?: number,
  *     gpu_models?: string[], gpu_mem_gb?: number}} Resources
  * @typedef {{id: number, group: ?string, task: ?string, tasks: Tasks, name: string, user: string,
- *     project: ?string, tags: string[], state: State, cluster: ?string, scheduler_id: ?string,
+ *     project: ?string, tags: string[], data: string[],
+ *     state: State, cluster: ?string, scheduler_id: ?string,
  *     gpus: number, gpu_model: ?string, exit_code: ?number, reason: ?string, detail: ?string,
  *     advice: ?string, submitted_at: string, started_at: ?string, ended_at: ?string,
  *     gpu_hours: number, cost: ?number, cost_unit: ?string, origin: string, stale: boolean,

@@ -39,6 +39,8 @@ mkdir -p ckpt && echo weights | tee model.pt >ckpt/last
     "oom.sh": "#!/bin/sh\necho torch.OutOfMemoryError: CUDA out of memory. >&2\nexit 1\n",
     "train.py": "print('epoch 1 done')\n",
     "path.sh": "",
+    "data/digits.csv": "7,1\n",
+    "../corpus/text": "words\n",
     "utils/.keep": "",
     **{name: "#!/bin/sh\necho done\n" for name in ("prepare.sh", "report.sh", "small.sh")},
 }

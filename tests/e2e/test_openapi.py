@@ -24,6 +24,7 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     ada.berth("get", ada.shell("echo | tee result tls.key", "--gpus", 1))
     lab.admin.berth("webhook", "add", "lab", f"https://127.0.0.1:{lab.server.port}/never-used")
     ada.berth("submit", "--array", "1-2", "--after", 1, "--", "true")
+    ada.berth("data", "push", "digits", ada.project / "result")
     running = ada.shell("sleep 600")
     ada.reaches(running, "running")
     tree = lab.server.request("GET", "/v1/fetches/1", token=ada.token)[1]["result"]["tree"]

@@ -27,6 +27,7 @@ SENDER = {"protocol": PROTOCOL, "instance": "test", "host": "test"}
 SURVEY = {"scheduler": "local", "work_dir": "/work", "poll_s": 30, "max_queued": 1,
           "offers": [{"name": "all"}]}
 DIGEST = hashlib.sha256(b"x").hexdigest()
+PLACE = {"place": {"cluster": "shared", "path": "/data"}}
 HOOK = "https://127.0.0.1:<port>/hook-secret"
 
 # Who succeeds; then the {part} of the path with any query, and the body. All others get 401 if they
@@ -107,6 +108,13 @@ EXPECTED = {
     "GET /v1/fetches/{id}/pieces": (READERS, "1?digests=<results>"),
     "POST /v1/fetches/{id}/done": (MEMBERS, "1"),
     "GET /v1/space": (READERS,),
+    "POST /v1/space/drop-uploads": (MEMBERS,),
+
+    "GET /v1/data": (READERS,),
+    "GET /v1/data/references": (READERS,),
+    "POST /v1/data/{name}/plan": (MEMBERS, "own", PLACE),
+    "POST /v1/data/{name}/versions": (MEMBERS, "own", PLACE),
+    "POST /v1/data/{name}": (MEMBERS, "own", {"share": True}),
 
     "GET /v1/credits": (READERS,),
     "POST /v1/credits/grants": (ADMIN, "", {"cluster": "desk", "amount": 5}),
@@ -133,6 +141,9 @@ EXPECTED = {
     "GET /v1/agent/attempts/{attempt}/inputs": (AGENT, "<attempt>"),
     "PUT /v1/agent/attempts/{attempt}/wants": (AGENT, "<attempt>"),
     "GET /v1/agent/attempts/{attempt}/pieces": (AGENT, "<attempt>?digests=<tree>"),
+    "PUT /v1/agent/attempts/{attempt}/data/wants": (AGENT, "<attempt>?version=ada/digits:1"),
+    "GET /v1/agent/attempts/{attempt}/data/pieces": (
+        AGENT, "<attempt>?version=ada/digits:1&digests=<data>"),
     "PUT /v1/agent/attempts/{attempt}/log": (AGENT, "<attempt>", "x"),
     "PUT /v1/agent/attempts/{attempt}/gpus": (AGENT, "<attempt>",
                                               {"gpus": 1, "samples": [{"at_s": 1}]}),
@@ -141,10 +152,13 @@ EXPECTED = {
     "POST /v1/agent/fetches/{id}": (AGENT, "2"),
     "PUT /v1/agent/supplies/{id}": (AGENT, "99"),
     "POST /v1/agent/supplies/{id}/failure": (AGENT, "99"),
+    "POST /v1/agent/data/listings/{id}": (AGENT, "98"),
+    "PUT /v1/agent/data/copies": (AGENTS,),
     "GET /v1/agent/folders": (AGENTS,),
     "POST /v1/agent/folders": (AGENTS,),
     "GET /v1/agent/folders/needed": (AGENTS,),
 
+    "POST /v1/data/{name}/remove": (MEMBERS, "own"),
     "POST /v1/space/measure": (MEMBERS,),
     "POST /v1/space/clean": (MEMBERS, "", {"cache_only": True}),
     "POST /v1/jobs/{id}/purge": (OWNER, "<ended>"),
@@ -168,7 +182,9 @@ class World:
         self.words = {"port": self.server.port, "ended": ada.shell("echo | tee result")}
         ada.berth("get", self.words["ended"])
         self.words["results"] = self.server.sql("SELECT digest FROM trees").stdout.strip()
-        self.words["running"] = ada.shell("sleep 600")
+        ada.berth("data", "push", "digits", ".")
+        self.words["data"] = self.server.sql("SELECT tree FROM data_versions").stdout.strip()
+        self.words["running"] = ada.shell("sleep 600", "--data", "digits")
         self.words["tree"] = self.server.request(
             "GET", f"/v1/jobs/{self.words['running']}/spec", token=ada.token)[1]["files"]
         ada.reaches(self.words["running"], "running")
@@ -179,6 +195,8 @@ class World:
         self.server.sql("INSERT INTO fetches (id, attempt, seat, patterns, kind, result, for_job)"
                         " OVERRIDING SYSTEM VALUE SELECT 99, attempt, seat, patterns, 'outputs',"
                         f" result, {self.words['running']} FROM fetches")
+        self.server.sql("INSERT INTO fetches (id, patterns, kind, data_agent)"
+                        " OVERRIDING SYSTEM VALUE VALUES (98, '[]', 'data', 1)")
         self.words["waiting"] = self.post("jobs", ada.token, SPEC)["ids"][0]
         self.post("jobs", ada.token, ARRAY)
 
@@ -276,7 +294,7 @@ def test_every_route_answers_every_caller_as_expected_and_the_audit_log_has_the_
     def actions(user, owner):
         return {deed["action"] for deed in log if (deed["user"], deed["owner"]) == (user, owner)}
 
-    own = {"logout", "browser logout", "agent add"}
+    own = {"logout", "browser logout", "agent add", "data version", "data set", "data rm"}
     assert actions("grace", None) == own
     assert actions("ada", None) == own | {
         "login", "browser login", "user invite", "logout others", "agent revoke", "confirm",

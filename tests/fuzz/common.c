@@ -95,6 +95,7 @@ static void feed_words(struct input in)
                                   parse_period,   parse_email,       parse_grouping,
                                   parse_subjects, parse_whole_nodes, parse_combine,
                                   parse_rounding };
+    struct data_reference data;
 
     for (size_t i = 0; i < COUNT(parsers); i++)
         parsers[i](in.arena, in.text, arena_alloc(in.arena, sizeof(struct warning_signal)), in.err);
@@ -102,6 +103,9 @@ static void feed_words(struct input in)
         require(path_stays_inside(in.text) && !strchr(in.text, '/'));
     if (check_email(in.text, in.err) == 0)
         require(*in.text != '-' && !strpbrk(in.text, BLANKS));
+    if (parse_data_reference(in.arena, in.text, &data, in.err) == 0)
+        require(text_equal(data.name, data_name(in.arena, data_reference_text(in.arena, data)))
+                && text_made_of(data_variable(in.arena, in.text), LETTERS DIGITS "_"));
     check_variable(in.text, in.err);
     check_option(in.text, in.err);
     require(units_agree(part(in, 0), part(in, 1)) == units_agree(part(in, 1), part(in, 0)));
@@ -290,11 +294,11 @@ static void feed_protocol(struct input in)
 
 static void feed_records(struct input in)
 {
-    const struct schema *schemas[] = { &grant_schema,       &new_budget_schema,
-                                       &new_user_schema,    &new_agent_schema,
-                                       &new_webhook_schema, &signed_job_schema,
-                                       &credentials_schema, &job_view_schema,
-                                       &balance_schema,     &fetch_request_schema };
+    const struct schema *schemas[] = {
+        &grant_schema,       &new_budget_schema,    &new_user_schema,    &new_agent_schema,
+        &new_webhook_schema, &signed_job_schema,    &credentials_schema, &job_view_schema,
+        &balance_schema,     &fetch_request_schema, &data_change_schema, &data_inventory_schema
+    };
     const struct secrets *secrets;
     const struct rate *rate;
     json_t *json;
@@ -436,7 +440,7 @@ const struct target common_targets[] = {
                "Date: 1 Mar 2000000000") },
     { "words", feed_words,
       EXAMPLES("g3", "B:USR1@120", "failed,timeout", "ada@example.org", "A=b", "yen:--qos=long",
-               "EUR\feuros", "nvidia_a100-sxm4-80gb", "a100_3g.20gb", "month") },
+               "EUR\feuros", "nvidia_a100-sxm4-80gb", "a100_3g.20gb", "month", "ada/digits:3") },
     { "text", feed_text,
       EXAMPLES("\xef\xbb\xbf"
                "a\r\nb,\xe2\x80\xae\f\x1b[1m \xf0\x9f\x98\x80",

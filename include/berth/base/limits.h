@@ -23,6 +23,8 @@
 #define LIMIT_INDEX 4000000     /* the highest index of an array, as in Slurm */
 #define LIMIT_OFFERS 1000       /* of one agent */
 #define LIMIT_WEBHOOKS 100      /* of a lab */
+#define LIMIT_DATA_SETS 500     /* of one member */
+#define LIMIT_DATA_COPIES 10000 /* that one agent reports */
 #define LIMIT_EMAIL 254         /* bytes in an address */
 #define LIMIT_PAGE 1000         /* rows in one reply */
 #define LIMIT_JSON_DEPTH 32     /* of a request's body */

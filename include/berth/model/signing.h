@@ -47,6 +47,12 @@ void signer_sign(struct arena *arena, const struct signer *signer, struct signed
  * to trust that key, and checks the signature's age. */
 int signature_verify(struct arena *arena, const struct signed_job *job, struct error *err);
 
+/* The same for any TEXT, whose first line must say what kind of statement it is. SIGNER is a public
+ * key, and a signature is in base64. */
+const char *signer_sign_text(struct arena *arena, const struct signer *signer, const char *text);
+int signature_verify_text(struct arena *arena, const char *signer, const char *signature,
+                          const char *text, struct error *err);
+
 int signature_check_age(struct arena *arena, int64_t signed_ms, int64_t now, struct error *err);
 
 /* The digest of a job's secrets that its signature covers, or NULL if there are no secrets. The lab

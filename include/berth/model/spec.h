@@ -17,8 +17,8 @@ struct site_lines {
 /* What a job needs of an offer, beyond resources. */
 struct needs {
     const char *offer, *account; /* if set, the job may use only this offer, or this account */
-    const char *env; /* an environment, named in the agent's profile like the data sets */
-    struct texts data;
+    const char *env;   /* an environment, named in the agent's profile like the data sets */
+    struct texts data; /* see data_set.h */
 
     struct site_lines site; /* used on an offer that matches them; else dropped */
     bool prepare;           /* the job is `berth prepare`'s, and must have network */

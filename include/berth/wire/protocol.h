@@ -8,6 +8,7 @@
 #include "berth/base/credentials.h"
 #include "berth/model/cause.h"
 #include "berth/model/offer.h"
+#include "berth/wire/data.h"
 
 /* A server speaks only this version of the protocol, with agents and with `berth`. Raise the number
  * with any change to the messages here. A client names its version in User-Agent, and a refusal
@@ -66,7 +67,8 @@ struct order {
     bool in_place;             /* pinned_folder is a user's own folder, not an earlier run's copy */
     bool resumed;              /* the job resumes from an earlier run */
     bool has_inputs;           /* the job takes files from earlier jobs or runs */
-    bool is_large; /* the job's files take long to transfer, and must not delay other jobs */
+    bool is_large;     /* the job's files take long to transfer, and must not delay other jobs */
+    struct texts data; /* the versions of data sets that the job needs */
 
     /* If above 0, the attempt serves a group's pool of tasks, and has this many seats. It runs
      * whichever tasks come with its permit, and its job_id only names its folder. */
@@ -168,6 +170,7 @@ struct orders {
     struct {
         LIST_OF(struct fetch_order);
     } fetches, supplies; /* `supplies` are earlier FETCH_OUTPUTS, whose pieces are now wanted */
+    struct data_orders data;
 };
 
 struct survey_message {

@@ -59,6 +59,7 @@ struct job_view {
     int64_t time_limit_s;  /* or NONE */
     /* Both are of the job's last run, or NONE. cpu_efficiency is a percentage. */
     int64_t peak_mem_mib, cpu_efficiency;
+    struct texts data; /* as needs.data, which has the versions */
 };
 
 /* Whether the job was sent to its scheduler without Berth. */

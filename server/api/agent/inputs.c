@@ -24,29 +24,47 @@ int api_attempt_inputs(struct request *req, struct error *err)
     return reply_record(req, 200, &inputs_schema, &inputs);
 }
 
+int read_wants(struct request *req, struct wanted_pieces *wanted, struct error *err)
+{
+    if (request_body(req, &wanted_pieces_schema, wanted, err) < 0)
+        return -1;
+    FOR_EACH (piece, wanted->pieces)
+        if (!piece->digest || !is_hex(piece->digest, DIGEST_LENGTH)
+            || wanted->pieces.count > LIMIT_PIECES_WANTED)
+            return fail(err, ERROR_INVALID, "an agent can want up to %d pieces, each by its digest",
+                        LIMIT_PIECES_WANTED);
+    return 0;
+}
+
 /* PUT /v1/agent/attempts/{attempt}/wants */
 int api_attempt_wants(struct request *req, struct error *err)
 {
     struct wanted_pieces wanted;
     struct agent_attempt attempt;
 
-    if (find(req, &attempt, err) < 0 || request_body(req, &wanted_pieces_schema, &wanted, err) < 0)
+    if (find(req, &attempt, err) < 0 || read_wants(req, &wanted, err) < 0)
         return -1;
-    FOR_EACH (piece, wanted.pieces)
-        if (!piece->digest || !is_hex(piece->digest, DIGEST_LENGTH)
-            || wanted.pieces.count > LIMIT_PIECES_WANTED)
-            return fail(err, ERROR_INVALID, "an agent can want up to %d pieces, each by its digest",
-                        LIMIT_PIECES_WANTED);
     return store_wants_set(req->tx, req->caller.agent_id, req->parameter, &wanted, err) < 0
                ? -1
                : reply_nothing(req);
+}
+
+int reply_wanted_pieces(struct request *req, int64_t fetch, struct error *err)
+{
+    struct texts sent;
+
+    if (reply_pieces(req, (struct piece_grant){ { .fetch_id = fetch } }, &sent, err) < 0)
+        return -1;
+    if (sent.count == 0 && request_can_wait(req))
+        req->reply = (struct reply){ 0 };
+    return sent.count > 0 ? store_wants_delivered(req->tx, req->caller.agent_id, fetch, sent, err)
+                          : 0;
 }
 
 /* GET /v1/agent/attempts/{attempt}/pieces */
 int api_attempt_pieces(struct request *req, struct error *err)
 {
     struct agent_attempt attempt;
-    struct texts sent;
     int64_t fetch = 0;
 
     if (find(req, &attempt, err) < 0 || request_query(req, "fetch", parse_natural, &fetch, err) < 0)
@@ -57,13 +75,9 @@ int api_attempt_pieces(struct request *req, struct error *err)
     if (!fetch)
         return reply_tree_pieces(req, attempt.tree_id, err);
     request_watch(req, topic_of_fetch(req->arena, fetch));
-    if (store_wants_check(req->tx, req->parameter, fetch, err) < 0
-        || reply_pieces(req, (struct piece_grant){ { .fetch_id = fetch } }, &sent, err) < 0)
-        return -1;
-    if (sent.count == 0 && request_can_wait(req))
-        req->reply = (struct reply){ 0 };
-    return sent.count > 0 ? store_wants_delivered(req->tx, req->caller.agent_id, fetch, sent, err)
-                          : 0;
+    return store_wants_check(req->tx, req->parameter, fetch, err) < 0
+               ? -1
+               : reply_wanted_pieces(req, fetch, err);
 }
 
 static int find_supply(struct request *req, int64_t *fetch, struct error *err)

@@ -9,6 +9,7 @@
 #include "berth/base/limits.h"
 #include "jobs/apply.h"
 #include "store/agents.h"
+#include "store/data_copies.h"
 #include "store/fetches.h"
 #include "store/jobs.h"
 #include "store/rates.h"
@@ -115,7 +116,8 @@ int api_poll(struct request *req, struct error *err)
 
     if (hand_over(req, err) < 0 || store_orders_load(req->tx, agent_id, &orders, err) < 0
         || store_fetch_orders(req->tx, agent_id, fetches, &orders, err) < 0
-        || store_supply_orders(req->tx, agent_id, &orders, err) < 0)
+        || store_supply_orders(req->tx, agent_id, &orders, err) < 0
+        || store_data_orders(req->tx, agent_id, &orders, err) < 0)
         return -1;
     return reply_record(req, 200, &orders_schema, &orders);
 }

@@ -78,3 +78,9 @@ int api_space_clean(struct request *req, struct error *err)
                                   : store_caches_ask(req->tx, req->caller.user_id,
                                                      cleaning.clusters, FETCH_CACHE_CLEAN, err);
 }
+
+/* POST /v1/space/drop-uploads */
+int api_uploads_drop(struct request *req, struct error *err)
+{
+    return store_loose_pieces_drop(req->tx, req->caller.user_id, err) < 0 ? -1 : reply_nothing(req);
+}

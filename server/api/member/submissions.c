@@ -2,11 +2,14 @@
  *
  * A submission reads the spec, plans its links to earlier jobs, checks that some cluster could run
  * it, stores the job, and places it, all in the request's transaction. */
+#include <string.h>
+
 #include "api/api.h"
 #include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/model/gpu.h"
 #include "berth/model/shared_spec.h"
+#include "core/placement/data_sets.h"
 #include "core/placement/defaults.h"
 #include "core/placement/reasons.h"
 #include "jobs/apply.h"
@@ -15,6 +18,7 @@
 #include "jobs/placer.h"
 #include "store/agents.h"
 #include "store/blobs.h"
+#include "store/data_sets.h"
 #include "store/job_status.h"
 #include "store/placement_queue.h"
 #include "store/signatures.h"
@@ -71,6 +75,26 @@ static struct job_set job_set_for(const struct request *req, const struct spec *
     };
 }
 
+/* Loads the set's data, and refuses a version that its owner cannot have. */
+static int load_data(struct request *req, struct job_set *set, bool is_new, struct error *err)
+{
+    FOR_EACH (name, set->needs.data)
+        if (!strchr(*name, '/') != !data_is_version(*name))
+            return fail(err, ERROR_INVALID,
+                        "a spec names a data set as OWNER/NAME:VERSION; GET "
+                        "/v1/data/references?names=%s gives that",
+                        *name);
+    if (store_data_needs(req->tx, set, err) < 0)
+        return -1;
+    FOR_EACH (need, set->data) {
+        const char *problem = data_why_unusable(req->arena, need, is_new);
+
+        if (problem)
+            return fail(err, ERROR_REFUSED, "%s", problem);
+    }
+    return 0;
+}
+
 /* POST /v1/placements */
 int api_job_try(struct request *req, struct error *err)
 {
@@ -86,7 +110,7 @@ int api_job_try(struct request *req, struct error *err)
         return -1;
     struct job_set set = job_set_for(req, &spec, signer);
 
-    if (defaults_settle(req->arena, &lab, &set, err) < 0)
+    if (load_data(req, &set, true, err) < 0 || defaults_settle(req->arena, &lab, &set, err) < 0)
         return -1;
     struct choices choices = placement_rank(req->arena, &lab, &set);
 
@@ -252,6 +276,7 @@ static int store_submission(struct request *req, const struct submission *new,
     if (require_tree(req, spec->files, &with.tree_id, err) < 0
         || require_archive(req, spec->snapshot, true, err) < 0
         || require_archive(req, spec->credentials.archive, true, err) < 0
+        || store_data_use(req->tx, spec->needs.data, err) < 0
         || store_jobs_add(req->tx, &req->caller, &shared, with, made, err) < 0
         || links_store(req->tx, spec, &new->links, made, err) < 0)
         return -1;
@@ -291,7 +316,7 @@ int api_job_submit(struct request *req, struct error *err)
     struct submission new;
     struct creation made;
 
-    if (read_submission(req, &new, err) < 0
+    if (read_submission(req, &new, err) < 0 || load_data(req, &new.set, true, err) < 0
         || links_plan(req->tx, req->caller.user_id, 0, &new.spec, &new.links, err) < 0
         || check_snapshot(req, new.spec.snapshot, err) < 0 || create_job(req, &new, &made, err) < 0)
         return -1;
@@ -376,7 +401,7 @@ int api_update(struct request *req, struct error *err)
     if (relinks < 0
         || (relinks
             && links_plan(tx, status.user_id, status.lead_id, &new.spec, &new.links, err) < 0)
-        || check_placeable(req, &new, &lab, err) < 0)
+        || load_data(req, &new.set, false, err) < 0 || check_placeable(req, &new, &lab, err) < 0)
         return -1;
     if (status.is_seated)
         return fail(err, ERROR_CONFLICT,

@@ -117,6 +117,26 @@ struct input_sizes {
     } sources;
 };
 
+/* An agent that has a copy of a data set, or a part of one. */
+struct data_holder {
+    int64_t agent_id, missing_bytes;
+};
+
+/* A version of a data set that a job set names. */
+struct data_need {
+    const char *reference;
+    enum data_standing {
+        DATA_THERE,
+        DATA_REMOVED, /* but kept for the unfinished jobs that have it */
+        DATA_GONE,
+        DATA_UNKNOWN, /* or not shared with the job set's owner */
+    } standing;
+    struct data_version version;
+    struct {
+        LIST_OF(struct data_holder);
+    } copies;
+};
+
 /* Why a restore keeps a job set's free jobs from getting a permit. All zeros if it does not. */
 struct restore_block {
     /* The clusters whose agents may have run the jobs, and have not replayed their journals yet. */
@@ -149,6 +169,10 @@ struct job_set {
     bool in_place;       /* it runs in the user's own folder, not in a snapshot */
     int64_t code_bytes;
     struct input_sizes inputs;
+    /* The versions in needs.data, as they are now. Not in the schema, nor in the request class. */
+    struct {
+        LIST_OF(struct data_need);
+    } data;
     /* `pack` is how many tasks one attempt runs (0 counts as 1). `at_once` is how many tasks may
      * run at the same time (0 for no limit). */
     int64_t pack, at_once;

@@ -8,6 +8,7 @@
 #include "berth/base/clock.h"
 #include "berth/batch/render.h"
 #include "core/placement/budget.h"
+#include "core/placement/data_sets.h"
 #include "core/placement/fit.h"
 #include "core/placement/inputs.h"
 #include "core/placement/shape.h"
@@ -40,6 +41,8 @@ static bool does_not_fit(const struct rank_context *context, struct choice *choi
         && !text_equal(context->set->pinned_cluster, choice->view.cluster))
         problem = text_format(context->arena, "its folder is on %s", context->set->pinned_cluster);
 
+    if (!problem)
+        problem = data_why_not(context->arena, context->set, choice->agent);
     if (!problem)
         problem = inputs_why_not(context->arena, context->lab, context->set, choice->agent);
     if (!problem && context->stays_with_inputs

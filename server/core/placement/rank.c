@@ -6,6 +6,7 @@
 
 #include "berth/model/gpu.h"
 #include "core/placement/availability.h"
+#include "core/placement/data_sets.h"
 #include "core/placement/inputs.h"
 #include "core/placement/site_options.h"
 
@@ -50,7 +51,7 @@ static void set_keys(const struct rank_context *context, struct choice *choice)
     *key++ = by_credits && view->price != NONE ? (double)view->price : 0;
     *key++ = by_credits ? speed : credits;
     *key++ = (double)view->offer.gpu_mem_gb; /* leaves the larger cards to those who need them */
-    *key = (double)missing;
+    *key = (double)(missing + data_missing_bytes(context->set, choice->agent));
 }
 
 static double billing_of(const struct choice *choice)

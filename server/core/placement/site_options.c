@@ -66,10 +66,6 @@ const char *site_options_why_not(struct arena *arena, const struct survey *surve
     if (needs->env && !texts_have(survey->envs, needs->env))
         return text_format(arena, "has no environment %s under `envs` in the agent's profile",
                            needs->env);
-    FOR_EACH (name, needs->data)
-        if (!texts_have(survey->data, *name))
-            return text_format(arena, "has no data set %s under `data` in the agent's profile",
-                               *name);
     return NULL;
 }
 

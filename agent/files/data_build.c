@@ -1,0 +1,587 @@
+/* A build loads the manifest, goes through its files, downloads the pieces that it could not find
+ * here, and seals the copy.
+ *
+ * Pieces go straight into their files, not into the cache, so a copy never takes twice its size. A
+ * file is written as a draft and then renamed, and never changed in place. So a running job sees no
+ * half of a file, and versions can share a file by a hard link. */
+#include "files/data_build.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "berth/base/crypto.h"
+#include "berth/net/transfer.h"
+#include "berth/os/archive.h"
+#include "berth/os/file.h"
+#include "berth/wire/files.h"
+#include "files/cache.h"
+#include "files/data_copies.h"
+
+#define MOST_LOADINGS 5              /* of a tree: its root, its parts, and damaged pieces again */
+#define ASK_AGAIN_MS (5 * SECOND_MS) /* a piece is lost if the reply that carried it is */
+
+enum next_step {
+    LOAD_MANIFEST,
+    LOOK_AT_FILE,
+    VERIFY_PART, /* of a file that is there, but that no seal vouches for */
+    FIND_PART,   /* of a file that is not there */
+    DOWNLOAD,
+    SEAL,
+};
+
+/* A part of a file that has to be downloaded; or with no file, a piece of the tree itself. */
+struct missing_part {
+    const char *digest; /* of its piece; it need not end in a NUL */
+    const struct file_entry *file;
+    int64_t index;
+};
+
+/* The files of a copy. */
+struct copy {
+    const char *folder, *root;
+    struct manifest files;
+    int64_t sealed_ns;
+};
+
+struct data_build {
+    struct arena *arena;
+    const struct data_version *version;
+    struct data_progress progress;
+    enum next_step next;
+    int loadings;
+
+    struct copy own;
+    struct copy base; /* another version of the set; it has no files if there is none */
+    const struct piece_index *base_pieces;
+
+    size_t at_file;
+    int64_t at_part;
+    int64_t *parts_left; /* for each file that has a draft */
+
+    struct {
+        LIST_OF(struct missing_part);
+    } missing;
+    size_t received, announced; /* how many of `missing` */
+    int64_t heard_at;           /* of the last announcement or piece, by clock_steady() */
+};
+
+struct data_build *data_build_begin(struct arena *arena, const struct agent *agent,
+                                    const struct data_version *version)
+{
+    struct data_build *self = arena_alloc(arena, sizeof *self);
+    const char *folder = data_copy_folder(arena, agent, version->tree);
+
+    *self = (struct data_build){ arena, record_copy(arena, &data_version_schema, version),
+                                 .progress.missing_bytes = NONE,
+                                 .own = { folder, path_join(arena, folder, COPY_FILES) } };
+    return self;
+}
+
+const struct data_progress *data_build_progress(const struct data_build *build)
+{
+    return &build->progress;
+}
+
+static const char *in_copy(const struct data_build *self, struct arena *arena, const char *name)
+{
+    return path_join(arena, self->own.folder, name);
+}
+
+static const char *set_name(const struct data_build *self, struct arena *arena)
+{
+    return text_until(arena, self->version->reference, ":");
+}
+
+/* The manifest. */
+
+/* Each entry must lie in a folder of the tree. Nothing is then written through a link. */
+static int check_tree(const struct data_build *self, struct error *err)
+{
+    struct manifest files = self->own.files;
+    const char *only = self->version->file;
+    bool is_valid = !only || (files.count == 1 && text_equal(files.items->path, only));
+
+    FOR_EACH (file, files) {
+        struct arena scratch = { 0 };
+        const struct file_entry *parent = manifest_find(files, path_parent(&scratch, file->path));
+
+        is_valid &= file->kind <= FILE_LINK
+                    && (!strchr(file->path, '/') || (parent && parent->kind == FILE_FOLDER))
+                    && (!file->target || archive_link_stays_inside(file->path, file->target));
+        arena_free(&scratch);
+    }
+    return is_valid ? 0 : fail(err, ERROR_INVALID, "its list of files is malformed; push it again");
+}
+
+static int begin_files(struct data_build *self, struct arena *arena, struct error *err)
+{
+    if (check_tree(self, err) < 0)
+        return -1;
+    utimensat(AT_FDCWD, self->own.folder, NULL, 0);
+    self->own.sealed_ns = data_copy_sealed_ns(arena, self->own.folder);
+    FOR_EACH (file, self->own.files)
+        self->progress.entries += file->kind != FILE_FOLDER;
+    self->next = self->own.files.count > 0 ? LOOK_AT_FILE : SEAL;
+    return 0;
+}
+
+static int load_manifest(struct data_build *self, struct arena *arena, const struct agent *agent,
+                         struct error *err)
+{
+    struct tree_source source = { cache_piece_read, (void *)agent };
+    const char *saved = in_copy(self, arena, COPY_MANIFEST);
+
+    if (agent_claim_work_dir(arena, agent, err) < 0)
+        return -1;
+    if (manifest_load(self->arena, saved, &self->own.files, err) == 0 && self->own.files.count > 0)
+        return begin_files(self, arena, err);
+    if (++self->loadings > MOST_LOADINGS)
+        return fail(err, ERROR_INTERNAL, "%s does not keep what is written to it",
+                    cache_path(arena, agent, ""));
+    if (tree_load(self->arena, self->version->tree, &source, &self->own.files, err) < 0)
+        return -1;
+    FOR_EACH (digest, source.missing)
+        LIST_ADD(self->arena, self->missing, { *digest });
+    if (source.missing.count > 0) {
+        self->next = DOWNLOAD;
+        return 0;
+    }
+    if (folder_make(arena, self->own.folder, 0700, err) < 0
+        || manifest_save(arena, saved, self->own.files, err) < 0)
+        return -1;
+    return begin_files(self, arena, err);
+}
+
+/* Changing the copy. */
+
+static int set_folder_modes(const struct data_build *self, mode_t mode, struct error *err)
+{
+    int result = 0;
+
+    FOR_EACH (file, self->own.files) {
+        struct arena scratch = { 0 };
+        const char *path =
+            file->kind == FILE_FOLDER ? path_join(&scratch, self->own.root, file->path) : NULL;
+        struct stat status;
+
+        if (path && lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && chmod(path, mode) < 0)
+            result = fail_errno(err, "cannot change the mode of %s", path);
+        arena_free(&scratch);
+    }
+    return chmod(self->own.root, mode) < 0
+               ? fail_errno(err, "cannot change the mode of %s", self->own.root)
+               : result;
+}
+
+static void load_base(struct data_build *self, struct arena *arena, const struct agent *agent)
+{
+    const char *folder = data_copy_of_set(arena, agent, set_name(self, arena), self->version->tree);
+    struct error ignored; /* all is then downloaded */
+    struct manifest files;
+
+    if (folder
+        && manifest_load(self->arena, path_join(arena, folder, COPY_MANIFEST), &files, &ignored)
+               == 0)
+        self->base = (struct copy){ .root = path_join(self->arena, folder, COPY_FILES),
+                                    files,
+                                    data_copy_sealed_ns(arena, folder) };
+}
+
+/* Prepares for the first change, which the check of a whole copy never comes to. */
+static int open_for_changes(struct data_build *self, struct arena *arena, const struct agent *agent,
+                            struct error *err)
+{
+    if (self->progress.has_changed)
+        return 0;
+    if (folder_make(arena, self->own.root, 0700, err) < 0
+        || folder_make(arena, in_copy(self, arena, COPY_DRAFTS), 0700, err) < 0
+        || file_write(in_copy(self, arena, COPY_SET), bytes_of(set_name(self, arena)), 0600, err)
+               < 0
+        || set_folder_modes(self, 0700, err) < 0)
+        return -1;
+    load_base(self, arena, agent);
+    self->parts_left = arena_alloc(self->arena, (self->own.files.count + 1) * sizeof(int64_t));
+    self->progress.has_changed = true;
+    return 0;
+}
+
+static int make_read_only(const struct file_entry *file, const char *path, struct error *err)
+{
+    return chmod(path, (file->mode | 0400) & 0555) < 0
+               ? fail_errno(err, "cannot make %s read-only", path)
+               : 0;
+}
+
+static const char *draft_name(const struct data_build *self, struct arena *arena,
+                              const struct file_entry *file)
+{
+    return text_format(arena, COPY_DRAFTS "/%td", file - self->own.files.items);
+}
+
+/* Writes one part into the file's draft; DATA is empty if the draft has that part already. After
+ * the last part, the draft becomes the file. A crash can leave holes in a large file that was not
+ * synced, while a small one is left empty, which the next check sees. */
+static int write_part(struct data_build *self, struct arena *arena, const struct file_entry *file,
+                      int64_t index, struct bytes data, struct error *err)
+{
+    const char *draft = in_copy(self, arena, draft_name(self, arena, file)),
+               *path = path_join(arena, self->own.root, file->path);
+    int64_t *left = &self->parts_left[file - self->own.files.items];
+    int fd = open(draft, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return fail_errno(err, "cannot write %s", draft);
+
+    int result = lseek(fd, index * PIECE_SIZE, SEEK_SET) < 0 ? fail_errno(err, "cannot seek")
+                                                             : file_write_all(fd, data, err);
+
+    if (result == 0 && *left == 1 && file->size > PIECE_SIZE && fsync(fd) < 0)
+        result = fail_errno(err, "cannot sync");
+    if (file_finish(fd, draft, result, err) < 0)
+        return fail_within(err, "%s", path);
+    if (--*left > 0)
+        return 0;
+    return rename(draft, path) < 0 ? fail_errno(err, "cannot write %s", path)
+                                   : make_read_only(file, path, err);
+}
+
+/* Going through the files. */
+
+static int compare_parts(const void *a, const void *b)
+{
+    const struct missing_part *x = a, *y = b;
+    int order = strncmp(x->digest, y->digest, DIGEST_LENGTH);
+
+    return order ? order : (x->file > y->file) - (x->file < y->file);
+}
+
+/* Sorts the missing parts, so that those of one piece are neighbours. */
+static int plan_download(struct data_build *self, struct arena *arena, struct error *err)
+{
+    struct statvfs disk;
+    int64_t bytes = 0;
+
+    FOR_EACH (part, self->missing)
+        bytes += file_part_size(part->file, part->index);
+    if (statvfs(self->own.folder, &disk) == 0 && disk.f_blocks > 0
+        && (double)disk.f_bavail * (double)disk.f_frsize < (double)bytes)
+        return fail(err, ERROR_INTERNAL, "%s has no room for %s more", self->own.folder,
+                    format_bytes(arena, bytes));
+    qsort(self->missing.items, self->missing.count, sizeof *self->missing.items, compare_parts);
+    self->progress.missing_bytes = bytes;
+    self->next = DOWNLOAD;
+    return 0;
+}
+
+static int go_to_next_file(struct data_build *self, struct arena *arena, struct error *err)
+{
+    self->at_part = 0;
+    self->next = ++self->at_file < self->own.files.count ? LOOK_AT_FILE : SEAL;
+    return self->next == SEAL && self->missing.count > 0 ? plan_download(self, arena, err) : 0;
+}
+
+/* What is at PATH, as an entry; FILE_LOST if nothing is. */
+static struct file_entry entry_at(struct arena *arena, const char *path)
+{
+    char target[PATH_MAX] = "";
+    struct stat status;
+
+    if (lstat(path, &status) < 0)
+        return (struct file_entry){ .kind = FILE_LOST };
+
+    struct file_entry there = file_entry_of(path, &status);
+
+    there.mode = status.st_mode & 0777;
+    if (S_ISLNK(status.st_mode) && readlink(path, target, sizeof target - 1) > 0)
+        there.target = text_copy(arena, target);
+    return there;
+}
+
+static bool looks_like(const struct file_entry *there, const struct file_entry *file)
+{
+    return there->kind == file->kind && there->size == file->size
+           && text_equal(there->target, file->target);
+}
+
+static bool is_vouched_for(const struct copy *copy, const struct file_entry *there)
+{
+    return copy->sealed_ns && there->time_ns <= copy->sealed_ns
+           && (there->kind == FILE_LINK || !(there->mode & 0222));
+}
+
+/* The base's entry for the same path, if it has the same contents; or NULL. */
+static const struct file_entry *twin_of(const struct data_build *self,
+                                        const struct file_entry *file)
+{
+    const struct file_entry *twin = manifest_find(self->base.files, file->path);
+
+    return twin && twin->size == file->size && text_equal(twin->digest, file->digest) ? twin : NULL;
+}
+
+/* Some file systems have no hard links. find_part() then copies the twin. */
+static bool link_to_twin(const struct data_build *self, struct arena *arena,
+                         const struct file_entry *file, const char *path)
+{
+    const struct file_entry *twin = twin_of(self, file);
+
+    if (!twin || twin->mode != file->mode)
+        return false;
+
+    const char *old = path_join(arena, self->base.root, twin->path);
+    struct file_entry there = entry_at(arena, old);
+
+    return looks_like(&there, file) && is_vouched_for(&self->base, &there) && link(old, path) == 0;
+}
+
+/* Makes the entry, or begins to find the parts of a plain file. */
+static int make_entry(struct data_build *self, struct arena *arena, const struct file_entry *file,
+                      const char *path, struct error *err)
+{
+    if (file->kind == FILE_PLAIN && !link_to_twin(self, arena, file, path)) {
+        self->parts_left[self->at_file] = MAX(1, file_piece_count(file));
+        self->at_part = 0;
+        self->next = FIND_PART;
+        return 0;
+    }
+    if ((file->kind == FILE_FOLDER && mkdir(path, 0700) < 0)
+        || (file->kind == FILE_LINK && symlink(file->target, path) < 0))
+        return fail_errno(err, "cannot make %s", path);
+    return go_to_next_file(self, arena, err);
+}
+
+static int look_at_file(struct data_build *self, struct arena *arena, const struct agent *agent,
+                        struct error *err)
+{
+    const struct file_entry *file = &self->own.files.items[self->at_file];
+    const char *path = path_join(arena, self->own.root, file->path);
+    struct file_entry there = entry_at(arena, path);
+
+    if (looks_like(&there, file) && is_vouched_for(&self->own, &there))
+        return go_to_next_file(self, arena, err);
+    if (open_for_changes(self, arena, agent, err) < 0)
+        return -1;
+    if (!looks_like(&there, file))
+        return there.kind != FILE_LOST && folder_remove(path, err) < 0
+                   ? -1
+                   : make_entry(self, arena, file, path, err);
+    if (file->kind != FILE_PLAIN)
+        return go_to_next_file(self, arena, err);
+    self->next = VERIFY_PART;
+    return 0;
+}
+
+/* ROOT and FILE say where to look. Gives no bytes unless the part is there, and is right. */
+static struct bytes read_part(struct arena *arena, const char *root, const struct file_entry *file,
+                              int64_t index)
+{
+    struct error ignored; /* the part is then taken from elsewhere */
+    struct file_part part;
+
+    return file_part_read(arena, root, file, index, &part, &ignored) == 0 ? part.data
+                                                                          : (struct bytes){ 0 };
+}
+
+static int verify_part(struct data_build *self, struct arena *arena, struct error *err)
+{
+    const struct file_entry *file = &self->own.files.items[self->at_file];
+    const char *path = path_join(arena, self->own.root, file->path);
+
+    if (file->size > 0 && read_part(arena, self->own.root, file, self->at_part).size == 0)
+        return folder_remove(path, err) < 0 ? -1 : make_entry(self, arena, file, path, err);
+    if (++self->at_part < file_piece_count(file))
+        return 0;
+    return make_read_only(file, path, err) < 0 ? -1 : go_to_next_file(self, arena, err);
+}
+
+/* The part as the base has it: in the same file, or for a large file, in any file. */
+static struct bytes read_from_base(struct data_build *self, struct arena *arena,
+                                   const struct file_entry *file, int64_t index)
+{
+    const struct file_entry *twin = twin_of(self, file);
+
+    if (twin || file_is_bundled(file) || self->base.files.count == 0)
+        return twin ? read_part(arena, self->base.root, twin, index) : (struct bytes){ 0 };
+    if (!self->base_pieces)
+        self->base_pieces = piece_index_of(self->arena, self->base.root, self->base.files);
+
+    const struct indexed_piece *piece =
+        piece_index_find(self->base_pieces, file_piece(arena, file, index));
+
+    return piece && piece->file && piece->file->size > LARGEST_BUNDLED
+               ? read_part(arena, self->base.root, piece->file, piece->index)
+               : (struct bytes){ 0 };
+}
+
+static bool draft_has_part(const struct data_build *self, struct arena *arena,
+                           const struct file_entry *file, int64_t index)
+{
+    struct file_entry draft = *file;
+
+    draft.path = draft_name(self, arena, file);
+    return file->size > PIECE_SIZE && read_part(arena, self->own.folder, &draft, index).size > 0;
+}
+
+static int find_part(struct data_build *self, struct arena *arena, struct error *err)
+{
+    const struct file_entry *file = &self->own.files.items[self->at_file];
+    int64_t index = self->at_part;
+    bool is_written = file->size == 0 || draft_has_part(self, arena, file, index);
+    struct bytes data = is_written ? bytes_of("") : read_from_base(self, arena, file, index);
+
+    if (!data.data)
+        LIST_ADD(self->arena, self->missing, { file->pieces + index * DIGEST_LENGTH, file, index });
+    else if (write_part(self, arena, file, index, data, err) < 0)
+        return -1;
+    return ++self->at_part < file_piece_count(file) ? 0 : go_to_next_file(self, arena, err);
+}
+
+/* Downloading. */
+
+/* Lists the pieces of the parts that have not been received, but at most MOST pieces and no part
+ * from *END on. Sets *END to the first part that is left out. */
+static struct texts next_pieces(const struct data_build *self, struct arena *arena, size_t most,
+                                size_t *end)
+{
+    struct texts digests = { 0 };
+
+    for (size_t i = self->received; i < *end; i++) {
+        const char *digest = self->missing.items[i].digest;
+
+        if (digests.count > 0 && strncmp(digest, *LIST_LAST(digests), DIGEST_LENGTH) == 0)
+            continue;
+        if (digests.count == most)
+            *end = i;
+        else
+            LIST_ADD(arena, digests, arena_copy(arena, digest, DIGEST_LENGTH));
+    }
+    return digests;
+}
+
+static const char *route(struct arena *arena, struct data_access access, const char *what)
+{
+    return text_format(arena, "/v1/agent/attempts/%s/data/%s?version=%s&", access.attempt_id, what,
+                       url_escape(arena, access.version->reference));
+}
+
+/* Any error but a refusal is tried again, such as the answer for an attempt that has just ended. */
+static int fail_as_servers(struct error *err)
+{
+    return err->kind == ERROR_REFUSED ? -1 : fail(err, ERROR_UNAVAILABLE, "%s", err->text);
+}
+
+/* Has the agent of an added set send the next pieces to the server; see berth/wire/files.h. */
+static int announce_wants(struct data_build *self, struct arena *arena, struct data_access access,
+                          struct error *err)
+{
+    size_t end = self->missing.count;
+    struct texts digests = next_pieces(self, arena, LIMIT_PIECES_WANTED, &end);
+    struct wanted_pieces wanted = { 0 };
+
+    FOR_EACH (digest, digests)
+        LIST_ADD(arena, wanted.pieces, { access.version->fetch, *digest });
+
+    struct call call = { "PUT", route(arena, access, "wants"),
+                         record_to_json(arena, &wanted_pieces_schema, &wanted) };
+
+    if (access.version->fetch && client_call(access.client, arena, &call, err) < 0)
+        return fail_as_servers(err);
+    self->announced = end;
+    self->heard_at = clock_steady();
+    return 0;
+}
+
+static int take_piece(struct data_build *self, const struct agent *agent,
+                      const struct plain_piece *piece, struct error *err)
+{
+    for (; self->received < self->missing.count; self->received++) {
+        const struct missing_part *next = &self->missing.items[self->received];
+        struct arena scratch = { 0 };
+        struct file_part part = { 0 };
+
+        if (strncmp(next->digest, piece->digest, DIGEST_LENGTH) != 0)
+            break;
+
+        int result = !next->file ? cache_put(agent, piece, err)
+                     : file_part_cut(next->file, next->index, piece->data, &part, err) < 0
+                         ? -1
+                         : write_part(self, &scratch, next->file, next->index, part.data, err);
+
+        arena_free(&scratch);
+        if (result < 0)
+            return -1;
+        self->progress.missing_bytes -= (int64_t)part.data.size;
+    }
+    self->heard_at = clock_steady();
+    return 0;
+}
+
+static int download(struct data_build *self, struct arena *arena, struct data_access access,
+                    struct error *err)
+{
+    if ((self->received >= self->announced || clock_steady() - self->heard_at > ASK_AGAIN_MS)
+        && announce_wants(self, arena, access, err) < 0)
+        return -1;
+
+    struct texts digests =
+        next_pieces(self, arena, LIMIT_PIECES_ASKED, &(size_t){ self->announced });
+    struct plain_pieces got;
+
+    if (pieces_download(arena, access.client, route(arena, access, "pieces"), digests, 0, &got, err)
+        < 0)
+        return fail_as_servers(err);
+    self->progress.is_stalled = got.count == 0;
+    FOR_EACH (piece, got)
+        if (take_piece(self, access.agent, piece, err) < 0)
+            return -1;
+    if (self->received == self->missing.count) {
+        self->next = self->missing.items->file ? SEAL : LOAD_MANIFEST;
+        self->missing.count = self->received = self->announced = 0;
+    }
+    return 0;
+}
+
+static int seal(struct data_build *self, struct arena *arena, struct error *err)
+{
+    if (self->progress.has_changed
+        && (folder_remove(in_copy(self, arena, COPY_DRAFTS), err) < 0
+            || set_folder_modes(self, 0500, err) < 0
+            || file_replace(arena, in_copy(self, arena, COPY_SEAL), bytes_of("\n"), 0600, err) < 0))
+        return -1;
+    self->progress.missing_bytes = 0;
+    self->progress.is_whole = true;
+    return 0;
+}
+
+static int do_step(struct data_build *self, struct arena *arena, struct data_access access,
+                   struct error *err)
+{
+    switch (self->next) {
+    case LOAD_MANIFEST:
+        return load_manifest(self, arena, access.agent, err);
+    case LOOK_AT_FILE:
+        return look_at_file(self, arena, access.agent, err);
+    case VERIFY_PART:
+        return verify_part(self, arena, err);
+    case FIND_PART:
+        return find_part(self, arena, err);
+    case DOWNLOAD:
+        return download(self, arena, access, err);
+    default:
+        return seal(self, arena, err);
+    }
+}
+
+int data_build_step(struct data_build *build, struct data_access access, struct error *err)
+{
+    struct arena scratch = { 0 };
+    int result = do_step(build, &scratch, access, err);
+
+    arena_free(&scratch);
+    return result;
+}
