@@ -1921,6 +1921,7 @@ components:
       properties:
         cluster: {type: string}
         path: {type: string, description: It starts with / or ~/; a name of the profiles has none}
+        full_path: {type: string, description: Without ~; once the agent has looked}
         may_copy: {type: boolean}
         as_is: {type: boolean, description: Also files that look like credentials may be copied}
         signer: {type: string}
@@ -1979,6 +1980,7 @@ components:
     DataContents:
       type: object
       properties:
+        full_path: {type: [string, 'null']}
         tree: {type: [string, 'null']}
         file: {type: [string, 'null']}
         files: {type: integer}

@@ -469,9 +469,13 @@ static const char *route(struct arena *arena, struct data_access access, const c
                        url_escape(arena, access.version->reference));
 }
 
-/* Any error but a refusal is tried again, such as the answer for an attempt that has just ended. */
-static int fail_as_servers(struct error *err)
+/* Any error but a refusal is tried again. That the attempt has just ended is no error, since the
+ * next orders say so too. */
+static int after_failed_request(struct data_build *self, struct error *err)
 {
+    self->progress.is_stalled = err->kind == ERROR_NOT_FOUND;
+    if (self->progress.is_stalled)
+        return 0;
     return err->kind == ERROR_REFUSED ? -1 : fail(err, ERROR_UNAVAILABLE, "%s", err->text);
 }
 
@@ -490,7 +494,7 @@ static int announce_wants(struct data_build *self, struct arena *arena, struct d
                          record_to_json(arena, &wanted_pieces_schema, &wanted) };
 
     if (access.version->fetch && client_call(access.client, arena, &call, err) < 0)
-        return fail_as_servers(err);
+        return -1;
     self->announced = end;
     self->heard_at = clock_steady();
     return 0;
@@ -526,7 +530,7 @@ static int download(struct data_build *self, struct arena *arena, struct data_ac
 {
     if ((self->received >= self->announced || clock_steady() - self->heard_at > ASK_AGAIN_MS)
         && announce_wants(self, arena, access, err) < 0)
-        return -1;
+        return after_failed_request(self, err);
 
     struct texts digests =
         next_pieces(self, arena, LIMIT_PIECES_ASKED, &(size_t){ self->announced });
@@ -534,7 +538,7 @@ static int download(struct data_build *self, struct arena *arena, struct data_ac
 
     if (pieces_download(arena, access.client, route(arena, access, "pieces"), digests, 0, &got, err)
         < 0)
-        return fail_as_servers(err);
+        return after_failed_request(self, err);
     self->progress.is_stalled = got.count == 0;
     FOR_EACH (piece, got)
         if (take_piece(self, access.agent, piece, err) < 0)

@@ -17,6 +17,12 @@ int data_place_find(struct arena *arena, const struct agent *agent, const char *
         || verify_data_place(arena, agent, reference, place, err) < 0
         || path_absolute(arena, place->path, path, err) < 0)
         return -1;
+    if (place->full_path && !text_equal(place->full_path, *path)) {
+        if (agent->profile.signers.count > 0) /* the signature does not cover the full path */
+            return fail(err, ERROR_REFUSED,
+                        "it is in another account's home; add it by its full path");
+        *path = place->full_path;
+    }
     if (access(*path, R_OK) == 0)
         return 0;
 
@@ -52,21 +58,20 @@ static int check_bounds(struct arena *arena, const struct agent *agent, const ch
     return 0;
 }
 
-/* The real path of a place whose files may leave this cluster. */
+/* The full and the real path of a place whose files may leave this cluster. */
 static int find_source(struct arena *arena, const struct agent *agent,
-                       const struct data_listing *listing, const char **real, struct error *err)
+                       const struct data_listing *listing, const char **path, const char **real,
+                       struct error *err)
 {
-    const char *path;
-
     if (!listing->place.may_copy || agent->profile.keeps_outputs)
         return fail(err, ERROR_REFUSED, "%s",
                     listing->place.may_copy ? "its profile has `export: no`"
                                             : "it was added without --copy");
-    if (data_place_find(arena, agent, listing->reference, &listing->place, &path, err) < 0)
+    if (data_place_find(arena, agent, listing->reference, &listing->place, path, err) < 0)
         return -1;
-    *real = path_real(arena, path);
+    *real = path_real(arena, *path);
     if (!*real)
-        return fail_errno(err, "cannot read %s", path);
+        return fail_errno(err, "cannot read %s", *path);
     return check_bounds(arena, agent, listing->reference, *real, err);
 }
 
@@ -111,15 +116,16 @@ int data_listing_make(struct arena *arena, const struct agent *agent,
 {
     struct data_folder folder;
     struct piece_index *index;
-    const char *path;
+    const char *path, *real;
 
     *contents = (struct data_contents){ 0 };
     if (!listing->place.may_copy)
-        return data_place_find(arena, agent, listing->reference, &listing->place, &path, err);
-    if (find_source(arena, agent, listing, &path, err) < 0
-        || read_place(arena, agent, path, &listing->place, &folder, &index, err) < 0)
+        return data_place_find(arena, agent, listing->reference, &listing->place,
+                               &contents->full_path, err);
+    if (find_source(arena, agent, listing, &path, &real, err) < 0
+        || read_place(arena, agent, real, &listing->place, &folder, &index, err) < 0)
         return -1;
-    *contents = (struct data_contents){ index->tree.digest, folder.file, folder.count,
+    *contents = (struct data_contents){ path, index->tree.digest, folder.file, folder.count,
                                         manifest_bytes(folder.files) };
     return 0;
 }
@@ -131,9 +137,9 @@ int data_listing_open(struct arena *arena, const struct agent *agent,
 {
     struct manifest files;
     struct stat status;
-    const char *real;
+    const char *path, *real;
 
-    if (find_source(arena, agent, listing, &real, err) < 0)
+    if (find_source(arena, agent, listing, &path, &real, err) < 0)
         return -1;
     if (stat(real, &status) < 0)
         return fail_errno(err, "cannot read %s", real);

@@ -13,7 +13,7 @@ static const char *describe_clusters(struct arena *arena, const struct data_view
     FOR_EACH (place, view->places)
         LIST_ADD(arena, parts,
                  text_format(arena, "%s%s%s", place->cluster, place->path ? ":" : "",
-                             text_or(place->path, "")));
+                             text_or(place->full_path, text_or(place->path, ""))));
     FOR_EACH (copy, view->copies) {
         int percent = (int)(100 - 100 * (double)copy->missing_bytes / (double)MAX(1, view->bytes));
 

@@ -239,11 +239,11 @@ static int add(struct invocation *call, struct error *err)
     place->signature = sign(&self, data_place_statement(arena, self.change.reference, place));
     if (make_version(&self, err) < 0 || await_check(&self, err) < 0)
         return -1;
-    return print_result(&self, text_format(arena, " is at %s on %s%s.", place->path, place->cluster,
-                                           place->may_copy
-                                               ? text_format(arena, ", and its %s may be copied",
-                                                             describe_size(arena, &self.view))
-                                               : ", and is not copied from there"));
+    return print_result(&self,
+                        text_format(arena, " is at %s on %s%s.", place->path, place->cluster,
+                                    place->may_copy ? text_format(arena, ", and may be copied (%s)",
+                                                                  describe_size(arena, &self.view))
+                                                    : ", and is not copied from there"));
 }
 
 static int set(struct invocation *call, struct error *err)

@@ -11,8 +11,9 @@ static const char *const supply_names[] = { "ready",   "forbidden", "unlisted", 
                                             "revoked", "failed",    NULL };
 
 #define RECORD struct data_place
-const struct schema data_place_schema = STRICT_SCHEMA(
-    FIELD(cluster), FIELD(path), FIELD(may_copy), FIELD(as_is), FIELD(signer), FIELD(signature));
+const struct schema data_place_schema =
+    STRICT_SCHEMA(FIELD(cluster), FIELD(path), FIELD(may_copy), FIELD(as_is), FIELD(signer),
+                  FIELD(signature), FIELD(full_path));
 #undef RECORD
 
 #define RECORD struct data_version

@@ -45,7 +45,7 @@ static const struct schema listing_schema =
 
 #define RECORD struct data_contents
 const struct schema data_contents_schema =
-    SCHEMA(FIELD(tree), FIELD(file), FIELD(files), FIELD(bytes), FIELD(problem));
+    SCHEMA(FIELD(full_path), FIELD(tree), FIELD(file), FIELD(files), FIELD(bytes), FIELD(problem));
 #undef RECORD
 
 #define RECORD struct data_orders

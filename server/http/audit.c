@@ -11,7 +11,7 @@ static const char *value_shown(struct arena *arena, const char *key, const json_
     struct texts harmless =
         TEXTS("name", "user", "project", "cluster", "account", "gpu", "unit", "starts", "expires",
               "renew", "per", "combine", "rounding", "about", "email", "reference", "owner",
-              "clusters", "only", "rules");
+              "clusters", "only", "rules", "place");
 
     if (!json_is_number(value) && !json_is_true(value) && !texts_have(harmless, key))
         return "(hidden)";

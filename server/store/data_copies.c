@@ -22,15 +22,21 @@ int store_data_orders(struct tx *tx, int64_t agent_id, struct orders *orders, st
         "SELECT NULL AS versions, " UNANSWERED " AS listings, " WANTED " AS supplies,"
         " (SELECT jsonb_agg(tree) FROM data_copies WHERE agent_id = $1 AND unwanted) AS unwanted",
         INT(agent_id));
-    struct query versions =
-        QUERY("SELECT * FROM data_details WHERE reference = ANY (string_to_array($1, ','))",
-              TEXT(texts_join(tx->arena, needed, ",")));
 
     if (db_row(tx, upkeep, &data_orders_schema, &orders->data, err) < 0)
         return -1;
-    return needed.count > 0
-               ? db_rows(tx, versions, &data_version_schema, &orders->data.versions, err)
-               : 0;
+    FOR_EACH (reference, needed) {
+        struct data_version version;
+        int found =
+            db_row(tx, QUERY("SELECT * FROM data_details WHERE reference = $1", TEXT(*reference)),
+                   &data_version_schema, &version, err);
+
+        if (found < 0)
+            return -1;
+        if (found)
+            LIST_ADD(tx->arena, orders->data.versions, version);
+    }
+    return 0;
 }
 
 struct version_row {
@@ -75,6 +81,12 @@ int store_data_listed(struct tx *tx, int64_t agent_id, int64_t fetch_id,
               " WHERE listing_id = $1",
               INT(fetch_id), TEXT(contents->tree), TEXT(contents->file), INT(contents->files),
               INT(contents->bytes));
+    struct query locate = QUERY(
+        "UPDATE data_versions SET places = (SELECT jsonb_agg(CASE place WHEN data_listing->'place'"
+        "  THEN place || jsonb_build_object('full_path', $2::text) ELSE place END)"
+        "  FROM jsonb_array_elements(places) place, fetches WHERE id = $1)"
+        " WHERE set_id = (SELECT set_id FROM data_versions WHERE check_id = $1) AND places <> '[]'",
+        INT(fetch_id), TEXT(contents->full_path));
     struct query remove =
         QUERY("UPDATE data_versions SET removed = true, used_at = now() WHERE check_id = $1",
               INT(fetch_id));
@@ -82,7 +94,8 @@ int store_data_listed(struct tx *tx, int64_t agent_id, int64_t fetch_id,
 
     if (found == 0)
         return fail(err, ERROR_NOT_FOUND, "this agent has no such listing under way");
-    if (found < 0 || db_exec(tx, contents->problem ? remove : fill, err) < 0)
+    if (found < 0 || db_exec(tx, contents->problem ? remove : fill, err) < 0
+        || (contents->full_path && db_exec(tx, locate, err) < 0))
         return -1;
     return store_orders_changed(tx, agent_id, err);
 }

@@ -77,29 +77,47 @@ int store_data_resolve(struct tx *tx, int64_t viewer_id, struct data_reference r
 
 /* A whole copy of another version of a pushed set counts too, since a new copy takes its unchanged
  * files from there. */
-int store_data_needs(struct tx *tx, struct job_set *set, struct error *err)
+static int load_need(struct tx *tx, int64_t user_id, const char *reference, struct data_need *need,
+                     struct error *err)
 {
-    struct texts versions = data_versions_among(tx->arena, set->needs.data);
-
-    if (versions.count == 0)
-        return 0;
-
     struct query query = QUERY(
-        "SELECT asked AS reference, to_jsonb(d) AS version,"
-        " CASE WHEN NOT removed THEN 'there' WHEN removed THEN 'removed'"
-        "  WHEN EXISTS (SELECT FROM data_sets d JOIN users u ON u.id = user_id WHERE " IS_VISIBLE
-        "   AND u.name || '/' || d.name = split_part(asked, ':', 1)"
-        "   AND split_part(asked, ':', 2)::bigint <= last_version) THEN 'gone'"
-        "  ELSE 'unknown' END AS standing,"
+        "SELECT reference, to_jsonb(d) AS version,"
+        " CASE WHEN removed THEN 'removed' ELSE 'there' END AS standing,"
         " (SELECT jsonb_agg(c) FROM (SELECT agent_id, coalesce(missing_bytes"
         "   + CASE WHEN tree = d.tree THEN 0 ELSE abs(d.pushed_bytes - pushed_bytes) END, d.bytes)"
         "   AS missing_bytes FROM data_versions JOIN data_copies USING (tree)"
         "   WHERE set_id = d.set_id AND (tree = d.tree OR missing_bytes = 0)) c) AS copies"
-        " FROM unnest(string_to_array($2, ',')) asked"
-        " LEFT JOIN data_details d ON reference = asked AND " IS_VISIBLE,
-        INT(set->user_id), TEXT(texts_join(tx->arena, versions, ",")));
+        " FROM data_details d WHERE reference = $2 AND " IS_VISIBLE,
+        INT(user_id), TEXT(reference));
+    struct query once_was =
+        QUERY("SELECT FROM data_sets d JOIN users u ON u.id = user_id WHERE " IS_VISIBLE
+              " AND u.name || '/' || d.name = split_part($2, ':', 1)"
+              " AND split_part($2, ':', 2)::bigint <= last_version",
+              INT(user_id), TEXT(reference));
+    int found = db_row(tx, query, &need_schema, need, err);
 
-    return db_rows(tx, query, &need_schema, &set->data, err);
+    if (found != 0)
+        return MIN(found, 0);
+    found = db_exec(tx, once_was, err);
+    *need = (struct data_need){ reference, found ? DATA_GONE : DATA_UNKNOWN };
+    return MIN(found, 0);
+}
+
+/* One version at a time: for a list, PostgreSQL would plan the query anew each time, which takes
+ * ten times as long as to run it. */
+int store_data_needs(struct tx *tx, struct job_set *set, struct error *err)
+{
+    struct texts versions = data_versions_among(tx->arena, set->needs.data);
+
+    set->data.count = 0;
+    FOR_EACH (reference, versions) {
+        struct data_need need;
+
+        if (load_need(tx, set->user_id, *reference, &need, err) < 0)
+            return -1;
+        LIST_ADD(tx->arena, set->data, need);
+    }
+    return 0;
 }
 
 /* Many submissions may use a version at once, so its row is written at most once an hour. Its lock

@@ -131,10 +131,12 @@ def test_a_copy_that_was_cut_off_or_purged_is_repaired_and_delays_no_other_job(b
     ada.berth("data", "push", "other", data / "train/labels")
     assert use(ada, 'cat "$BERTH_DATA_OTHER"', name="other") == "one\n"
     desk.kill()
-    downloads = count_downloads(proxy)
+    downloads, before = count_downloads(proxy), len(proxy.paths)
     desk.start()
     assert (ada.finish(job)["state"], ada.log(job)) == ("succeeded", sums_of(data))
-    assert 2 * PIECE < sum(downloads) < 3 * PIECE
+    asked = {digest for path in proxy.paths[before:] if "/data/pieces" in path
+             for digest in path.split("digests=")[1].split(",")}
+    assert len(asked) in (2, 3)  # half of `large`, and `labels` unless that came first
 
     [copy] = [folder for folder in copies_of(desk) if (folder / "files/large").exists()]
     for harm in [lambda: change(copy / "files/train/labels", None),
@@ -240,6 +242,12 @@ def test_a_set_is_its_owners_until_it_is_shared(lab, ada, data):
     grace.berth("data", "push", "digits", data)
     assert (labels(grace), labels(grace, name="admin/digits")) == ("three\n", "two\n")
 
+    lab.agent("desk")
+    for member in ada, grace:
+        write(member.home / "notes", member.name)
+    ada.berth("data", "add", "notes", "desk:~/notes", "--share")
+    assert use(grace, "cat $BERTH_DATA_NOTES", name="notes") == "ada"
+
     held = grace.shell("true", "--data", "ada/digits", "--hold")
     ada.berth("data", "set", "digits", "--private")
     grace.berth("release", held)
@@ -248,7 +256,7 @@ def test_a_set_is_its_owners_until_it_is_shared(lab, ada, data):
     admin.berth("data", "rm", "ada/digits")
     assert [(deed["action"], deed["user"], deed["target"]) for deed in ada.json("audit")[:3]] == [
         ("data rm", "admin", "digits"), ("data set", "ada", "digits"),
-        ("data set", "ada", "digits")]
+        ("data version", "ada", "notes")]
 
 
 def test_a_signing_agent_takes_only_the_data_that_were_signed(lab, ada, data):
@@ -304,7 +312,7 @@ def test_what_cannot_be_pushed_is_refused_with_its_cause(bare_lab, data):
     assert "a version is a number" in ada.refused("data", "rm", "digits:new", status=2)
 
 
-def test_a_set_outlasts_cleaning_and_a_restore_and_its_old_versions_expire(lab, ada, desk):
+def test_a_set_outlasts_keep_files_and_a_restore_and_its_old_versions_expire(lab, ada, desk):
     write(ada.project / "train/labels", "old\n")
     ada.berth("data", "push", "digits", ".")
     write(ada.project / "train/labels", "new\n")
@@ -318,5 +326,4 @@ def test_a_set_outlasts_cleaning_and_a_restore_and_its_old_versions_expire(lab, 
     use_folder(lab.server, lab.dir / "restored", "--keep-files", "1d").start()
     until(lambda: lab.server.sql("SELECT count(*) FROM trees").stdout == "1\n")
     assert [each["version"] for each in ada.json("data ls", "digits")] == [2]
-    ada.berth("clean", "--server", "--yes")
     assert labels(ada) == "new\n"

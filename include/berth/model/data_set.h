@@ -40,6 +40,10 @@ struct data_place {
     bool may_copy;                  /* from here to other clusters */
     bool as_is;                     /* also the files that look like credentials may be copied */
     const char *signer, *signature; /* of data_place_statement(), or NULL */
+
+    /* `path` as the agent that looked at it found it, without "~", which means another folder to
+     * each account. NULL until that agent has answered. */
+    const char *full_path;
 };
 
 struct data_places {

@@ -76,6 +76,7 @@ struct data_listing {
 
 /* The answer to a listing. */
 struct data_contents {
+    const char *full_path;
     const char *tree, *file;
     int64_t files, bytes;
     const char *problem; /* or NULL */

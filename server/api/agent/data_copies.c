@@ -1,6 +1,10 @@
 /* What agents ask and say about data sets: the pieces of a version, the answer to a listing, and
  * which copies they have. */
 #include "store/data_copies.h"
+
+#include <limits.h>
+#include <string.h>
+
 #include "api/api.h"
 #include "berth/base/utf8.h"
 #include "store/jobs.h"
@@ -66,7 +70,8 @@ int api_data_listed(struct request *req, struct error *err)
         || request_body(req, &data_contents_schema, &contents, err) < 0
         || data_tree_check(contents.tree, contents.file, err) < 0)
         return -1;
-    if (!is_size(contents.files) || !is_size(contents.bytes))
+    if ((contents.full_path && strlen(contents.full_path) >= PATH_MAX) || !is_size(contents.files)
+        || !is_size(contents.bytes))
         return fail(err, ERROR_INVALID, "a size or count in the answer is out of range");
     if (contents.problem)
         contents.problem = utf8_cut(req->arena, contents.problem, LIMIT_REASON / 2);

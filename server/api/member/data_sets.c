@@ -189,6 +189,7 @@ static int check_place(struct request *req, struct new_version *new, struct erro
     if (place->may_copy && agent->survey.keeps_outputs)
         return fail(err, ERROR_REFUSED, "%s lets no files leave (`export: no`); leave out --copy",
                     place->cluster);
+    place->full_path = NULL;
     new->agent_id = agent->agent_id;
     return 0;
 }

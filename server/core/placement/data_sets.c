@@ -20,6 +20,9 @@ static const char *why_not_version(struct arena *arena, const struct data_versio
     const struct data_place *place = data_place_on(version->places, agent->cluster);
     const char *problem = place ? NULL : data_why_no_copy(arena, version, agent->cluster);
 
+    if (place && *place->path == '~' && !place->full_path)
+        return text_format(arena, "its agent has yet to look at the data set %s",
+                           version->reference);
     if (problem || agent->survey.signers.count == 0
         || texts_have(agent->survey.signers, place ? place->signer : version->signer))
         return problem;
