@@ -44,7 +44,7 @@ static int64_t keep_up(struct worker *worker, struct arena *arena, struct error 
         state->answered = listing->id;
         return 0;
     }
-    if (orders->version != state->version)
+    if (orders->version != state->version) /* the report of a retired copy changes the orders */
         data_copies_delete(arena, worker->agent);
     state->version = orders->version;
     return UNTIL_WOKEN;

@@ -100,7 +100,7 @@ int store_data_listed(struct tx *tx, int64_t agent_id, int64_t fetch_id,
     return store_orders_changed(tx, agent_id, err);
 }
 
-/* The agent's orders change if a copy that they named as unwanted is gone. */
+/* The agent's orders change if a copy is gone, since they may have named it as unwanted. */
 int store_data_inventory(struct tx *tx, int64_t agent_id, const struct data_inventory *inventory,
                          struct error *err)
 {
@@ -110,8 +110,8 @@ int store_data_inventory(struct tx *tx, int64_t agent_id, const struct data_inve
         " known AS (INSERT INTO data_copies SELECT $1, tree, missing_bytes FROM now"
         "  ON CONFLICT (agent_id, tree) DO UPDATE SET missing_bytes = excluded.missing_bytes),"
         " gone AS (DELETE FROM data_copies WHERE agent_id = $1"
-        "  AND tree NOT IN (SELECT tree FROM now) RETURNING agent_id, unwanted)"
-        " SELECT DISTINCT agent_id FROM gone WHERE unwanted",
+        "  AND tree NOT IN (SELECT tree FROM now) RETURNING agent_id)"
+        " SELECT DISTINCT agent_id FROM gone",
         INT(agent_id), TEXT(record_write(tx->arena, &data_inventory_schema, inventory)));
     struct texts agents;
 
@@ -144,11 +144,11 @@ int store_data_copies_review(struct tx *tx, struct error *err)
     struct query mark = QUERY(
         "WITH marked AS (UPDATE data_copies c SET unwanted = true FROM agents a"
         "  WHERE a.id = agent_id AND NOT unwanted AND NOT EXISTS (SELECT FROM data_details d"
-        "   WHERE tree = c.tree AND supply <> 'forbidden' AND (\"only\" = '[]' OR \"only\" ? "
-        "a.cluster)"
+        "   WHERE tree = c.tree AND supply <> 'forbidden'"
+        "   AND (\"only\" = '[]' OR \"only\" ? a.cluster)"
         "   AND (d.shared OR a.shared OR user_id = a.owner_id)"
-        "   AND (NOT removed AND NOT EXISTS (SELECT FROM data_versions JOIN data_copies USING "
-        "(tree)"
+        "   AND (NOT removed AND NOT EXISTS (SELECT FROM data_versions"
+        "     JOIN data_copies USING (tree)"
         "     WHERE set_id = d.set_id AND version > d.version AND NOT removed AND agent_id = a.id"
         "     AND missing_bytes = 0) OR reference IN (TABLE needed_data)))"
         "  RETURNING agent_id)"

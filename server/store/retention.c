@@ -61,8 +61,8 @@ int store_expire(struct tx *tx, int64_t files_s, struct error *err)
         /* Pieces on their way between clusters that no agent wants any more. */
         QUERY("DELETE FROM pieces WHERE id IN (SELECT p.id FROM pieces p JOIN fetches f"
               " ON f.id = fetch_id AND kind IN ('outputs', 'data')"
-              " WHERE NOT EXISTS (SELECT FROM wants w WHERE (w.fetch_id, w.digest) = (f.id, "
-              "p.digest))"
+              " WHERE NOT EXISTS (SELECT FROM wants w"
+              "  WHERE (w.fetch_id, w.digest) = (f.id, p.digest))"
               " LIMIT 1000 FOR UPDATE OF p SKIP LOCKED)"),
         QUERY("DELETE FROM blobs WHERE key IN (SELECT key FROM blobs WHERE NOT lasting"
               " AND used_at < now() - interval '" TEMPORARY_LIFETIME "'"

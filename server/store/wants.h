@@ -1,7 +1,7 @@
 /* Pieces on their way from one cluster to another; see berth/wire/files.h. A *want* says that an
  * agent waits for one piece of an earlier job's outputs. The agent that has those outputs then
- * *supplies* the piece. FETCH_ID is always the fetch that listed the outputs. The pieces of
- * a data set that was added on another cluster come in the same way. */
+ * *supplies* the piece. FETCH_ID is always the fetch that listed the outputs. The pieces of a
+ * data set that was added on another cluster come in the same way. */
 #ifndef SERVER_STORE_WANTS_H
 #define SERVER_STORE_WANTS_H
 

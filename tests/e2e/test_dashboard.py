@@ -140,9 +140,12 @@ def test_a_job_is_followed_to_its_end_through_a_restart_of_the_server(lab, ada, 
 
 
 def test_a_long_log_shows_its_end_and_a_failure_its_cause(ada, desk, browser):
-    job = ada.shell("seq 400000; echo 'torch.OutOfMemoryError: CUDA out of memory.'; exit 1")
+    ada.berth("data", "push", "digits", write(ada.home / "digits", "7"))
+    job = ada.shell("seq 400000; echo 'torch.OutOfMemoryError: CUDA out of memory.'; exit 1",
+                    "--data", "digits")
     ada.finish(job)
     browser.visit(f"/jobs/{job}")
+    browser.sees("ada/digits:1")
     lines = browser.sees("CUDA", ".log").splitlines()
     assert lines[:-1] == [str(number) for number in range(395003, 400001)]
     browser.sees("the end of a long log")

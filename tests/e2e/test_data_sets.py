@@ -148,13 +148,23 @@ def test_a_copy_that_was_cut_off_or_purged_is_repaired_and_delays_no_other_job(b
         assert sum(downloads) < PIECE
 
 
+def test_a_job_goes_elsewhere_if_its_copy_cannot_be_written(lab, ada, data):
+    write(lab.agent("full").work / "data", "in the way")
+    ada.berth("data", "push", "digits", data)
+    job = ada.shell("echo $BERTH_CLUSTER", "--data", "digits")
+    until(lambda: "it needs the data set ada/digits:1" in ada.show(job)["reason"])
+    lab.agent("desk")
+    assert (ada.finish(job)["state"], ada.log(job)) == ("succeeded", "desk\n")
+
+
 def test_a_queued_job_keeps_its_version_through_rm_and_never_runs_on_half(lab, ada, yen, data):
     agent = lab.agent(yen)
     others = yen.fill()
     for name in "digits", "purged":
         write(data / "name", name)
         ada.berth("data", "push", name, data)
-    kept, purged = (ada.shell(f"cat $BERTH_DATA_{name.upper()}/name", "--gpus", 1, "--data", name)
+    kept, purged = (ada.shell(f"cat $BERTH_DATA_{name.upper()}/name", "--data", name,
+                              "--gpu", "a30")  # on another offer, its copy would be repaired
                     for name in ("digits", "purged"))
     for job in kept, purged:
         ada.reaches(job, "queued")
@@ -213,6 +223,14 @@ def test_an_added_set_leaves_its_cluster_only_if_its_owner_says_so(lab, ada, dat
     desk.add_to_profile(f"export: no\ndata:\n  corpus: {data}")
     until(lambda: "corpus" in ada.berth("data", "ls").stdout)
     assert "`export: no`" in ada.refused("data", "add", "x", f"desk:{data}", "--copy")
+    desk.stop()
+    listing = lab.server.sql(  # the agent does not leave that check to the server
+        "SELECT max(id) FROM fetches WHERE data_listing->'place' @> "
+        f"""'{{"may_copy": true, "path": "{data}"}}'""").stdout
+    lab.server.sql(f"UPDATE fetches SET result = NULL WHERE id = {listing}")
+    desk.start()
+    assert "`export: no`" in until(lambda: lab.server.sql(
+        f"SELECT result FROM fetches WHERE id = {listing}").stdout.strip())
     ada.berth("data", "rm", "digits")
     assert use(ada, "cat $BERTH_DATA_CORPUS/train/labels", name="corpus") == "two\n"
 
