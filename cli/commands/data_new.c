@@ -300,9 +300,8 @@ const struct command data_add_command = {
     .name = "data add",
     .arguments = "NAME CLUSTER:PATH",
     .summary = "Name a data set that is already on a cluster",
-    .details =
-        "Jobs there use it where it lies. Add it again for each cluster that has it; without\n"
-        "--copy, its jobs run only on those.",
+    .details = "Jobs there use it where it lies. Add it again for each cluster that has it;\n"
+               "without --copy, its jobs run only on those.",
     .example = "berth data add imagenet jeanzay:/datasets/imagenet\n"
                "  berth data add corpus yen:~/corpus --copy",
     .min_args = 2,
