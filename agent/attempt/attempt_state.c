@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "attempt/children_outcome.h"
+#include "attempt/stage.h"
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/base/rule.h"
@@ -22,11 +23,6 @@
 #define MISSES_IF_UNSURE 2
 #define MISSES_UNTIL_GONE RULE("unlisted-job-ends", 3)
 #define SILENT_POLLS_UNTIL_DEAD 4
-
-/* The wrapper's statuses for what kept it from the gate. */
-#define EXIT_NO_SPACE 75
-#define EXIT_DAMAGED_ENVIRONMENT 76
-#define EXIT_OTHER_PROCESSOR 77
 
 struct context {
     struct arena *arena;
@@ -120,9 +116,9 @@ static void report_ended_early(const struct context *context, const struct sched
         conclude(context, OUTCOME_RETURNED, "its files were removed while it waited");
     else if (listed->exit_code == EXIT_NO_SPACE)
         conclude(context, OUTCOME_RETURNED, "the disk of the agent's work_dir was full");
-    else if (listed->exit_code == EXIT_DAMAGED_ENVIRONMENT)
+    else if (listed->exit_code == EXIT_PURGED)
         conclude(context, OUTCOME_RETURNED,
-                 "files of its environment were removed, so that is built again");
+                 "files of its environment or its data were removed while it waited");
     else if (listed->exit_code == EXIT_OTHER_PROCESSOR)
         conclude(
             context, OUTCOME_DECLINED,

@@ -13,6 +13,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "attempt/stage.h"
 #include "berth/base/crypto.h"
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
@@ -232,6 +233,17 @@ int environment_link(const struct seat_setup *job, const char *build, struct err
         return 0;
     unlink(link); /* from a staging that was interrupted */
     return symlink(build, link) < 0 ? fail_errno(err, "cannot make %s", link) : 0;
+}
+
+const char *environment_check_lines(struct arena *arena, const char *build)
+{
+    if (!build)
+        return "";
+    build = text_quote(arena, build);
+    return text_format(arena,
+                       "bash %s/check.sh\n"
+                       "case $? in 0) ;; 2) exit %d ;; *) true >%s/damaged; exit %d ;; esac\n",
+                       build, EXIT_OTHER_PROCESSOR, build, EXIT_PURGED);
 }
 
 /* A container has neither the scheduler's commands nor the site's modules. */

@@ -15,6 +15,9 @@ int environment_require(const struct seat_setup *job, const struct offer *offer,
 /* Links the attempt's folder to the folder of its BUILD, which may be NULL. */
 int environment_link(const struct seat_setup *job, const char *build, struct error *err);
 
+/* Shell lines that end the wrapper if BUILD, which may be NULL, is of no use on its node. */
+const char *environment_check_lines(struct arena *arena, const char *build);
+
 /* Adds to LINES, the shell lines of a seat's env.sh, those that put the job's built environment in
  * force, or that make it import its own copy of a project that `berth prepare` has installed. */
 int environment_add_lines(const struct seat_setup *job, const char *seat, const char **lines,

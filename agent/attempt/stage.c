@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "attempt/data_paths.h"
 #include "attempt/environment.h"
 #include "attempt/gate.h"
 #include "attempt/outputs.h"
@@ -134,6 +135,24 @@ static struct bytes joined_wrapper(struct arena *arena)
     return text;
 }
 
+/* The site may purge files while the job is queued. So the wrapper begins by checking the job's
+ * environment and data sets. If it ends there, the attempt is returned, and the next one repairs
+ * them. */
+static int write_wrapper(const struct staging *staging, struct error *err)
+{
+    struct arena *arena = staging->arena;
+    struct data_lines data;
+
+    if (data_paths_lines(arena, staging->agent, staging->order->attempt_id, &staging->spec.needs,
+                         &data, err)
+        < 0)
+        return -1;
+    const char *text = text_format(arena, "%s%s%s", environment_check_lines(arena, staging->build),
+                                   data.checks, joined_wrapper(arena).data);
+
+    return file_write(in_folder(staging, "wrapper.sh"), bytes_of(text), 0644, err);
+}
+
 static int write_stand_ins(const struct staging *staging, struct error *err)
 {
     struct texts names = batch_stand_ins(staging->arena, &staging->batch);
@@ -162,8 +181,7 @@ static int write_batch(struct staging *staging, const struct launch *launch, str
             && write_ssh_script(staging, "enter",
                                 batch_shell_command(arena, batch, launch->batch_path), err)
                    < 0)
-        || (batch->pack && save_for_tasks(staging, err) < 0)
-        || file_write(in_folder(staging, "wrapper.sh"), joined_wrapper(arena), 0644, err) < 0)
+        || (batch->pack && save_for_tasks(staging, err) < 0) || write_wrapper(staging, err) < 0)
         return -1;
     return file_write(launch->batch_path, bytes_of(script), 0755, err);
 }

@@ -26,6 +26,11 @@
 
 #define UNFINISHED_FILE "unfinished"
 
+/* The wrapper's exit statuses for what kept it from the gate. */
+#define EXIT_NO_SPACE 75
+#define EXIT_PURGED 76          /* its environment or a data set has lost files */
+#define EXIT_OTHER_PROCESSOR 77 /* than the one that its environment was built for */
+
 /* The files that the wrapper reads only once it has its permit. The last is NULL. */
 extern const char *const wrapper_parts[];
 

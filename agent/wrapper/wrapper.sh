@@ -3,6 +3,7 @@
 # The batch script sources it on a compute node, where there is no network and maybe only bash 4. It
 # records its arrival, waits for its permit, passes the gate, runs the job or the pack, and writes
 # an exit record. It makes none of the attempt's folders: if they are gone, nothing may run.
+# Before all that come the checks of the job's environment and data sets, which staging prepends.
 #
 # The files here share their variables, and reach the node in two ways (see agent/attempt/stage.c):
 #   - Those in the block of `source` lines below are pasted in place of their lines, so that a
@@ -57,14 +58,6 @@ source "${BASH_SOURCE[0]%/*}/pack.sh"
 # the seconds spent waiting for disk space. $sent, $usage and $cancels are fields of the exit record
 # (see supervise_job), here with their values for a job of which nothing is known.
 attempt=$folder waited=0 sent=unknown usage='0 0' cancels=none
-if [[ -L $folder/environment ]]; then # the site may have purged it while the job was queued
-    bash "$folder/environment/check.sh"
-    case $? in
-    0) ;;
-    2) exit 77 ;; # agent/attempt/attempt_state.c knows these two statuses
-    *) record environment/damaged ""; exit 76 ;;
-    esac
-fi
 [[ -e $folder/start.0 ]] || record arrived "$(now)"
 await_permit && source "${BASH_SOURCE[0]%/*}/signals.sh" &&
     source "${BASH_SOURCE[0]%/*}/usage.sh" && source "${BASH_SOURCE[0]%/*}/time_limit.sh" &&

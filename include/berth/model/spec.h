@@ -20,7 +20,7 @@ struct needs {
     const char *offer, *account; /* if set, the job may use only this offer, or this account */
     const char *env; /* --env as it was typed: a name in the agent's profile, or a file */
     struct environment_file environment; /* if it is a file */
-    struct texts data;
+    struct texts data;                   /* see data_set.h */
 
     struct site_lines site; /* used on an offer that matches them; else dropped */
     bool prepare;           /* the job is `berth prepare`'s, and must have network */

@@ -156,7 +156,9 @@ static bool may_use_cluster(const struct decision *d, const char *cluster)
 
 /* Withdraws an attempt that its scheduler keeps waiting, so that the job can move to CHOICE, which
  * has room now. That is a single job's newest attempt, or a group's newest exclusive attempt. The
- * caller never moves a job back to an offer that it has left, which bounds the number of moves. */
+ * caller never moves a job back to an offer that it has left, which bounds the number of moves. An
+ * attempt that waits for a transfer or a build is given up only for a cluster that needs neither.
+ */
 static bool withdraw_to_move(const struct decision *d, const struct choice *choice)
 {
     const struct attempt *last = NULL;
@@ -166,7 +168,8 @@ static bool withdraw_to_move(const struct decision *d, const struct choice *choi
             && attempt->seats.count > 0)
             return false; /* a move is already under way */
         if (attempt_is_pending(attempt) && attempt->online && attempt->reason && !attempt->arrived
-            && (!d->set->group_id || attempt->exclusive))
+            && (!d->set->group_id || attempt->exclusive)
+            && (attempt->stage == STAGE_QUEUED || is_ready(choice->readiness)))
             last = attempt;
     }
     if (!last || d->set->policy.interactive)
@@ -206,7 +209,7 @@ static bool try_choice(const struct decision *d, const struct choice *choice)
     bool races = may_race(set, choice) && (set->group_id || !there.arrived_unused);
     bool may_add = may_use_cluster(d, choice->view.cluster) || (now && set->group_id);
 
-    if (readiness_seconds(choice->readiness) > 0 && awaits_readiness(set))
+    if (!is_ready(choice->readiness) && awaits_readiness(set))
         return false;
     if (d->free > 0 && (now || !set->group_id))
         return place(d, choice, now, false);

@@ -1,6 +1,7 @@
 #include "core/placement/readiness.h"
 
 #include "berth/base/clock.h"
+#include "core/placement/data_sets.h"
 #include "core/placement/inputs.h"
 
 #define MINUTE_S 60
@@ -51,7 +52,7 @@ static int64_t builds_ahead(const struct job_set *set, const struct lab_agent *a
 struct readiness readiness_of(const struct lab *lab, const struct job_set *set,
                               const struct lab_agent *agent, const struct offer *offer)
 {
-    struct readiness readiness = { inputs_missing(set, agent) };
+    struct readiness readiness = { inputs_missing(set, agent) + data_missing_bytes(set, agent) };
 
     if (!set->needs.environment.path || find_build(set, agent, offer, BUILD_READY))
         return readiness;
@@ -63,6 +64,11 @@ struct readiness readiness_of(const struct lab *lab, const struct job_set *set,
     readiness.bytes += running ? 0 : set->needs.environment.bytes;
     readiness.build_s = MAX(MINUTE_S, guess_build_s(lab, set) - spent_s);
     return readiness;
+}
+
+bool is_ready(struct readiness readiness)
+{
+    return readiness.bytes == 0 && readiness.build_s == 0;
 }
 
 int64_t readiness_seconds(struct readiness readiness)

@@ -15,6 +15,8 @@ struct readiness {
 struct readiness readiness_of(const struct lab *lab, const struct job_set *set,
                               const struct lab_agent *agent, const struct offer *offer);
 
+bool is_ready(struct readiness readiness);
+
 /* The guessed time until the cluster is ready. */
 int64_t readiness_seconds(struct readiness readiness);
 

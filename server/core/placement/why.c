@@ -59,7 +59,7 @@ static const char *why_not_there(struct arena *arena, const struct job_set *set,
 
     if (view->availability > AVAILABILITY_QUEUE || set->blocked || !choice->agent)
         return view->reason;
-    if (readiness_seconds(choice->readiness) > 0)
+    if (!is_ready(choice->readiness))
         more = "it is likely to start sooner where it is";
     FOR_EACH (attempt, set->attempts)
         if (attempt_is_pending(attempt) && attempt->exclusive && set->policy.race != 1)

@@ -474,6 +474,19 @@ static void test_a_build_is_weighed_against_the_wait(void **state)
     assert_text(best().cluster, "rtu");
 }
 
+static void test_a_data_set_is_weighed_against_the_wait(void **state)
+{
+    begin_with_yen(0);
+    add_agent(&lab, "rtu", "h100", 4);
+    LIST_ADD(arena, set.data, { "ada/a:1", .version = { "ada/a:1", .bytes = 72 * GIB } });
+    LIST_ADD(arena, set.data.items->copies, { lab.agents.items->agent_id, 0 });
+    assert_text(best().cluster, "yen");
+    assert_contains(placement_rank(arena, &lab, &set).items[1].view.reason,
+                    "first 72G must be copied there (about 1h1m)");
+    main_offer(lab.agents.items)->queued = 40;
+    assert_text(best().cluster, "rtu");
+}
+
 static void test_a_build_counts_only_for_its_member_its_file_and_its_cuda(void **state)
 {
     for (int change = 0; change < 3; change++) {
@@ -607,6 +620,7 @@ int main(void)
         TEST(test_a_rate_for_a_gres_name_still_applies_once_the_model_is_known),
         TEST(test_a_transfer_is_weighed_against_the_wait),
         TEST(test_a_build_is_weighed_against_the_wait),
+        TEST(test_a_data_set_is_weighed_against_the_wait),
         TEST(test_a_build_counts_only_for_its_member_its_file_and_its_cuda),
         TEST(test_a_job_stays_with_large_inputs_unless_it_cannot_or_may_move),
         TEST(test_inputs_do_not_leave_a_site_that_keeps_them_nor_reach_a_signing_agent),
