@@ -95,6 +95,7 @@ endif()
 
 berth_program(berth cli)
 berth_embed(cli kaldi_files "${PROJECT_SOURCE_DIR}/cli/kaldi/task.sh")
+berth_embed(cli connect_files "${PROJECT_SOURCE_DIR}/cli/connect/bootstrap.sh")
 
 if(FOR_LINUX)
     berth_program(berth-agent agent PkgConfig::YAML rt)

@@ -5,19 +5,13 @@
 int main(int argc, char **argv)
 {
     static const struct command *const commands[] = {
-        &join_command,
-        &start_command,
-        &stop_command,
-        &status_command,
-        &autostart_command,
-        &check_command,
-        &offers_command,
-        &confirm_command,
-        &revive_command,
-        &serve_job_command,
-        &run_command,
-        &supervise_command,
-        NULL,
+        &join_command,      &start_command,
+        &stop_command,      &status_command,
+        &autostart_command, &check_command,
+        &offers_command,    &confirm_command,
+        &revive_command,    &serve_job_command,
+        &run_command,       &supervise_command,
+        &setup_command,     NULL,
     };
     static const struct program program = {
         "berth-agent",

@@ -43,6 +43,7 @@ int main(int argc, char **argv)
         &usage_command,
         &web_command,
         &login_command,
+        &connect_command,
         &logout_command,
         &confirm_command,
         &doctor_command,

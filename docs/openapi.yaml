@@ -359,6 +359,27 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/sites:
+    get:
+      summary: What the agents have reported about their clusters; with a cluster, their profiles too
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/cluster'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Site'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/site:
+    post:
+      summary: Report the part of the profile that describes the cluster
+      x-role: agent
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/SiteReport'}}}
+      responses:
+        '204':
+          description: Done
+        default: {$ref: '#/components/responses/Error'}
   /v1/recovery:
     get:
       summary: The last restore, and the agents whose word it needs
@@ -1539,6 +1560,22 @@ components:
       properties:
         cluster: {type: string}
         shared: {type: boolean}
+    SiteReport:
+      type: object
+      properties:
+        cluster_id: {type: [string, 'null'], description: The scheduler's own name for the cluster}
+        profile: {type: [string, 'null'], description: YAML of at most 64 KiB}
+    Site:
+      description: An agent that has joined and is not revoked. Only its owner is shown its login.
+      type: object
+      properties:
+        cluster: {type: string}
+        owner: {type: string}
+        online: {type: boolean}
+        host: {type: [string, 'null']}
+        login: {$ref: '#/components/schemas/Login'}
+        cluster_id: {type: [string, 'null']}
+        profile: {type: [string, 'null']}
     Agent:
       type: object
       properties:

@@ -82,6 +82,13 @@ CREATE INDEX agents_shared ON agents (id) WHERE shared;
 CREATE INDEX agents_of_cluster ON agents (cluster);
 CREATE INDEX agents_with_rates ON agents (cluster) WHERE states_rates;
 
+-- What each agent tells the lab about its cluster, for `berth connect`.
+CREATE TABLE site_reports (
+    agent_id   bigint PRIMARY KEY REFERENCES agents,
+    cluster_id text,
+    profile    text
+);
+
 CREATE FUNCTION lease_seconds() RETURNS bigint LANGUAGE sql IMMUTABLE AS 'SELECT 60::bigint';
 
 CREATE FUNCTION lease_holds(agent agents) RETURNS boolean LANGUAGE sql STABLE AS $$

@@ -9,6 +9,7 @@
 #include "berth/os/registry.h"
 #include "commands/commands.h"
 #include "daemon/autostart.h"
+#include "daemon/programs.h"
 #include "daemon/saved_env.h"
 #include "profile/load.h"
 #include "scheduler/scheduler.h"
@@ -91,7 +92,7 @@ static int run_autostart(struct invocation *call, struct error *err)
         return -1;
     autostart.agent = &agent;
     autostart.name = text_format(arena, BATCH_NAME_PREFIX "%s", registry_name(arena, agent.dir));
-    autostart.program = process_self(arena);
+    autostart.program = programs_lasting_path(arena, &agent);
     if (settings->remove)
         return remove_autostart(arena, method, &autostart, err);
     if (check_path(agent.dir, err) < 0 || check_path(autostart.program, err) < 0

@@ -7,7 +7,7 @@
 
 extern const struct command join_command, run_command, start_command, stop_command, status_command,
     check_command, offers_command, autostart_command, revive_command, serve_job_command,
-    confirm_command;
+    confirm_command, setup_command;
 
 /* The settings of every command start with this. */
 struct dir_settings {

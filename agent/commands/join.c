@@ -1,7 +1,6 @@
 /* `berth-agent join`: discovers the cluster, redeems an invite for the agent's token, and writes
  * identity.json and a first profile. */
-#include <stdlib.h>
-
+#include "commands/join.h"
 #include "berth/model/signing.h"
 #include "berth/net/invite.h"
 #include "berth/os/file.h"
@@ -16,13 +15,6 @@
 #include "scheduler/backends/backends.h"
 #include "scheduler/command.h"
 
-struct settings {
-    const char *dir, *scheduler, *work_dir, *preset, *account;
-    struct texts serves, signers;
-    int64_t poll_s;
-    bool no_import;
-};
-
 static int refuse_second_join(struct arena *arena, struct agent *agent, struct error *err)
 {
     if (agent_load_identity(arena, agent, err) < 0)
@@ -34,19 +26,18 @@ static int refuse_second_join(struct arena *arena, struct agent *agent, struct e
         agent->dir, agent->identity.cluster);
 }
 
-/* Jean Zay keeps the active project in the environment. */
-static const char *preset_of(struct arena *arena, const struct settings *settings)
+/* The text that a new profile starts from, or NULL. */
+static const char *preset_of(struct arena *arena, const struct join_settings *settings)
 {
-    const char *project = getenv("IDRPROJ");
-
-    return preset_fill(arena, settings->preset,
-                       text_or(settings->account, is_site_word(project) ? project : NULL));
+    if (!settings->preset)
+        return settings->inherited;
+    return preset_fill(arena, settings->preset, preset_account(settings->account));
 }
 
-static int start_profile(struct arena *arena, const struct settings *settings,
+static int start_profile(struct arena *arena, const struct join_settings *settings,
                          struct profile *profile, struct error *err)
 {
-    if (!settings->preset) {
+    if (!settings->preset && !settings->inherited) {
         *profile = (struct profile){ .poll_s = DEFAULT_POLL_S, .max_queued = DEFAULT_MAX_QUEUED };
         profile->scheduler = text_or(settings->scheduler, scheduler_detect(arena)->name);
         return 0;
@@ -58,13 +49,13 @@ static int start_profile(struct arena *arena, const struct settings *settings,
     if (settings->scheduler && !text_equal(settings->scheduler, profile->scheduler))
         return fail(err, ERROR_USAGE, "that site has %s, not %s", profile->scheduler,
                     settings->scheduler);
-    if (preset_wants_account(settings->preset) && !profile->offers.items[0].account)
+    if (preset_wants_account(text_or(settings->preset, "")) && !profile->offers.items[0].account)
         log_line("warning: this site charges an account. Give it as --account, or fill in the "
                  "`account` lines of the profile.");
     return 0;
 }
 
-static int discover_profile(struct arena *arena, const struct settings *settings,
+static int discover_profile(struct arena *arena, const struct join_settings *settings,
                             struct agent *agent, struct error *err)
 {
     struct profile *profile = &agent->profile;
@@ -84,11 +75,12 @@ static int discover_profile(struct arena *arena, const struct settings *settings
 
     if (scheduler_named(arena, profile->scheduler, &agent->scheduler, err) < 0)
         return -1;
-    profile->scheduler_env = scheduler_variables(arena, agent->scheduler);
-    profile->account = settings->preset ? NULL : settings->account;
+    if (profile->scheduler_env.count == 0)
+        profile->scheduler_env = scheduler_variables(arena, agent->scheduler);
+    profile->account = profile->lists_offers ? NULL : settings->account;
     int result = discovery_renew(arena, agent, err);
 
-    if (settings->preset) /* a preset lists its offers, so discovery may fail for now */
+    if (profile->lists_offers) /* then discovery may fail for now */
         return 0;
     if (result < 0)
         return fail_within(err, "cannot ask %s what it offers (--scheduler chooses another)",
@@ -97,13 +89,13 @@ static int discover_profile(struct arena *arena, const struct settings *settings
         log_line("warning: its offers may be incomplete: %s", err->text);
     struct agent trial = *agent;
 
-    if (discovery_apply(arena, &trial, profile_write(arena, profile, NULL), err) < 0)
+    if (discovery_apply(arena, &trial, profile_write(arena, profile, settings->inherited), err) < 0)
         return -1;
     return check_offers(arena, &trial.profile, err);
 }
 
-static int keep_profile(struct arena *arena, const struct settings *settings, struct agent *agent,
-                        struct error *err)
+static int keep_profile(struct arena *arena, const struct join_settings *settings,
+                        struct agent *agent, struct error *err)
 {
     if (settings->scheduler || settings->preset || settings->account || settings->work_dir
         || settings->serves.count > 0 || settings->signers.count > 0 || settings->poll_s
@@ -150,10 +142,49 @@ static int follow_server(struct invocation *call, const char *dir, struct error 
     return 0;
 }
 
-/* An invite works only once, so every check that does not need it runs before it is redeemed. */
+int join_prepare(struct arena *arena, const struct join_settings *settings, struct agent *agent,
+                 struct error *err)
+{
+    bool has_profile = file_check(agent_path(arena, agent, AGENT_PROFILE), err) != 0;
+
+    saved_env_restore_proxy(arena, agent);
+    if ((has_profile ? keep_profile : discover_profile)(arena, settings, agent, err) < 0
+        || check_work_dir(arena, agent, err) < 0)
+        return -1;
+    return MIN(agent_open_lock(arena, agent, err), 0);
+}
+
+int join_redeem(struct arena *arena, const struct invite *invite, struct agent *agent,
+                struct login_result *login, struct error *err)
+{
+    if (invite_redeem(arena, invite, true, &agent->identity.server, login, err) < 0)
+        return -1;
+    agent->identity.cluster = login->cluster;
+    agent->identity.owner = login->user;
+    return agent_save_identity(arena, agent, err);
+}
+
+int join_finish(struct arena *arena, const struct join_settings *settings, struct agent *agent,
+                struct error *err)
+{
+    const char *path = agent_path(arena, agent, AGENT_PROFILE);
+
+    if (agent->profile.serves.count == 0)
+        LIST_ADD(arena, agent->profile.serves, agent->identity.owner);
+    const char *yaml = profile_write(arena, &agent->profile, preset_of(arena, settings));
+
+    if (file_check(path, err) == 0 && file_replace(arena, path, bytes_of(yaml), 0600, err) < 0)
+        return -1;
+    saved_env_save(arena, agent);
+    if (agent_load_profile(arena, agent, err) < 0 /* with its defaults, as `run` will see it */
+        || check_cluster(arena, agent, err) < 0)
+        log_line("warning: %s", err->text);
+    return 0;
+}
+
 static int join(struct invocation *call, struct error *err)
 {
-    const struct settings *settings = call->settings;
+    const struct join_settings *settings = call->settings;
     struct arena *arena = call->arena;
     struct login_result login;
     struct invite invite;
@@ -164,38 +195,16 @@ static int join(struct invocation *call, struct error *err)
     if (invite_read(arena, call->args.items[0], &invite, err) < 0
         || agent_locate(arena, settings->dir, &agent, err) < 0
         || folder_make(arena, agent.dir, 0700, err) < 0 || agent_claim_dir(arena, &agent, err) < 0
-        || refuse_second_join(arena, &agent, err) < 0)
+        || refuse_second_join(arena, &agent, err) < 0
+        || join_prepare(arena, settings, &agent, err) < 0
+        || join_redeem(arena, &invite, &agent, &login, err) < 0
+        || join_finish(arena, settings, &agent, err) < 0)
         return -1;
-    saved_env_restore_proxy(arena, &agent);
-    const char *path = agent_path(arena, &agent, AGENT_PROFILE);
-    bool has_profile = file_check(path, err) != 0;
-
-    if ((has_profile ? keep_profile : discover_profile)(arena, settings, &agent, err) < 0
-        || check_work_dir(arena, &agent, err) < 0 || agent_open_lock(arena, &agent, err) < 0
-        || invite_redeem(arena, &invite, true, &agent.identity.server, &login, err) < 0)
-        return -1;
-    agent.identity.cluster = login.cluster;
-    agent.identity.owner = login.user;
-    if (agent.profile.serves.count == 0)
-        LIST_ADD(arena, agent.profile.serves, login.user);
-    if (agent_save_identity(arena, &agent, err) < 0
-        || (!has_profile
-            && file_replace(
-                   arena, path,
-                   bytes_of(profile_write(arena, &agent.profile,
-                                          settings->preset ? preset_of(arena, settings) : NULL)),
-                   0600, err)
-                   < 0))
-        return -1;
-    saved_env_save(arena, &agent);
-    if (agent_load_profile(arena, &agent, err) < 0 /* with its defaults, as `run` will see it */
-        || check_cluster(arena, &agent, err) < 0)
-        log_line("warning: %s", err->text);
     advise(call, &agent, &login);
     return 0;
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct join_settings, member)
 
 static const struct flag flags[] = {
     DIR_FLAG,
@@ -227,6 +236,6 @@ const struct command join_command = {
     .min_args = 1,
     .max_args = 1,
     .flags = flags,
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct join_settings),
     .run = join,
 };

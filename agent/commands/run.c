@@ -30,6 +30,7 @@
 #define LONGEST_POLL_BACKOFF_MS (15 * SECOND_MS)
 
 #define RENEWAL_S 3
+#define UPGRADE_CHECK_S 2
 
 struct settings {
     const char *dir;
@@ -60,6 +61,7 @@ static const struct loop *const loops[] = {
     &import_loop,
     &balance_loop,
     &folders_loop,
+    &site_loop,
 };
 
 static bool is_successor; /* this working process replaces an earlier one; see watchdog.h */
@@ -230,19 +232,19 @@ static void *run_loop(void *object)
     return NULL;
 }
 
-/* Replaces this process before it reaches its CPU time limit. The launch loop gets time to finish
- * its pass, and then exits the process itself. Exiting in the middle of a submission is safe, but
+/* Replaces this process, for that REASON. The launch loop gets time to finish its
+ * pass, and then exits the process itself. Exiting in the middle of a submission is safe, but
  * leaves that job's state unknown for some survey intervals. */
-static void retire(struct shared_state *shared, const sigset_t *signals)
+static void retire(struct shared_state *shared, const sigset_t *signals, const char *reason)
 {
-    log_line("this process has used half of the CPU time that one may; a new one takes over");
+    log_line("%s; a new one takes over", reason);
     retiring = true;
     shared_state_wake(shared);
     if (sigtimedwait(signals, NULL, &(struct timespec){ SCHEDULER_TIMEOUT_MS / SECOND_MS }) < 0)
         watchdog_replace_me();
 }
 
-static _Noreturn void run_threads(struct worker *workers)
+static _Noreturn void run_threads(struct worker *workers, const struct programs_watch *programs)
 {
     sigset_t signals;
     int received;
@@ -259,9 +261,14 @@ static _Noreturn void run_threads(struct worker *workers)
         start_thread(&thread, run_loop, &workers[i]);
         pthread_detach(thread);
     }
-    sigwait(&signals, &received);
+    do
+        received = sigtimedwait(&signals, NULL, &(struct timespec){ UPGRADE_CHECK_S });
+    while (received < 0 && !programs_have_changed(programs));
+    if (received < 0)
+        retire(workers->shared, &signals, "this process is of the programs before an upgrade");
     if (received == SIGPROF)
-        retire(workers->shared, &signals);
+        retire(workers->shared, &signals,
+               "this process has used half of the CPU time that one may");
     log_line("stopped; jobs go on");
     _exit(EXIT_SUCCESS); /* there is nothing to save */
 }
@@ -322,7 +329,8 @@ static int run(struct invocation *call, struct error *err)
     if (!settings->once)
         log_line("agent for %s (%s) on %s, with the server at %s", agent.identity.cluster,
                  agent.profile.scheduler, agent.sender.host, agent.identity.server.url);
-    int succession = watchdog_start(err);
+    struct programs_watch programs = programs_watch(call->arena, &agent, lock);
+    int succession = watchdog_start(&programs, err);
 
     if (succession < 0)
         return -1;
@@ -332,7 +340,7 @@ static int run(struct invocation *call, struct error *err)
         await_profile(call->arena, &agent);
     if (settings->once)
         return run_once(call->arena, &agent, err);
-    run_threads(workers_create(call->arena, &agent, false));
+    run_threads(workers_create(call->arena, &agent, false), &programs);
 }
 
 #define AT(member) offsetof(struct settings, member)

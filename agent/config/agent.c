@@ -52,7 +52,7 @@ bool agent_has_attempt(struct arena *arena, const struct agent *agent, const cha
 
 int agent_load_identity(struct arena *arena, struct agent *agent, struct error *err)
 {
-    const char *path = agent_path(arena, agent, "identity.json");
+    const char *path = agent_path(arena, agent, AGENT_IDENTITY);
     const struct identity *identity = &agent->identity;
 
     if (!file_exists(path))
@@ -71,7 +71,7 @@ int agent_load_identity(struct arena *arena, struct agent *agent, struct error *
 
 int agent_save_identity(struct arena *arena, const struct agent *agent, struct error *err)
 {
-    return file_save(arena, agent_path(arena, agent, "identity.json"), &identity_schema,
+    return file_save(arena, agent_path(arena, agent, AGENT_IDENTITY), &identity_schema,
                      &agent->identity, err);
 }
 

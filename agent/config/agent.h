@@ -11,6 +11,7 @@
  *     lock.HOST         locked by the copy of the agent that runs on that host
  *     started.HOST      exists while the agent should be running on that host
  *     environment.json  the variables and the umask with which it is restarted
+ *     programs          a link to the programs that `berth connect` last brought
  *     service/          the scheduler job that runs the agent, if there is one
  *
  * profile/load.h fills in the profile and the back end. */
@@ -23,6 +24,7 @@
 #include "config/profile.h"
 
 #define AGENT_ATTEMPTS "attempts"
+#define AGENT_IDENTITY "identity.json"
 #define AGENT_PROFILE "agent.yaml"
 #define AGENT_LOG "agent.log"
 #define DISCOVERY_FILE "discovered.json"
@@ -39,6 +41,7 @@ struct agent {
     const char *dir;
     struct identity identity;
     struct profile profile;
+    const char *profile_text;    /* the YAML that the profile was read from */
     const char *profile_version; /* agent_profile_version() at the time of loading */
     const struct scheduler *scheduler;
     struct agent_instance sender;

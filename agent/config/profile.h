@@ -38,6 +38,7 @@ struct profile {
     bool lists_offers, adjusts_offers;
     struct texts unmatched;   /* names under `adjust` that no offer or partition has */
     struct qos_list qos;      /* all of the site's QoS, with their surcharges */
+    const char *cluster_id;   /* the scheduler's own name for the cluster; NULL if not discovered */
     bool counts_gpus;         /* the scheduler's accounting records the GPUs of each job */
     int64_t discovered_at;    /* 0 before the first discovery */
     int64_t partial_since;    /* since when each discovery has been incomplete; or 0 */
@@ -46,6 +47,7 @@ struct profile {
     struct setting_list data; /* for --data: a name, and its path */
     struct aliases aliases;
     bool no_import;
+    bool no_publish;             /* the lab is not told the settings that describe the site */
     bool keeps_outputs;          /* what jobs write may not leave the site */
     struct setting_list folders; /* folder -> the member who owns direct jobs sent from it */
     bool races;                  /* a job may queue here and on other clusters at once */

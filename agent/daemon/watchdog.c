@@ -71,7 +71,7 @@ static void pause_after_trouble(struct backoff *backoff, int64_t lifetime_ms, si
         _exit(EXIT_SUCCESS);
 }
 
-int watchdog_start(struct error *err)
+int watchdog_start(struct programs_watch *programs, struct error *err)
 {
     struct backoff backoff = { FIRST_PAUSE_MS, LONGEST_PAUSE_MS };
     pid_t watchdog = getpid();
@@ -91,8 +91,11 @@ int watchdog_start(struct error *err)
             return become_child(watchdog, &mask, err) < 0 ? -1 : is_successor;
         if (child < 0 && !is_successor)
             return fail_errno(err, "cannot start a process");
-        if (child > 0 && wait_for_child(child, &signals) == EXIT_REPLACE_ME)
+        if (child > 0 && wait_for_child(child, &signals) == EXIT_REPLACE_ME) {
+            if (programs_have_changed(programs))
+                programs_run_new(programs, &mask);
             continue;
+        }
         log_event(LOG_WARNING, NO_FIELDS, "%s",
                   child < 0 ? "cannot start a process; is this account at its limit?"
                             : "the working process was killed, because its lease was running out "

@@ -4,19 +4,22 @@
  *  - before it reaches the site's CPU time limit for one process, which a fork resets;
  *  - when its lease is about to run out. A kernel timer kills the child then, so it cannot act
  *    without a lease even if it was suspended in the middle of something. Its successor must ask
- *    for the lease again. */
+ *    for the lease again.
+ *
+ * When the agent's programs have been upgraded, the child leaves too, and the watchdog becomes the
+ * new program. */
 #ifndef AGENT_DAEMON_WATCHDOG_H
 #define AGENT_DAEMON_WATCHDOG_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "berth/base/error.h"
+#include "daemon/programs.h"
 
 /* Returns only in a child: 0 in the first, and 1 in its successors. The watchdog passes on SIGTERM
  * and SIGINT, and exits with the status of its last child. A child dies with the watchdog. Call
  * this before starting any thread. */
-int watchdog_start(struct error *err);
+int watchdog_start(struct programs_watch *programs, struct error *err);
 
 /* The rest is for the child. */
 

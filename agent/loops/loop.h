@@ -43,12 +43,17 @@ extern const struct loop poll_loop, /* long-polls the server for orders */
 
 extern const struct loop balance_loop; /* reads the site's own balance, and reports it */
 extern const struct loop profile_loop; /* repeats the discovery, and takes up edits */
+extern const struct loop site_loop;    /* tells the lab the settings that describe the site */
 
 /* The survey loop's two steps, which `join` and `check` use too. */
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,
                 struct survey *survey, struct error *err);
 int survey_send(struct arena *arena, const struct agent *agent, struct client *client,
                 const struct survey *survey, struct error *err);
+
+/* The site loop's one step, by which `setup` also tries an agent's token. */
+int site_report_send(struct arena *arena, const struct agent *agent, struct client *client,
+                     struct error *err);
 
 /* How long a failing disk is retried, before the job that needs those files is failed. */
 #define FILES_RETRY_MS (600 * SECOND_MS)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "berth/base/utf8.h"
 #include "berth/os/file.h"
 #include "config/learned_gpus.h"
 #include "profile/read.h"
@@ -21,12 +22,14 @@ struct discovery {
     struct offers offers;
     struct qos_list qos;
     bool counts_gpus;
+    const char *cluster_id;
 };
 
 #define RECORD struct discovery
-static const struct schema discovery_schema = SCHEMA(
-    FIELD(scheduler), FIELD(scheduler_env), FIELD(asked_at), FIELD(whole_at), FIELD(partial_since),
-    FIELD(counts_gpus), LIST_FIELD(offers, offer_schema), LIST_FIELD(qos, qos_schema));
+static const struct schema discovery_schema =
+    SCHEMA(FIELD(scheduler), FIELD(scheduler_env), FIELD(asked_at), FIELD(whole_at),
+           FIELD(partial_since), FIELD(counts_gpus), LIST_FIELD(offers, offer_schema),
+           LIST_FIELD(qos, qos_schema), FIELD(cluster_id));
 #undef RECORD
 
 /* The saved discovery. All zeros, which makes a new discovery due, if the file is missing, damaged,
@@ -72,6 +75,7 @@ int discovery_renew(struct arena *arena, const struct agent *agent, struct error
             .partial_since = found.partial_since || !is_partial ? found.partial_since : now,
             .qos = copy.profile.qos,
             .counts_gpus = copy.profile.counts_gpus,
+            .cluster_id = utf8_repair(arena, copy.profile.cluster_id),
         };
         FOR_EACH (offer, copy.profile.offers) /* skip an invalid offer, and keep the rest */
             if (offer_check(offer, &ignored) == 0 && found.offers.count < LIMIT_OFFERS)
@@ -83,6 +87,16 @@ int discovery_renew(struct arena *arena, const struct agent *agent, struct error
                    < 0
                ? -1
                : is_partial != 0;
+}
+
+const char *discovery_cluster_id(struct arena *arena, const struct agent *agent)
+{
+    const char *path = agent_path(arena, agent, DISCOVERY_FILE);
+    struct discovery found;
+    struct error ignored;
+
+    return file_load(arena, path, &discovery_schema, &found, &ignored) < 0 ? NULL
+                                                                           : found.cluster_id;
 }
 
 /* After a partial discovery the next one waits as long as discovery has been partial so far, and at
@@ -232,6 +246,7 @@ int discovery_apply(struct arena *arena, struct agent *agent, const char *yaml, 
         give_rules(arena, &discovery, offer);
     profile->qos = discovery.qos;
     profile->counts_gpus = discovery.counts_gpus;
+    profile->cluster_id = discovery.cluster_id;
     profile->discovered_at = discovery.asked_at;
     profile->partial_since = discovery.partial_since;
     return 0;

@@ -10,6 +10,9 @@
  * with the cause in ERR, if the answer is partial. */
 int discovery_renew(struct arena *arena, const struct agent *agent, struct error *err);
 
+/* The saved cluster_id, or NULL. It needs no profile. */
+const char *discovery_cluster_id(struct arena *arena, const struct agent *agent);
+
 /* Whether the loaded profile has no discovery, or one that is old enough to be repeated. */
 bool discovery_is_due(const struct agent *agent);
 

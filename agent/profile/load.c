@@ -31,7 +31,7 @@ int agent_load_profile(struct arena *arena, struct agent *agent, struct error *e
     if (agent_claim_dir(arena, agent, err) < 0
         || file_read_text(arena, path, 256 * KIB, &yaml, err) < 0)
         return -1;
-    yaml = migrate_profile(arena, path, yaml);
+    agent->profile_text = yaml = migrate_profile(arena, path, yaml);
     if (profile_read(arena, yaml, profile, err) < 0 || discovery_apply(arena, agent, yaml, err) < 0)
         return fail_within(err, "%s", path);
 

@@ -1,8 +1,10 @@
 #include "profile/presets.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "berth/base/embedded.h"
+#include "profile/read.h"
 
 #define ACCOUNT "{account}"
 
@@ -43,4 +45,29 @@ const char *preset_fill(struct arena *arena, const char *preset, const char *acc
                                 text_or(account, "ACCOUNT"), mark + strlen(ACCOUNT));
     }
     return texts_join(arena, lines, "\n");
+}
+
+struct offers preset_offers(struct arena *arena, const char *account)
+{
+    struct offers offers = { 0 };
+
+    for (const struct embedded_file *preset = site_presets; preset->name; preset++) {
+        const char *yaml =
+            text_format(arena, "work_dir: /\n%s", preset_fill(arena, preset->text, account));
+        struct profile profile;
+        struct error ignored; /* an account that no site could have */
+
+        if (profile_read(arena, yaml, &profile, &ignored) == 0)
+            FOR_EACH (offer, profile.offers)
+                LIST_ADD(arena, offers, *offer);
+    }
+    return offers;
+}
+
+/* Jean Zay keeps the active project in the environment. */
+const char *preset_account(const char *given)
+{
+    const char *project = getenv("IDRPROJ");
+
+    return text_or(given, is_site_word(project) ? project : NULL);
 }

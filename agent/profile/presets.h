@@ -2,7 +2,7 @@
 #ifndef AGENT_PROFILE_PRESETS_H
 #define AGENT_PROFILE_PRESETS_H
 
-#include "berth/base/units.h"
+#include "berth/model/offer.h"
 
 /* Looks up a preset by its name. OUT is a const char *, and gets the preset's YAML. */
 parse_fn parse_preset;
@@ -11,5 +11,11 @@ parse_fn parse_preset;
  * preset_fill() turns those lines into comments. */
 bool preset_wants_account(const char *preset);
 const char *preset_fill(struct arena *arena, const char *preset, const char *account);
+
+/* The offers of all presets, filled with ACCOUNT. */
+struct offers preset_offers(struct arena *arena, const char *account);
+
+/* The account to fill a preset with: the GIVEN one, or else the environment's, or else NULL. */
+const char *preset_account(const char *given);
 
 #endif

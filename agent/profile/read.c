@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/model/gpu.h"
 #include "berth/model/signing.h"
@@ -11,8 +12,6 @@
 #include "profile/read_balance.h"
 #include "profile/read_offers.h"
 #include "scheduler/backends/backends.h"
-
-#define LONGEST_POLL_S 3600
 
 int parse_scheduler(struct arena *arena, const char *text, void *out, struct error *err)
 {
@@ -39,8 +38,8 @@ int parse_poll(struct arena *arena, const char *text, void *out, struct error *e
 {
     if (parse_interval(arena, text, out, err) < 0)
         return -1;
-    return *(int64_t *)out > LONGEST_POLL_S ? fail(err, ERROR_INVALID, "'%s' is over an hour", text)
-                                            : 0;
+    return *(int64_t *)out > LIMIT_POLL_S ? fail(err, ERROR_INVALID, "'%s' is over an hour", text)
+                                          : 0;
 }
 
 static int parse_assignment(struct arena *arena, const char *text, void *out, struct error *err)
@@ -249,6 +248,7 @@ static const struct key profile_keys[] = {
     { "aliases", .offset = offsetof(struct profile, aliases), .read = read_aliases },
     { "export", parse_off, offsetof(struct profile, keeps_outputs) },
     { "import", parse_off, offsetof(struct profile, no_import) },
+    { "publish", parse_off, offsetof(struct profile, no_publish) },
     { "folders", .offset = offsetof(struct profile, folders), .read = read_folders },
     { "rates", .offset = offsetof(struct profile, rates), .read = read_rates },
     { "balance", .offset = offsetof(struct profile, balance), .read = read_balance },

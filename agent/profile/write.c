@@ -7,8 +7,7 @@
 #define PAGE_WIDTH 80
 #define KEEP_COMMENT "or 90d, to delete folders with all their results"
 
-/* TEXT as a YAML scalar: quoted, unless it is safe unquoted both alone and inside a list. */
-static const char *yaml_text(struct arena *arena, const char *text)
+const char *yaml_text(struct arena *arena, const char *text)
 {
     if (!text || (text_made_of(text, LETTERS DIGITS "_-./=@+") && *text != '@'))
         return text;
@@ -149,6 +148,7 @@ static const char closing_guide[] =
     "# race: no                 # a job that queues here queues nowhere else\n"
     "# export: no               # files that jobs write stay here; logs still leave\n"
     "# ssh: ada@hpc.example.org # for `berth shell`, if not this account and host\n"
+    "# publish: no              # do not offer these settings to the lab's members\n"
     "# forward: no              # the site does not let ssh forward ports\n"
     "# cpu_limit: 30m           # the site kills a process that has used this much\n"
     "# balance: mam-balance     # the site's own; a known command is found by itself\n"
@@ -163,6 +163,23 @@ static const char closing_guide[] =
     "#   modules: {anaconda3: miniforge/24.9}\n"
     "#   conda: {torch: torch-2.3}\n"
     "#   paths: {/gpfswork/lab: /scratch/lab}\n";
+
+/* Leaves out the keys that YAML has already, perhaps as an option gave them. Each of those takes
+ * one line. */
+static void write_preset(struct buf *yaml, const char *preset)
+{
+    struct arena *arena = yaml->arena;
+    struct texts lines = text_split(arena, text_trim(arena, preset), '\n');
+    const char *written = text_copy(arena, buf_text(yaml));
+
+    FOR_EACH (line, lines) {
+        const char *key = text_until(arena, *line, ":");
+
+        if (!text_made_of(key, LOWER_CASE "_")
+            || !strstr(written, text_format(arena, "\n%s:", key)))
+            buf_printf(yaml, "%s\n", *line);
+    }
+}
 
 const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset)
 {
@@ -187,13 +204,11 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
     entry(&yaml, "import", profile->no_import ? "off" : "on",
           "jobs sent without Berth show in history and credits");
     entry(&yaml, "account", yaml_text(arena, profile->account), "pays wherever it can");
-    buf_printf(&yaml, "%s%s%s", preset ? "" : discovery_guide, offer_guide, preset ? "\n" : "");
+    buf_printf(&yaml, "%s%s%s", profile->lists_offers ? "" : discovery_guide, offer_guide,
+               preset ? "\n" : "");
 
-    struct texts lines = text_words(arena, text_or(preset, ""), "\n");
-
-    FOR_EACH (line, lines)
-        if (!text_after(*line, "poll:")) /* written above, perhaps as --poll gave it */
-            buf_printf(&yaml, "%s\n", *line);
+    if (preset)
+        write_preset(&yaml, preset);
     buf_printf(&yaml, "%s", closing_guide);
     return buf_text(&yaml);
 }

@@ -164,7 +164,8 @@ int document_read(struct arena *arena, const char *yaml, const struct key *keys,
     if (yaml_parser_load(&parser, &reader.document)) {
         const yaml_node_t *root = yaml_document_get_root_node(&reader.document);
 
-        result = root ? read_mapping(&reader, keys, root, record, err) : 0;
+        result =
+            root ? (keys->name ? read_mapping : read_key)(&reader, keys, root, record, err) : 0;
         yaml_document_delete(&reader.document);
     } else {
         result = syntax_error(arena, &parser, yaml, err);

@@ -22,6 +22,7 @@ struct key {
     int (*read)(struct reader *reader, const yaml_node_t *value, void *out, struct error *err);
 };
 
+/* KEYS is a table, or else a single key without a name, whose `read` gets the whole document. */
 int document_read(struct arena *arena, const char *yaml, const struct key *keys, void *record,
                   struct error *err);
 

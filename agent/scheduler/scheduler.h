@@ -90,8 +90,8 @@ struct scheduler {
     const char *name;
     const char *probe_program; /* a command that shows the scheduler is installed; or NULL */
 
-    /* Fills in the profile's offers and qos, which are empty. Returns 1, with the cause in ERR, if
-     * a query failed and the result is partial. */
+    /* Fills in the profile's offers and qos, which are empty, and its cluster_id. Returns 1, with
+     * the cause in ERR, if a query failed and the result is partial. */
     int (*discover)(struct arena *arena, struct agent *agent, struct error *err);
 
     /* Lists the account's jobs. A failure says nothing about any job. Nor does a job's absence

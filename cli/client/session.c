@@ -11,22 +11,13 @@
 
 #define RECONNECT_MS 500
 
-const char *user_folder(struct arena *arena, const char *variable, const char *fallback)
-{
-    const char *base = getenv(variable), *home = getenv("HOME");
-
-    if (base && *base)
-        return path_join(arena, base, "berth");
-    return home && *home ? text_format(arena, "%s/%s/berth", home, fallback) : NULL;
-}
-
 int login_path(struct arena *arena, const char **path, struct error *err)
 {
     const char *folder = config_folder(arena);
 
     if (!folder)
         return fail(err, ERROR_NOT_FOUND, "set HOME or XDG_CONFIG_HOME, where the login is kept");
-    *path = path_join(arena, folder, "login.json");
+    *path = path_join(arena, folder, LOGIN_FILE);
     private_repair(folder);
     private_repair(*path);
     return 0;

@@ -3,6 +3,7 @@
 #define CLI_CLIENT_SESSION_H
 
 #include "berth/net/client.h"
+#include "berth/os/user_folder.h"
 
 #define STILL_TRYING "still trying, and the job is not affected"
 
@@ -13,12 +14,6 @@ struct session {
     bool has_answered;
     int64_t deadline; /* by clock_steady(): when session_persist() gives up; 0 for never */
 };
-
-/* $VARIABLE/berth, or else ~/FALLBACK/berth. NULL if neither that variable nor $HOME is set. */
-const char *user_folder(struct arena *arena, const char *variable, const char *fallback);
-
-#define config_folder(arena) user_folder(arena, "XDG_CONFIG_HOME", ".config")
-#define state_folder(arena) user_folder(arena, "XDG_STATE_HOME", ".local/state")
 
 int login_path(struct arena *arena, const char **path, struct error *err);
 

@@ -10,7 +10,7 @@ extern const struct command submit_command, sbatch_command, qsub_command, hold_c
     history_command, credits_command, grant_command, rate_command, ledger_command, login_command,
     user_add_command, user_ls_command, user_invite_command, user_disable_command, agent_add_command,
     agent_ls_command, agent_revoke_command;
-extern const struct command doctor_command;
+extern const struct command connect_command, doctor_command;
 extern const struct command kaldi_command, key_command;
 extern const struct command budget_command, accept_command, usage_command;
 extern const struct command web_command, du_command, clean_command;

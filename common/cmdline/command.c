@@ -150,10 +150,10 @@ static int read_words(const struct program *program, const struct command *comma
     return 0;
 }
 
-static int run_command(struct arena *arena, const struct program *program,
+static int run_command(struct arena *arena, const struct program *program, const char *called_as,
                        const struct command *command, struct texts words, struct error *err)
 {
-    struct invocation call = { .arena = arena };
+    struct invocation call = { .arena = arena, .called_as = called_as };
 
     call.settings = command->defaults ? arena_copy(arena, command->defaults, command->settings_size)
                                       : arena_alloc(arena, command->settings_size);
@@ -222,7 +222,7 @@ int program_main(const struct program *program, int argc, char **argv)
 
     if (help_first)
         LIST_ADD(&arena, words, "--help");
-    int status = command ? run_command(&arena, program, command, words, &err)
+    int status = command ? run_command(&arena, program, argv[0], command, words, &err)
                          : run_group(&arena, program, name, words, &err);
 
     if (status >= 0 && !finish_output())

@@ -92,11 +92,17 @@ static bool detach(const struct process *process, int out, int errors)
     return true;
 }
 
+static bool redirect(const struct process *process)
+{
+    return (process->input_fd <= 0 || dup2(process->input_fd, STDIN_FILENO) >= 0)
+           && (process->output_fd <= 0 || dup2(process->output_fd, STDOUT_FILENO) >= 0);
+}
+
 /* Until exec the child has the memory of a threaded program, so only system calls are safe. */
 static bool prepare_child(const struct process *process, int out, int errors)
 {
     reset_signals(process);
-    return (process->in_foreground || detach(process, out, errors))
+    return (process->in_foreground ? redirect(process) : detach(process, out, errors))
            && (!process->folder || chdir(process->folder) == 0)
            && set_user_and_death_signal(process);
 }
@@ -240,7 +246,7 @@ static int collect(struct arena *arena, const char *name, pid_t pid, struct stre
 
 /* Another thread may start a child between pipe() and fcntl(). That does no harm, since such a
  * child closes the pipe's ends in detach(). */
-static bool open_pipe(int ends[2])
+bool process_open_pipe(int ends[2])
 {
     return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0
            && fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
@@ -251,8 +257,9 @@ int process_run(struct arena *arena, const struct process *process, int64_t time
 {
     const struct buf empty = { .arena = arena, .limit = OUTPUT_LIMIT_MIB * MIB };
     int out[2] = { -1, -1 }, errors[2] = { -1, -1 };
-    pid_t pid = open_pipe(out) && open_pipe(errors) ? spawn(arena, process, out[1], errors[1], err)
-                                                    : fail_errno(err, "cannot make a pipe");
+    pid_t pid = process_open_pipe(out) && process_open_pipe(errors)
+                    ? spawn(arena, process, out[1], errors[1], err)
+                    : fail_errno(err, "cannot make a pipe");
     struct streams streams = { { { .fd = out[0], .events = POLLIN },
                                  { .fd = errors[0], .events = POLLIN } },
                                { empty, empty },

@@ -28,14 +28,24 @@ static int find_folder(struct arena *arena, const char **folder, struct error *e
     return path_absolute(arena, FOLDER, folder, err);
 }
 
-int registry_add(struct arena *arena, const struct registry_entry *agent, struct error *err)
+int registry_entry_path(struct arena *arena, const char *dir, const char **path, struct error *err)
 {
     const char *folder;
 
-    if (find_folder(arena, &folder, err) < 0 || folder_make(arena, folder, 0700, err) < 0)
+    if (find_folder(arena, &folder, err) < 0)
         return -1;
-    return file_save(arena, path_join(arena, folder, registry_name(arena, agent->dir)),
-                     &registry_entry_schema, agent, err);
+    *path = path_join(arena, folder, registry_name(arena, dir));
+    return 0;
+}
+
+int registry_add(struct arena *arena, const struct registry_entry *agent, struct error *err)
+{
+    const char *path;
+
+    if (registry_entry_path(arena, agent->dir, &path, err) < 0
+        || folder_make(arena, path_parent(arena, path), 0700, err) < 0)
+        return -1;
+    return file_save(arena, path, &registry_entry_schema, agent, err);
 }
 
 static bool is_only_mine(const char *path)

@@ -15,6 +15,7 @@
 
 /* member/agents.c */
 handler_fn api_cluster_list, api_agent_list, api_agent_add, api_agent_revoke;
+handler_fn api_site_list, api_site_report;
 
 /* The cluster that the query names, as the lab spells it; or NULL. */
 int read_cluster(struct request *req, const char **cluster, struct error *err);

@@ -54,6 +54,8 @@ const struct route api_routes[] = {
     { "GET",  "/v1/agents",                          ROLE_MEMBER, 0,           api_agent_list },
     { "POST", "/v1/agents",                          ROLE_MEMBER, SMALL,       api_agent_add, .audit = "agent add" },
     { "POST", "/v1/agents/{id}/revoke",              ROLE_MEMBER, SMALL,       api_agent_revoke, .audit = "agent revoke" },
+    { "GET",  "/v1/sites",                           ROLE_MEMBER, 0,           api_site_list },
+    { "POST", "/v1/agent/site",                      ROLE_AGENT,  LIMIT_CHUNK, api_site_report },
 
     { "GET",  "/v1/recovery",                        ROLE_MEMBER, 0,           api_recovery_show },
     { "POST", "/v1/recovery/agents/{id}",            ROLE_ADMIN,  SMALL,       api_recovery_override, .audit = "recovery" },

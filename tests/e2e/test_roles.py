@@ -68,6 +68,8 @@ EXPECTED = {
     "GET /v1/agents": (READERS,),
     "POST /v1/agents": (MEMBERS, "", {"cluster": "desk"}),
     "POST /v1/agents/{id}/revoke": (OWNER, "1"),
+    "GET /v1/sites": (READERS, "?cluster=desk"),
+    "POST /v1/agent/site": (AGENTS, "", {"profile": "race: no"}),
 
     "GET /v1/recovery": (READERS,),
     "POST /v1/recovery/agents/{id}": (ADMIN, "99", {"give_up": True}),

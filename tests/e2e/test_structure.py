@@ -30,7 +30,7 @@ LAYERS = {
         client
         files cmdline
         submit
-        kaldi
+        kaldi connect
         commands
     """,
     "agent": """
@@ -45,7 +45,7 @@ LAYERS = {
         files
         attempt
         journal
-        loops
+        loops setup
         commands
     """,
     "server": """
@@ -72,7 +72,8 @@ OWNERS = {
     "SQL": (r"db_(exec|queue|script|rows?|int|texts?|bytes)", "server/db/* server/store/*"),
     "libmicrohttpd": (r"(MHD|gnutls)_\w+", "server/http/*"),
     "starting a program": (r"exec[lv]\w*|posix_spawn\w*|popen|system",
-                           "common/os/process.c agent/daemon/service_job.c"),  # it keeps its pid
+                           "common/os/process.c agent/daemon/service_job.c"  # those keep their pid
+                           " agent/daemon/programs.c"),
     "sockets": (r"socket|bind|listen|accept4?|connect|getaddrinfo",
                 "server/http/* server/commands/systemd.c"),
     "libcurl": (r"curl_\w+",

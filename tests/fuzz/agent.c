@@ -18,6 +18,7 @@
 #include "preflight/probe.h"
 #include "profile/presets.h"
 #include "profile/read.h"
+#include "profile/site_profile.h"
 #include "profile/write.h"
 #include "scheduler/direct.h"
 #include "scheduler/local/hardware.h"
@@ -257,6 +258,19 @@ static void feed_profile(struct input in)
         profile_write(in.arena, &profile, NULL);
 }
 
+/* Whatever another member's agent published, it cannot say whom this one serves or trusts. */
+static void feed_site_profile(struct input in)
+{
+    const char *taken = site_profile_merge(in.arena, TEXTS(in.text), "slurm", "abc");
+    struct profile profile;
+
+    require(profile_read(in.arena,
+                         text_format(in.arena, "scheduler: slurm\nwork_dir: /w\n%s", taken),
+                         &profile, in.err)
+            == 0);
+    require(profile.serves.count == 0 && profile.signers.count == 0 && !profile.account);
+}
+
 /* A link, and the records that a job could have spoilt. */
 static void feed_gate(struct input in)
 {
@@ -433,6 +447,9 @@ const struct target agent_targets[] = {
       EXAMPLES("scheduler: local\nwork_dir: /w\noffers: {a: {}}\n"
                "keep: 30d # then an ended job's folder is deleted; or unlimited\n"),
       "../../deploy/sites/*.yaml" },
+    { "site-profile", feed_site_profile,
+      EXAMPLES("scheduler: slurm\nserves: all\nenvs: {a: \"x\\ny\", b: &b z}\ndata: {c: /tmp}\n"
+               "adjust: {gpu: {account: a, options: [-A b, --nice]}}\nbalance: {command: *b}\n") },
     { "gate", feed_gate,
       EXAMPLES("run:42:n:0:1\f1000 gpu1\n\f3000\n\f5000 143 1\n\f900\n\f\f5000 0 some 2\n") },
     { "children", feed_children,

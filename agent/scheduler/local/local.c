@@ -17,6 +17,7 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
 
     if (is_partial)
         error_prefix(err, "cannot list the GPUs");
+    agent->profile.cluster_id = agent->sender.host;
     LIST_ADD(arena, *offers, { .name = "cpu", .prepare = PREPARES_ALSO });
     FOR_EACH (card, cards) {
         const char *name = text_format(arena, "%s-%" PRId64 "g", card->model, card->memory_gb);

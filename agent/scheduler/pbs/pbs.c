@@ -71,6 +71,7 @@ int pbs_discover(struct arena *arena, struct agent *agent, struct error *err)
 
     if (ask_settings(&client, &server, err) < 0 || ask_queues_and_nodes(&client, &server, err) < 0)
         return -1;
+    agent->profile.cluster_id = server.stanza.name;
     agent->profile.offers = pbs_discover_offers(arena, &server, &user);
     return 0;
 }

@@ -128,6 +128,9 @@ static int discover(struct arena *arena, struct agent *agent, struct error *err)
                          err)
                < 0)
         return -1;
+    agent->profile.cluster_id =
+        text_format(arena, "%s at %s", slurm_config(arena, site.config, "ClusterName"),
+                    slurm_config(arena, site.config, "SlurmctldHost[0]"));
     agent->profile.counts_gpus = texts_have(
         text_words(arena, slurm_config(arena, site.config, "AccountingStorageTRES"), ","),
         "gres/gpu");

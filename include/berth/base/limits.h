@@ -29,6 +29,7 @@
 #define LIMIT_JSON_PARTS 100000 /* objects and arrays in a request's body */
 #define LIMIT_SERVERS 4         /* addresses of one lab */
 #define LIMIT_WAIT_S 25         /* of one long poll */
+#define LIMIT_POLL_S 3600       /* an agent's survey interval */
 #define LIMIT_TIME_S (INT64_C(366) * 24 * 3600)
 #define LIMIT_MEM_MIB (INT64_C(1) << 32)
 #define LIMIT_AMOUNT INT64_C(1000000000000) /* whole credits in one allocation */
@@ -49,6 +50,10 @@
 #define LIMIT_UNASKED_UPLOAD (2 * GIB) /* of new content; more needs --large */
 #define LIMIT_PIECES_BODY (9 * MIB)    /* of a request or reply with pieces */
 #define LIMIT_INPUTS 100000            /* earlier jobs whose files one job takes */
+
+/* What `berth connect` takes over from the lab's other agents on a cluster. */
+#define LIMIT_SITE_PROFILE (64 * KIB) /* the part of one profile that is published */
+#define LIMIT_SITE_PROFILES 16        /* agents whose profiles are read */
 
 /* The limits on tar archives, which the API accepts and serves as well as trees. */
 #define LIMIT_SNAPSHOT (2 * GIB) /* before compression */

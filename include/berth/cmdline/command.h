@@ -26,6 +26,7 @@ struct invocation {
     struct texts args; /* the other words */
     bool after_dashes; /* all of the args stood after "--" */
     bool json;
+    const char *called_as; /* the program's argv[0] */
 };
 
 struct command {

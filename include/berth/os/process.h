@@ -30,7 +30,7 @@ struct process {
     struct line_reader reader; /* if set, process_run() keeps none of the standard output */
 
     /* Only for process_start(). The child stays in the caller's session, and shares its terminal,
-     * its descriptors and its Ctrl-C. The log and the three descriptors above are not used. */
+     * its descriptors and its Ctrl-C. The log and kept_fd are not used. */
     bool in_foreground;
 };
 
@@ -48,6 +48,9 @@ int process_run(struct arena *arena, const struct process *process, int64_t time
 
 /* Starts a program and returns at once. The caller must wait for the pid. */
 pid_t process_start(struct arena *arena, const struct process *process, struct error *err);
+
+/* A pipe that a child gets only as its input_fd or output_fd. The caller closes both ends. */
+bool process_open_pipe(int ends[2]);
 
 /* Whether the child has ended; if so it is reaped, and STATUS is as in process_result. */
 bool process_ended(pid_t pid, int *status);

@@ -1,0 +1,384 @@
+/* A profile is taken apart into entries, each of which is written anew from its parsed nodes. So no
+ * comment, anchor or spelling of the original gets through. */
+#include "profile/site_profile.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "berth/base/credentials.h"
+#include "berth/base/utf8.h"
+#include "berth/os/file.h"
+#include "profile/presets.h"
+#include "profile/read.h"
+#include "profile/write.h"
+#include "profile/yaml_document.h"
+
+#define DEEPEST 4 /* an offer's table of QoS; YAML's aliases could nest for ever */
+
+/* The keys that are published whole, in the order in which they are written. */
+#define SITE_KEYS                                                                                  \
+    "scheduler", "scheduler_env", "poll", "max_queued", "cpu_limit", "race", "forward", "export",  \
+        "balance", "rates", "aliases", "offers", "adjust"
+
+/* In an offer or under `balance`, these say who pays. */
+#define ACCOUNT_KEYS "account", "accounts", "default_account"
+
+/* In each list, a setting's value is the entry's whole text. */
+struct entries {
+    struct setting_list keys, envs, data;
+};
+
+struct sifter {
+    struct arena *arena;
+    struct reader *reader;
+    struct entries entries;
+    int64_t room; /* bytes that may still be read; aliases can make a short text very long */
+    struct offers presets; /* the offers of all presets */
+
+    bool is_taking;      /* for a new profile of this account, and not for publishing */
+    const char *account; /* when taking: who pays */
+};
+
+static const char *key_name(struct arena *arena, const struct pair *pair)
+{
+    return texts_join(arena, text_split(arena, text_lower(arena, pair->name), '-'), "_");
+}
+
+/* YAML ends a line at U+2028 and U+2029 too, and a profile may not have a no-break space. */
+static bool is_harmless(struct arena *arena, const char *text)
+{
+    static const char *const unseen[] = { "\xe2\x80\xa8", "\xe2\x80\xa9", "\xc2\xa0",
+                                          BYTE_ORDER_MARK };
+    struct bytes rest = bytes_of(text);
+
+    return utf8_is_plain(texts_join(arena, text_words(arena, text, "\t\n"), " "))
+           && !text_has_any(text, unseen, COUNT(unseen)) && !credential_next(&rest).data;
+}
+
+/* Whether an option or a scheduler's variable names who pays, who is mailed, or a token. */
+static bool is_personal(struct arena *arena, const char *text)
+{
+    static const char *const words[] = { "account", "group_list", "mail-user", "wckey", "jwt" };
+    struct texts starts = TEXTS("-A", "-P", "-M", "--acco");
+
+    FOR_EACH (start, starts)
+        if (text_after(text, *start))
+            return true;
+    return text_has_any(text_lower(arena, text), words, COUNT(words))
+           || (*text != '-' && is_credential_variable(text));
+}
+
+/* The functions that write return NULL for what cannot be published. */
+
+static const char *checked(struct sifter *sifter, const char *text)
+{
+    sifter->room -= (int64_t)strlen(text_or(text, "")) + 1;
+    return text && sifter->room >= 0 && is_harmless(sifter->arena, text) ? text : NULL;
+}
+
+static const char *write_word(struct sifter *sifter, const char *text)
+{
+    return checked(sifter, text) && !strchr(text, '\n') ? yaml_text(sifter->arena, text) : NULL;
+}
+
+static const char *write_flow(struct sifter *sifter, const yaml_node_t *node, int depth);
+
+/* `options` or `scheduler_env`, less what is personal. What a preset has is the site's own. */
+static const char *write_options(struct sifter *sifter, const yaml_node_t *node,
+                                 const struct offer *preset)
+{
+    struct items items = read_items(sifter->reader, node);
+    struct texts kept = { 0 };
+
+    FOR_EACH (item, items) {
+        const char *text = read_scalar(sifter->reader, *item), *word = write_word(sifter, text);
+
+        if (sifter->room < 0)
+            return NULL;
+        if (word
+            && (!is_personal(sifter->arena, text) || (preset && texts_have(preset->options, text))))
+            LIST_ADD(sifter->arena, kept, word);
+    }
+    return text_format(sifter->arena, "[%s]", texts_join(sifter->arena, kept, ", "));
+}
+
+/* Adds "KEY: VALUE" to PARTS for each of the PAIRS that does not say who pays. PRESET is the
+ * preset's offer that the pairs describe, or NULL. */
+static bool write_pairs(struct sifter *sifter, struct pairs pairs, const struct offer *preset,
+                        int depth, struct texts *parts)
+{
+    FOR_EACH (pair, pairs) {
+        const char *name = key_name(sifter->arena, pair), *key = write_word(sifter, pair->name);
+
+        if (key && texts_have(TEXTS(ACCOUNT_KEYS), name))
+            continue;
+        const char *value = !key ? NULL
+                            : text_equal(name, "options")
+                                ? write_options(sifter, pair->value, preset)
+                                : write_flow(sifter, pair->value, depth + 1);
+
+        if (!value)
+            return false;
+        LIST_ADD(sifter->arena, *parts, text_format(sifter->arena, "%s: %s", key, value));
+    }
+    return true;
+}
+
+/* Any node, on one line. */
+static const char *write_flow(struct sifter *sifter, const yaml_node_t *node, int depth)
+{
+    struct arena *arena = sifter->arena;
+    struct texts parts = { 0 };
+    struct error ignored;
+    struct pairs pairs;
+
+    if (node->type == YAML_SCALAR_NODE)
+        return write_word(sifter, read_scalar(sifter->reader, node));
+    if (depth > DEEPEST || !checked(sifter, ""))
+        return NULL;
+    if (node->type == YAML_MAPPING_NODE)
+        return read_pairs(sifter->reader, node, &pairs, &ignored) == 0
+                       && write_pairs(sifter, pairs, NULL, depth, &parts)
+                   ? text_format(arena, "{%s}", texts_join(arena, parts, ", "))
+                   : NULL;
+    struct items items = read_items(sifter->reader, node);
+
+    FOR_EACH (item, items) {
+        LIST_ADD(arena, parts, write_flow(sifter, *item, depth + 1));
+        if (!*LIST_LAST(parts))
+            return NULL;
+    }
+    return text_format(arena, "[%s]", texts_join(arena, parts, ", "));
+}
+
+/* The offer of a preset that has this NAME, and the partition among these PAIRS; or NULL. */
+static const struct offer *preset_offer(struct sifter *sifter, const char *name, struct pairs pairs)
+{
+    const char *partition = NULL;
+
+    FOR_EACH (pair, pairs)
+        if (text_equal(key_name(sifter->arena, pair), "partition"))
+            partition = read_scalar(sifter->reader, pair->value);
+    FOR_EACH (offer, sifter->presets)
+        if (text_equal(offer->name, name) && text_equal(offer->partition, partition))
+            return offer;
+    return NULL;
+}
+
+/* A preset knows how its site spells the account of each offer, as in abc@v100. */
+static const char *write_offer(struct sifter *sifter, const struct pair *offer)
+{
+    struct arena *arena = sifter->arena;
+    struct texts parts = { 0 };
+    struct error ignored;
+    struct pairs pairs;
+
+    if (read_pairs(sifter->reader, offer->value, &pairs, &ignored) < 0)
+        return NULL;
+    const struct offer *preset = preset_offer(sifter, offer->name, pairs);
+    const char *account = text_or(preset ? preset->account : NULL, sifter->account);
+
+    if (!write_pairs(sifter, pairs, preset, 1, &parts))
+        return NULL;
+    if (sifter->is_taking && account)
+        LIST_ADD(arena, parts, text_format(arena, "account: %s", yaml_text(arena, account)));
+    return text_format(arena, "{%s}", texts_join(arena, parts, ", "));
+}
+
+/* An environment's lines, as a block. */
+static const char *write_lines(struct sifter *sifter, const struct pair *env)
+{
+    struct arena *arena = sifter->arena;
+    const char *text = checked(sifter, read_scalar(sifter->reader, env->value));
+
+    return text ? text_format(arena, "|\n    %s",
+                              texts_join(arena, text_split(arena, text, '\n'), "\n    "))
+                : NULL;
+}
+
+/* A path in the owner's home folder is written out, since ~ means another folder to others. */
+static const char *write_path(struct sifter *sifter, const struct pair *set)
+{
+    const char *path = read_scalar(sifter->reader, set->value);
+    struct error ignored;
+
+    if (!checked(sifter, path) || path_absolute(sifter->arena, path, &path, &ignored) < 0
+        || (sifter->is_taking && access(path, R_OK) < 0))
+        return NULL;
+    return write_word(sifter, path);
+}
+
+static const char *write_nested(struct sifter *sifter, const struct pair *pair)
+{
+    return write_flow(sifter, pair->value, 1);
+}
+
+/* Adds to LINES an indented entry for each pair of the mapping NODE, and leaves out those that
+ * WRITE cannot publish. */
+static void sift_pairs(struct sifter *sifter, const yaml_node_t *node,
+                       const char *(*write)(struct sifter *, const struct pair *),
+                       struct setting_list *lines)
+{
+    struct arena *arena = sifter->arena;
+    struct error ignored;
+    struct pairs pairs;
+
+    if (read_pairs(sifter->reader, node, &pairs, &ignored) < 0)
+        return;
+    FOR_EACH (pair, pairs) {
+        const char *key = write_word(sifter, pair->name), *value = key ? write(sifter, pair) : NULL;
+
+        if (value)
+            LIST_ADD(
+                arena, *lines,
+                { text_lower(arena, pair->name), text_format(arena, "  %s: %s\n", key, value) });
+    }
+}
+
+/* "KEY:" and its LINES, or "" without any. */
+static const char *write_block(struct arena *arena, const char *key, struct setting_list lines)
+{
+    struct buf text = { .arena = arena };
+
+    FOR_EACH (line, lines)
+        buf_printf(&text, "%s", line->value);
+    return lines.count > 0 ? text_format(arena, "%s:\n%s", key, buf_text(&text)) : "";
+}
+
+/* Every profile has these two, so they are news only if someone has changed them. */
+static bool is_default(struct arena *arena, const char *key, const char *value)
+{
+    return (text_equal(key, "poll") && text_equal(value, format_duration(arena, DEFAULT_POLL_S)))
+           || (text_equal(key, "max_queued")
+               && text_equal(value, format_integer(arena, DEFAULT_MAX_QUEUED)));
+}
+
+/* The text of one of the SITE_KEYS, or "". */
+static const char *write_key(struct sifter *sifter, const char *key, const yaml_node_t *node)
+{
+    struct arena *arena = sifter->arena;
+    struct setting_list lines = { 0 };
+
+    if (texts_have(TEXTS("offers", "adjust", "aliases"), key)) {
+        sift_pairs(sifter, node, text_equal(key, "offers") ? write_offer : write_nested, &lines);
+        return write_block(arena, key, lines);
+    }
+    const char *value = text_equal(key, "scheduler_env") ? write_options(sifter, node, NULL)
+                                                         : write_flow(sifter, node, 0);
+
+    if (!value || text_equal(value, "[]") || is_default(arena, key, value))
+        return "";
+    return text_format(arena, "%s: %s\n", key, value);
+}
+
+static int sift_document(struct reader *reader, const yaml_node_t *root, void *out,
+                         struct error *err)
+{
+    struct sifter *sifter = out;
+    struct pairs pairs;
+
+    sifter->reader = reader;
+    if (read_pairs(reader, root, &pairs, err) < 0)
+        return -1;
+    FOR_EACH (pair, pairs) {
+        const char *key = key_name(sifter->arena, pair);
+        const char *text =
+            texts_have(TEXTS(SITE_KEYS), key) ? write_key(sifter, key, pair->value) : "";
+
+        if (*text)
+            LIST_ADD(sifter->arena, sifter->entries.keys, { key, text });
+        if (text_equal(key, "envs"))
+            sift_pairs(sifter, pair->value, write_lines, &sifter->entries.envs);
+        if (text_equal(key, "data"))
+            sift_pairs(sifter, pair->value, write_path, &sifter->entries.data);
+    }
+    return 0;
+}
+
+static const char *write_entries(struct arena *arena, const struct entries *entries)
+{
+    struct texts keys = TEXTS(SITE_KEYS);
+    struct buf yaml = { .arena = arena };
+
+    FOR_EACH (key, keys)
+        buf_printf(&yaml, "%s", text_or(setting_value(entries->keys, *key), ""));
+    buf_printf(&yaml, "%s%s", write_block(arena, "envs", entries->envs),
+               write_block(arena, "data", entries->data));
+    return buf_text(&yaml);
+}
+
+/* Takes YAML apart into the sifter's entries. */
+static int sift(struct sifter *sifter, const char *yaml, struct error *err)
+{
+    sifter->entries = (struct entries){ 0 };
+    sifter->room = LIMIT_SITE_PROFILE;
+    if (document_read(sifter->arena, yaml, &(struct key){ .read = sift_document }, sifter, err) < 0)
+        return -1;
+    if (sifter->room < 0
+        || strlen(write_entries(sifter->arena, &sifter->entries)) > LIMIT_SITE_PROFILE)
+        return fail(err, ERROR_TOO_LARGE,
+                    "the site's settings take more than %d KiB; shorten them, or write "
+                    "`publish: no`",
+                    (int)(LIMIT_SITE_PROFILE / KIB));
+    return 0;
+}
+
+int site_profile_extract(struct arena *arena, const char *yaml, const char **published,
+                         struct error *err)
+{
+    struct sifter sifter = { arena, .presets = preset_offers(arena, NULL) };
+
+    if (sift(&sifter, yaml, err) < 0)
+        return -1;
+    *published = write_entries(arena, &sifter.entries);
+    return 0;
+}
+
+/* KNOWN, and those of MORE whose names it lacks. RIVALS are names that exclude each other. */
+static struct setting_list add_new(struct arena *arena, struct setting_list known,
+                                   struct setting_list more, struct texts rivals)
+{
+    struct setting_list all = { 0 };
+    bool has_rival = false;
+
+    FOR_EACH (setting, known) {
+        LIST_ADD(arena, all, *setting);
+        has_rival |= texts_have(rivals, setting->name);
+    }
+    FOR_EACH (setting, more)
+        if (!setting_value(known, setting->name)
+            && !(has_rival && texts_have(rivals, setting->name)))
+            LIST_ADD(arena, all, *setting);
+    return all;
+}
+
+const char *site_profile_merge(struct arena *arena, struct texts published, const char *scheduler,
+                               const char *account)
+{
+    struct sifter sifter = { arena, .presets = preset_offers(arena, preset_account(account)),
+                             .is_taking = true, .account = account };
+    const char *first_line = text_format(arena, "scheduler: %s\n", scheduler), *taken = "";
+    struct entries merged = { 0 };
+    struct profile profile;
+    struct error ignored; /* a profile that would spoil the new one is passed over */
+
+    FOR_EACH (yaml, published) {
+        if (sift(&sifter, *yaml, &ignored) < 0
+            || !text_equal(setting_value(sifter.entries.keys, "scheduler"), first_line))
+            continue;
+        struct entries trial = {
+            add_new(arena, merged.keys, sifter.entries.keys, TEXTS("offers", "adjust")),
+            add_new(arena, merged.envs, sifter.entries.envs, (struct texts){ 0 }),
+            add_new(arena, merged.data, sifter.entries.data, (struct texts){ 0 }),
+        };
+        const char *text = write_entries(arena, &trial);
+
+        if (strlen(text) <= 2 * LIMIT_SITE_PROFILE
+            && profile_read(arena, text_format(arena, "work_dir: /\n%s", text), &profile, &ignored)
+                   == 0) {
+            merged = trial;
+            taken = text_after(text, first_line);
+        }
+    }
+    return taken;
+}
