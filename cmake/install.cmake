@@ -25,4 +25,12 @@ function(berth_install program)
     endif()
 endfunction()
 
+# `berth connect` copies the portable programs to clusters, and looks for them here.
+set(portable "berth-${PROJECT_VERSION}-linux-x86_64.tar.gz")
+set(BERTH_PORTABLE "${PROJECT_SOURCE_DIR}/build/portable" CACHE PATH
+    "The folder in which deploy/build-portable leaves its tarball; empty to install none")
+if(BERTH_PORTABLE)
+    install(FILES "${BERTH_PORTABLE}/${portable}" DESTINATION lib/berth COMPONENT berth OPTIONAL)
+endif()
+
 install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}" COMPONENT berth)

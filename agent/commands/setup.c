@@ -148,20 +148,21 @@ static int identify_cluster(struct setup *setup, struct error *err)
 static int inherit(struct setup *setup, struct error *err)
 {
     struct setup_message question = { SETUP_ASK_CONSENT };
-    const char *scheduler = setup->scheduler->name;
+    struct profile own = { setup->scheduler->name,
+                           scheduler_variables(setup->arena, setup->scheduler),
+                           .account = setup->plan.account };
     struct setup_consent consent;
 
     if (setup->has_profile || setup->plan.preset)
         return 0;
-    question.text =
-        site_profile_merge(setup->arena, setup->cluster.profiles, scheduler, setup->plan.account);
+    question.text = site_profile_merge(setup->arena, setup->cluster.profiles, &own);
     if (!*question.text)
         return 0;
     if (ask(setup, question, &setup_consent_schema, &consent, err) < 0)
         return -1;
     if (consent.is_given)
         setup->settings.inherited =
-            text_format(setup->arena, "scheduler: %s\n%s", scheduler, question.text);
+            text_format(setup->arena, "scheduler: %s\n%s", own.scheduler, question.text);
     return 0;
 }
 
@@ -325,6 +326,9 @@ static void describe(const struct setup *setup)
 
     if (!setup->has_profile)
         log_line("Jobs run in %s. That and more can be changed in %s.", profile->work_dir, path);
+    if (setup->settings.inherited && profile->lists_offers && !profile->offers.items[0].account)
+        log_line("note: your default account pays. If the site wants one named, give each offer "
+                 "its `account` there.");
     if (signer && profile->signers.count > 0 && !texts_have(profile->signers, signer))
         log_line("warning: the agent does not take the jobs that your `berth` signs; add %s to "
                  "`signers` in %s.",

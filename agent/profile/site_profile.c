@@ -35,8 +35,7 @@ struct sifter {
     int64_t room; /* bytes that may still be read; aliases can make a short text very long */
     struct offers presets; /* the offers of all presets */
 
-    bool is_taking;      /* for a new profile of this account, and not for publishing */
-    const char *account; /* when taking: who pays */
+    const struct profile *taker; /* as for site_profile_merge(); NULL when publishing */
 };
 
 static const char *key_name(struct arena *arena, const struct pair *pair)
@@ -176,11 +175,12 @@ static const char *write_offer(struct sifter *sifter, const struct pair *offer)
     if (read_pairs(sifter->reader, offer->value, &pairs, &ignored) < 0)
         return NULL;
     const struct offer *preset = preset_offer(sifter, offer->name, pairs);
-    const char *account = text_or(preset ? preset->account : NULL, sifter->account);
+    const char *account =
+        sifter->taker ? text_or(preset ? preset->account : NULL, sifter->taker->account) : NULL;
 
     if (!write_pairs(sifter, pairs, preset, 1, &parts))
         return NULL;
-    if (sifter->is_taking && account)
+    if (account)
         LIST_ADD(arena, parts, text_format(arena, "account: %s", yaml_text(arena, account)));
     return text_format(arena, "{%s}", texts_join(arena, parts, ", "));
 }
@@ -203,7 +203,7 @@ static const char *write_path(struct sifter *sifter, const struct pair *set)
     struct error ignored;
 
     if (!checked(sifter, path) || path_absolute(sifter->arena, path, &path, &ignored) < 0
-        || (sifter->is_taking && access(path, R_OK) < 0))
+        || (sifter->taker && access(path, R_OK) < 0))
         return NULL;
     return write_word(sifter, path);
 }
@@ -245,6 +245,22 @@ static const char *write_block(struct arena *arena, const char *key, struct sett
     return lines.count > 0 ? text_format(arena, "%s:\n%s", key, buf_text(&text)) : "";
 }
 
+/* A list with an item on each line, or "". */
+static const char *write_list(struct sifter *sifter, const char *key, const yaml_node_t *node)
+{
+    struct items items = read_items(sifter->reader, node);
+    struct setting_list lines = { 0 };
+
+    FOR_EACH (item, items) {
+        const char *value = write_flow(sifter, *item, 1);
+
+        if (!value)
+            return "";
+        LIST_ADD(sifter->arena, lines, { key, text_format(sifter->arena, "  - %s\n", value) });
+    }
+    return write_block(sifter->arena, key, lines);
+}
+
 /* Every profile has these two, so they are news only if someone has changed them. */
 static bool is_default(struct arena *arena, const char *key, const char *value)
 {
@@ -259,6 +275,10 @@ static const char *write_key(struct sifter *sifter, const char *key, const yaml_
     struct arena *arena = sifter->arena;
     struct setting_list lines = { 0 };
 
+    if (text_equal(key, "scheduler_env") && sifter->taker && sifter->taker->scheduler_env.count > 0)
+        return "";
+    if (text_equal(key, "rates") && node->type == YAML_SEQUENCE_NODE)
+        return write_list(sifter, key, node);
     if (texts_have(TEXTS("offers", "adjust", "aliases"), key)) {
         sift_pairs(sifter, node, text_equal(key, "offers") ? write_offer : write_nested, &lines);
         return write_block(arena, key, lines);
@@ -352,12 +372,12 @@ static struct setting_list add_new(struct arena *arena, struct setting_list know
     return all;
 }
 
-const char *site_profile_merge(struct arena *arena, struct texts published, const char *scheduler,
-                               const char *account)
+const char *site_profile_merge(struct arena *arena, struct texts published,
+                               const struct profile *own)
 {
-    struct sifter sifter = { arena, .presets = preset_offers(arena, preset_account(account)),
-                             .is_taking = true, .account = account };
-    const char *first_line = text_format(arena, "scheduler: %s\n", scheduler), *taken = "";
+    struct sifter sifter = { arena, .presets = preset_offers(arena, preset_account(own->account)),
+                             .taker = own };
+    const char *first_line = text_format(arena, "scheduler: %s\n", own->scheduler), *taken = "";
     struct entries merged = { 0 };
     struct profile profile;
     struct error ignored; /* a profile that would spoil the new one is passed over */

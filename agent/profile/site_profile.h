@@ -7,16 +7,17 @@
 #ifndef AGENT_PROFILE_SITE_PROFILE_H
 #define AGENT_PROFILE_SITE_PROFILE_H
 
-#include "berth/base/text.h"
+#include "config/profile.h"
 
 /* Gives the part of the profile YAML that may be published. */
 int site_profile_extract(struct arena *arena, const char *yaml, const char **published,
                          struct error *err);
 
-/* The keys of a new profile for SCHEDULER, from the PUBLISHED ones; "" if they have nothing to add.
- * The first that has a key, an environment or a data set gives it. Data that this Unix account
- * cannot read is left out. ACCOUNT, which may be NULL, pays on the offers that are listed. */
-const char *site_profile_merge(struct arena *arena, struct texts published, const char *scheduler,
-                               const char *account);
+/* The keys that the PUBLISHED profiles add to OWN, which has only a scheduler, its variables, and
+ * perhaps an account to pay on the offers that are listed. Returns "" if there are none. The first
+ * profile that has a key, an environment or a data set gives it. Data that this Unix account cannot
+ * read is left out. */
+const char *site_profile_merge(struct arena *arena, struct texts published,
+                               const struct profile *own);
 
 #endif

@@ -53,6 +53,11 @@ static bool is_the_users(const struct setup_plan *plan, const struct agent *agen
            && is_same_lab(plan, &agent->identity.server);
 }
 
+static bool has_run_here(struct arena *arena, const struct agent *agent)
+{
+    return file_exists(registry_file(arena, agent->dir, REGISTRY_LOCK));
+}
+
 /* While the scheduler gives no answer, an agent that has run on this host is this cluster's. */
 static bool is_here(struct arena *arena, const struct agent *agent, const char *cluster_id)
 {
@@ -60,7 +65,7 @@ static bool is_here(struct arena *arena, const struct agent *agent, const char *
 
     if (saved_id && cluster_id)
         return text_equal(saved_id, cluster_id);
-    return file_exists(registry_file(arena, agent->dir, REGISTRY_LOCK));
+    return has_run_here(arena, agent);
 }
 
 const char *folders_cluster_here(struct arena *arena, struct agents agents,
@@ -101,7 +106,9 @@ int folders_choose(struct arena *arena, struct agents agents, const struct setup
         const char *saved_id = discovery_cluster_id(arena, known);
 
         *agent = *known;
-        if (saved_id && cluster_id && !text_equal(saved_id, cluster_id))
+        /* One login node can serve several clusters, of which a login shell shows only one. */
+        if (saved_id && cluster_id && !text_equal(saved_id, cluster_id)
+            && !has_run_here(arena, known))
             return fail(err, ERROR_CONFLICT,
                         "your agent for %s serves '%s', and this cluster is '%s'; give another "
                         "--name. If the cluster was only renamed, remove %s",

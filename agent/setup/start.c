@@ -90,10 +90,11 @@ int start_agent(struct arena *arena, struct start *start, struct error *err)
     start->wants_cron = !is_wanted || !file_exists(agent_path(arena, agent, PROGRAMS_LINK));
     if (!pid)
         return daemon_start(arena, agent->dir, err);
-    if (text_equal(running, process_self(arena))
-        && texts_have(start->online_hosts, agent->sender.host))
-        return 0;
-    return restart(arena, agent, running, err);
+    if (!text_equal(running, process_self(arena))
+        || !texts_have(start->online_hosts, agent->sender.host))
+        return restart(arena, agent, running, err);
+    log_line("The agent is running, and has these programs already.");
+    return 0;
 }
 
 void start_from_cron(struct arena *arena, const struct agent *agent)

@@ -75,7 +75,7 @@ static int list(struct invocation *call, struct error *err)
         table_add(&table, agent->host);
         table_add(&table, format_age(call->arena, agent->seen_at));
     }
-    return table_print(&table, "The lab has no agent yet. Add one with `berth agent add CLUSTER`.");
+    return table_print(&table, "The lab has no agent yet. Add one with `berth connect USER@HOST`.");
 }
 
 const struct command agent_ls_command = {

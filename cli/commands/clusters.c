@@ -51,7 +51,7 @@ static int clusters(struct invocation *call, struct error *err)
             add_row(&table, cluster, gpu);
     }
     return table_print(&table,
-                       "The lab has no cluster yet. Add one with `berth agent add CLUSTER`.");
+                       "The lab has no cluster yet. Add one with `berth connect USER@HOST`.");
 }
 
 const struct command clusters_command = {

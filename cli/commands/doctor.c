@@ -181,7 +181,8 @@ static bool check_agent(struct doctor *doctor, const struct agent_view *agent)
     bool is_mine = text_equal(agent->owner, doctor->me.user);
     const char *name = is_mine ? SAY("your agent for %s", agent->cluster)
                                : SAY("%s's agent for %s", agent->owner, agent->cluster);
-    const char *command = "run `berth-agent start`, or `berth-agent check` if that fails";
+    const char *command = "run `berth-agent start`, or `berth-agent check` if that fails; "
+                          "`berth connect --all` starts it from here";
 
     if (text_equal(agent->state, "online"))
         return add_finding(doctor, "agent", FINDING_OK,
@@ -237,7 +238,7 @@ static void check_agents(struct doctor *doctor)
     if (!any_online && !own_is_offline) /* the user's own offline agent was reported above */
         add_finding(
             doctor, "agent", FINDING_PROBLEM, "no agent that runs your jobs is online",
-            "add your own with `berth agent add CLUSTER`, or ask to be served by a shared one");
+            "add your own with `berth connect USER@HOST`, or ask to be served by a shared one");
     FOR_EACH (cluster, clusters)
         if (cluster->online && cluster->serves_you && cluster->surveyed_at
             && clock_now() - cluster->surveyed_at > STALE_SURVEY_MS)

@@ -53,6 +53,7 @@ static int answer(const struct dialogue *dialogue, const struct schema *schema, 
 /* If the cluster's side stops reading, its next message says why. */
 static int send_programs(struct dialogue *dialogue, struct error *err)
 {
+    log_line("Copying the programs from %s.", dialogue->programs->path);
     if (programs_send(dialogue->arena, dialogue->programs, dialogue->link.to_cluster, err) < 0)
         return err->kind == ERROR_UNAVAILABLE ? 0 : -1;
     return 0;
@@ -230,13 +231,13 @@ static int explain(const struct dialogue *dialogue, int status, struct error *er
         return fail(err, ERROR_REFUSED, "%s: %s failed: %s", destination, dialogue->last.step,
                     err->text);
     if (status == SSH_FAILED)
-        return fail(err, ERROR_REFUSED, "%s: logging in with ssh failed; make `ssh %s` work first",
+        return fail(err, ERROR_REFUSED, "%s: logging in with ssh failed: make `ssh %s` work first",
                     destination, destination);
-    return fail(
-        err, ERROR_REFUSED,
-        "%s: starting /bin/sh failed, with status %d; `ssh %s /bin/sh` must run the commands "
-        "on its input",
-        destination, status, destination);
+    return fail(err, ERROR_REFUSED,
+                "%s: starting /bin/sh failed: it ended with status %d; `ssh %s /bin/sh` must run "
+                "the commands "
+                "on its input",
+                destination, status, destination);
 }
 
 /* Some sites kill a user's processes at logout, so the first look comes after a pause. */

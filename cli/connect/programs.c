@@ -157,7 +157,7 @@ int programs_send(struct arena *arena, const struct programs *programs, int fd, 
         return -1;
     if (fstat(tarball, &status) < 0)
         return fail_errno(err, "cannot read %s", programs->path);
-    struct sending sending = { fd, .progress = { "Copying the programs", status.st_size } };
+    struct sending sending = { fd, .progress = { "Copying", status.st_size } };
     struct bytes size = bytes_of(text_format(arena, "%" PRId64 "\n", (int64_t)status.st_size));
 
     sending.done = -(int64_t)size.size;

@@ -31,6 +31,7 @@ table=$HOME/crontab.$(uname -n)
 cat "$table" 2>/dev/null || { echo no crontab >&2; exit 1; }
 """
 NOISE = "printf 'Welcome! Your quota: {\"kind\": 97%%'\n"
+NOT_IN_JOBS = '[ -n "$SSH_CONNECTION" ] || return 0\n'
 START_UP_FILES = {
     "bash": {".bashrc": "", ".bash_profile": ". ~/variables.$(uname -n).sh\n"},
     "zsh": {".zshenv": "", ".zprofile": ". ~/variables.$(uname -n).sh\n"},
@@ -85,7 +86,7 @@ class Account:
                           "SCRATCH": self.scratch, **getattr(cluster, "env", {})}
         self.set()
         for name, text in START_UP_FILES[shell].items():
-            write(self.home / name, NOISE + text)
+            write(self.home / name, NOT_IN_JOBS * (name == ".bash_profile") + NOISE + text)
         run(["chown", "-R", f"{user}:", self.home])
 
     def set(self, **variables):

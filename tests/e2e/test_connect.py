@@ -8,10 +8,10 @@ import tempfile
 import pytest
 import yaml
 
-from lab import run, until, write
-from sites import Sites, end_agent
+from lab import free_port, run, until, write
+from sites import Sites, end_agent, lock_holder
 from terminal import Terminal
-from test_install import VERSION
+from test_install import TARBALL
 
 
 @pytest.fixture
@@ -53,6 +53,7 @@ def test_one_login_to_each_cluster_gives_agents_that_run_jobs_whatever_the_shell
         os.chmod(node_s_own, 0o1777)
         accounts[1].set(SCRATCH=node_s_own, WORK=accounts[1].scratch)
         accounts[2].set(SCRATCH="")
+        accounts[2].destination = f"{accounts[2].user}@login-2.marcc.example.org"
         for account in accounts:
             said = grace.connect(account)
             assert "Authorised users only" in said and "Welcome" not in said
@@ -62,7 +63,8 @@ def test_one_login_to_each_cluster_gives_agents_that_run_jobs_whatever_the_shell
                                             accounts[1].scratch / "berth-yen",
                                             accounts[2].dir / "work"]):
         assert account.node.logins() == 1
-        user, folder = output_of(grace, "id -un; pwd", "--cluster", account.cluster.name).split()
+        *_, user, folder = output_of(grace, "echo; id -un; pwd", "--cluster",
+                                     account.cluster.name).split()
         assert user == account.user and folder.startswith(f"{work_dir}/")
         assert not list(account.home.rglob("not-berth-s"))
     there = accounts[0]
@@ -103,8 +105,8 @@ def test_a_failure_names_its_step_and_leaves_nothing(lab, sites, grace, yen):
     with_file(login, "PATH=/nowhere\n", "finding the cluster", "--scheduler local")
     fails("starting the programs", "is not one of griffith", "--site", "nowhere")
     fails("preparing the agent", "cannot make the folder /berth", "--work-dir", "/berth")
-    with_file(login, login.read_text() + "export https_proxy=127.0.0.1:%d\n" % account.node.port,
-              "logging in from there", "proxy")
+    with_file(login, login.read_text() + f"export https_proxy=127.0.0.1:{free_port()}\n",
+              "logging in from there", "cannot reach")
     assert grace.json("clusters") == []
 
     lab.server.sql("ALTER TABLE tokens ADD CONSTRAINT fault CHECK (agent_id IS NULL)")
@@ -134,7 +136,7 @@ def test_bad_input_is_refused_before_ssh_is_run(lab, sites, grace, yen):
 
 
 def test_an_installed_berth_finds_the_tarball_or_says_where_to_put_it(sites, grace):
-    account, name = sites.account("gpubox"), f"berth-{VERSION}-linux-x86_64.tar.gz"
+    account, name = sites.account("gpubox"), TARBALL
     run(["tar", "-czf", grace.home / name, "berth"], cwd=grace.home)
     shutil.rmtree(grace.tree / "share")
     own = grace.home / ".local/share/berth"
@@ -144,7 +146,7 @@ def test_an_installed_berth_finds_the_tarball_or_says_where_to_put_it(sites, gra
     sites.crontab.write_text("#!/bin/sh\necho You are not allowed to use this program >&2; exit 1")
     write(own / name, (grace.home / name).read_bytes())
     assert "has no cron for you" in grace.connect(account, "--scheduler", "local")
-    assert output_of(grace, "uname -n") == "gpubox\n"
+    assert output_of(grace, "uname -n").endswith("gpubox\n")
 
     pid = account.agent_pid()
     (grace.tree / "lib/berth").mkdir(parents=True)
@@ -159,7 +161,7 @@ def test_connecting_again_mends_what_is_broken_and_touches_nothing_else(lab, sit
     grace.connect(account)
     pid, profile = account.agent_pid(), account.profile.read_text()
     tokens = lab.server.sql("SELECT digest FROM tokens ORDER BY 1").stdout
-    grace.berth("connect", f"{account.user}@other.yen.example.org")
+    assert "Copying" not in grace.berth("connect", f"{account.user}@other.yen.example.org").stderr
     assert (account.agent_pid(), account.profile.read_text()) == (pid, profile)
     assert lab.server.sql("SELECT digest FROM tokens ORDER BY 1").stdout == tokens
     assert "connected already, as yen" in grace.connect(account, "--name", "two", status=1)
@@ -171,7 +173,7 @@ def test_connecting_again_mends_what_is_broken_and_touches_nothing_else(lab, sit
     grace.berth("logout", "--others")
     grace.connect(account)
     assert agents(grace) == [("yen", "online")]
-    assert account.run("berth run -- echo mended").stdout == "mended\n"
+    assert account.run("mkdir p && cd p && berth run -- echo mended").stdout == "mended\n"
 
     grace.berth("agent", "revoke", "yen")
     until(lambda: not account.agent_pid(), "the revoked agent to end")
@@ -187,7 +189,7 @@ def test_connecting_again_mends_what_is_broken_and_touches_nothing_else(lab, sit
     assert agents(grace) == [("yen", "revoked"), ("yen", "online")]
 
 
-def test_an_agent_that_was_joined_by_hand_is_taken_over(sites, grace, yen):
+def test_an_agent_that_was_joined_by_hand_is_taken_over(sites, grace, yen, marcc):
     account = sites.account(yen)
     old = shutil.copy(grace.tree / "bin/berth-agent", account.home)
     invite = grace.berth("agent", "add", "stanford").stdout.strip()
@@ -198,6 +200,10 @@ def test_an_agent_that_was_joined_by_hand_is_taken_over(sites, grace, yen):
     assert agents(grace) == [("stanford", "online")]
     assert account.running_programs(folder) == (folder / "programs").resolve()
     assert f"{old} " not in (account.home / "crontab.yen").read_text()
+
+    account.set(**marcc.env)  # its login node now shows another cluster by default
+    grace.connect(account, "--name", "stanford")
+    assert agents(grace) == [("stanford", "online")]
 
 
 def test_all_upgrades_each_cluster_of_a_shared_home_while_a_job_runs(sites, grace, jeanzay, yen):
@@ -279,6 +285,23 @@ def test_an_upgrade_through_another_login_node_reaches_the_copy_that_runs(sites,
     assert not one.agent_pid()
 
 
+def test_an_agent_in_a_job_is_upgraded_there_and_not_started_on_the_login_node(sites, grace, yen):
+    account = sites.account(yen)
+    grace.connect(account)
+    account.run("berth-agent stop && berth-agent autostart job")
+    try:
+        node = account.dir / f"lock.{os.uname().nodename}"
+        program = f"/proc/{until(lambda: lock_holder(node), 'the job to start')}/exe"
+        old = os.readlink(program)
+        grace.new_release("second")
+        assert "is run by a job" in grace.connect(account)
+        until(lambda: os.readlink(program) != old, "the copy in the job to follow")
+        assert not account.agent_pid()
+        assert f"{account.dir}/programs/bin/" in (account.dir / "service/batch").read_text()
+    finally:
+        account.run("berth-agent autostart job --remove")
+
+
 def test_an_agent_that_the_site_kills_at_logout_is_not_called_connected(sites, grace, yen):
     account = sites.account(yen)
     kill = f"kill $(pgrep -u {account.user} -f '^{account.home}/.*berth-agent run')"
@@ -323,8 +346,9 @@ def test_a_second_member_is_shown_the_lab_s_settings_and_takes_them_over(lab, si
     asked().type("\x03").end(None)
     until(lambda: second.files() == before, "the cluster's side to undo its work")
     shown = asked().type("y\n").end()
-    for line in "from grace", "--nice=7", "miniforge/24.9", "export FLAVOUR", "SLURM_CONF":
+    for line in "from grace", "--nice=7", "miniforge/24.9", "export FLAVOUR":
         assert line in shown
+    assert "SLURM_CONF" in shared and "SLURM_CONF" not in shown  # his login shell has its own
     profile = profile_of(second)
     assert profile["serves"] == ["alan"] and profile["work_dir"].startswith(str(second.scratch))
     assert (profile["race"], profile["poll"]) == (False, "1s")

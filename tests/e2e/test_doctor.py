@@ -35,7 +35,7 @@ def test_it_examines_the_login_the_clock_and_the_server(lab, ada):
     write(bob.login_file, "{").chmod(0o600)
     assert_only(troubles(bob), "problem login: .*login.json.*berth login INVITE")
 
-    nobody = "problem agent: no agent that runs your jobs.*berth agent add"
+    nobody = "problem agent: no agent that runs your jobs.*berth connect"
     assert_only(troubles(ada), nobody)
     assert_only(troubles(ada, BERTH_TOKEN="wrong"), "problem login: .*unset BERTH_TOKEN")
 

@@ -12,10 +12,12 @@ import pytest
 
 import test_main_job
 from lab import BIN, PATIENCE, ROOT, run, scratch_folder, until, write
+from sites import Sites
 from test_access import make_certificate
 
 PROGRAMS = ["berth", "berth-agent", "berth-server"]
 VERSION = re.search(r"project\(berth VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+TARBALL = f"berth-{VERSION}-linux-x86_64.tar.gz"
 
 # It has its own /run, so that nothing in it finds this machine's systemd. It ends with its input.
 OVERLAY = """
@@ -87,6 +89,14 @@ def test_a_clone_s_quick_start_runs_twice_and_what_it_installed_runs_the_main_jo
     assert not (state / "server/postgres/postmaster.pid").exists()
     assert "cannot reach" in run([state / "bin/berth", "ls"], 1, env=env).stderr
 
+    # Its first `berth connect` has the portable programs built. The real build has its own test.
+    write(checkout / "deploy/build-portable", f'#!/bin/sh\nmkdir "$1" && touch "$1/{TARBALL}" &&'
+          f' echo "$1/{TARBALL}"\n')
+    for builds in True, False:
+        said = run([state / "bin/berth", "connect", "yen"], 1, env=env).stderr
+        assert ("Building the portable" in said) == builds and "cannot reach" in said
+    assert (state / "programs/lib/berth" / TARBALL).exists()
+
     shutil.rmtree(checkout)
     shutil.rmtree(state / "build")
     bare_lab.bin = (state / "programs/bin").rename(bare_lab.dir / "anywhere")
@@ -125,10 +135,14 @@ def start_as_the_unit_does(lab, system):
 
 def test_the_packages_run_the_main_job_and_a_purge_keeps_the_lab(system, main_job, bare_lab):
     lab = bare_lab
-    run(["cpack", "-B", lab.dir / "packages"], cwd=BIN.parent, umask=0o077, timeout=600)
+    has_tarball = (ROOT / "build/portable" / TARBALL).exists()
+    said = run(["cpack", "-B", lab.dir / "packages"], cwd=BIN.parent, umask=0o077,
+               timeout=600).stderr
     packages = sorted((lab.dir / "packages").glob("*.deb"))
     system.run("rm", "-f", "/var/lib/man-db/auto-update")  # which would index every manual
     system.run("dpkg", "--install", *packages)
+    is_packed = (system.root / "usr/lib/berth" / TARBALL).exists()
+    assert is_packed >= has_tarball and is_packed != ("lacks the portable programs" in said)
     for program in PROGRAMS:
         needs = system.run("dpkg-query", "-Wf", "${Depends}", program).stdout
         assert "libcurl4" in needs
@@ -177,6 +191,8 @@ def test_the_portable_tarball_runs_the_main_job_on_glibc_2_17(main_job, bare_lab
     programs, libraries = sorted(tree.glob("bin/*")), sorted(tree.glob("lib/berth/*"))
     assert [program.name for program in programs] == ["berth", "berth-agent"]
     assert "Permission" in (tree / "share/licenses/libcurl/COPYING").read_text()
+    assert (tree / "share/licenses/micromamba/mamba").is_dir()
+    assert run([tree / "lib/berth/micromamba", "--version"], env={}).stdout.startswith("2.")
     for file in programs + libraries:
         assert bytes(ROOT) not in file.read_bytes(), file
     versions = re.findall(r"GLIBC_2\.(\d+)", run(["readelf", "-V", *programs, *libraries]).stdout)
@@ -208,7 +224,16 @@ def test_the_portable_tarball_runs_the_main_job_on_glibc_2_17(main_job, bare_lab
     assert log.startswith("é\n") and "LD_" not in log and "my berth" not in log
 
     if os.geteuid() == 0:
+        check_that_it_copies_itself_to_another_account(lab, tarball)
         check_that_it_finds_the_system_s_authorities(lab, tarball)
+
+
+def check_that_it_copies_itself_to_another_account(lab, tarball):
+    with Sites(lab) as sites:
+        grace, account = sites.laptop("grace", tarball=tarball), sites.account("gpubox")
+        grace.connect(account, "--scheduler", "local")
+        assert grace.berth("run", "--", "id", "-un").stdout.endswith(f"{account.user}\n")
+        run(["diff", "-r", "-x", ".checksums", grace.tree, account.running_programs()])
 
 
 def check_that_it_finds_the_system_s_authorities(lab, tarball):

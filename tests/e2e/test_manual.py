@@ -16,6 +16,7 @@ NOT_RUN = {
     r"^(deploy/|cmake |mkdir .* tar )|\bsudo ": "test_install.py",
     r"^berth-server --dir \S+ --url ": "test_server.py",
     r"^berth-server --dir \S+ --database ": "test_two_servers.py",
+    r"^berth connect ": "test_connect.py",
     r"^berth recovery$": "test_recovery.py",
     r"^berth shell (?!.*--print)": "test_shell.py",
     r"^export https_proxy=": "test_https_proxy.py",

@@ -261,7 +261,8 @@ static void feed_profile(struct input in)
 /* Whatever another member's agent published, it cannot say whom this one serves or trusts. */
 static void feed_site_profile(struct input in)
 {
-    const char *taken = site_profile_merge(in.arena, TEXTS(in.text), "slurm", "abc");
+    const char *taken = site_profile_merge(in.arena, TEXTS(in.text),
+                                           &(struct profile){ "slurm", .account = "abc" });
     struct profile profile;
 
     require(profile_read(in.arena,

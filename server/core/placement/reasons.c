@@ -44,7 +44,7 @@ int placement_check(struct arena *arena, struct choices choices, struct error *e
 {
     if (choices.count == 0)
         return fail(err, ERROR_REFUSED,
-                    "the lab has no cluster yet; add one with `berth agent add CLUSTER`");
+                    "the lab has no cluster yet; add one with `berth connect USER@HOST`");
     if (choices.items[0].view.availability == AVAILABILITY_NEVER)
         return fail(err, ERROR_REFUSED, "no cluster can run this job:\n  %s",
                     texts_join(arena, placement_reasons(arena, choices), "\n  "));
