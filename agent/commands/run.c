@@ -232,9 +232,9 @@ static void *run_loop(void *object)
     return NULL;
 }
 
-/* Replaces this process, for that REASON. The launch loop gets time to finish its
- * pass, and then exits the process itself. Exiting in the middle of a submission is safe, but
- * leaves that job's state unknown for some survey intervals. */
+/* Replaces this process, for that REASON. The launch loop gets time to finish its pass, and then
+ * exits the process itself. Exiting in the middle of a submission is safe, but leaves that job's
+ * state unknown for some survey intervals. */
 static void retire(struct shared_state *shared, const sigset_t *signals, const char *reason)
 {
     log_line("%s; a new one takes over", reason);
@@ -265,7 +265,8 @@ static _Noreturn void run_threads(struct worker *workers, const struct programs_
         received = sigtimedwait(&signals, NULL, &(struct timespec){ UPGRADE_CHECK_S });
     while (received < 0 && !programs_have_changed(programs));
     if (received < 0)
-        retire(workers->shared, &signals, "this process is of the programs before an upgrade");
+        retire(workers->shared, &signals,
+               "this process is out of date, since the programs were upgraded");
     if (received == SIGPROF)
         retire(workers->shared, &signals,
                "this process has used half of the CPU time that one may");

@@ -289,8 +289,8 @@ static int remember_destination(struct setup *setup, struct error *err)
         return 0;
     if (account && !strchr(destination, '@'))
         destination = text_format(arena, "%s@%s", account, destination);
-    const char *yaml =
-        text_format(arena, "%s\nssh: %s\n", agent->profile_text, yaml_text(arena, destination));
+    const char *yaml = text_format(arena, "%s\nssh: %s\n", agent->profile_text,
+                                   profile_write_word(arena, destination));
 
     if (profile_read(arena, yaml, &profile, err) < 0) /* it is not laid out in lines of keys */
         return 0;

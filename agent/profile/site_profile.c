@@ -77,7 +77,8 @@ static const char *checked(struct sifter *sifter, const char *text)
 
 static const char *write_word(struct sifter *sifter, const char *text)
 {
-    return checked(sifter, text) && !strchr(text, '\n') ? yaml_text(sifter->arena, text) : NULL;
+    return checked(sifter, text) && !strchr(text, '\n') ? profile_write_word(sifter->arena, text)
+                                                        : NULL;
 }
 
 static const char *write_flow(struct sifter *sifter, const yaml_node_t *node, int depth);
@@ -181,7 +182,8 @@ static const char *write_offer(struct sifter *sifter, const struct pair *offer)
     if (!write_pairs(sifter, pairs, preset, 1, &parts))
         return NULL;
     if (account)
-        LIST_ADD(arena, parts, text_format(arena, "account: %s", yaml_text(arena, account)));
+        LIST_ADD(arena, parts,
+                 text_format(arena, "account: %s", profile_write_word(arena, account)));
     return text_format(arena, "{%s}", texts_join(arena, parts, ", "));
 }
 

@@ -7,7 +7,8 @@
 #define PAGE_WIDTH 80
 #define KEEP_COMMENT "or 90d, to delete folders with all their results"
 
-const char *yaml_text(struct arena *arena, const char *text)
+/* TEXT as a YAML scalar: quoted, unless it is safe unquoted both alone and inside a list. */
+static const char *yaml_text(struct arena *arena, const char *text)
 {
     if (!text || (text_made_of(text, LETTERS DIGITS "_-./=@+") && *text != '@'))
         return text;
@@ -98,6 +99,11 @@ static void write_offer(struct buf *yaml, const struct offer *offer)
     entry(yaml, "    qos", qos_table(arena, offer), NULL);
     entry(yaml, "    prepare", if_set(offer->prepare, prepares_names[offer->prepare]), NULL);
     entry(yaml, "    options", yaml_list(arena, offer->options), NULL);
+}
+
+const char *profile_write_word(struct arena *arena, const char *text)
+{
+    return yaml_text(arena, text);
 }
 
 const char *profile_write_offers(struct arena *arena, struct offers offers)

@@ -76,6 +76,14 @@ def test_one_login_to_each_cluster_gives_agents_that_run_jobs_whatever_the_shell
     assert there.agent_pid()
 
 
+def test_ssh_asks_its_own_question_at_the_terminal_once(sites, grace, yen):
+    account = sites.account(yen)
+    run(["ssh-keygen", "-p", "-P", "", "-N", "second factor", "-a", "1", "-f", sites.dir / "user"])
+    terminal = Terminal(grace, "connect", account.destination, "--no-import")
+    shown = terminal.expect("Enter passphrase").type("second factor\n").end()
+    assert shown.count("Enter passphrase") == 1 and "yen is connected" in shown
+
+
 def test_a_failure_names_its_step_and_leaves_nothing(lab, sites, grace, yen):
     account = sites.account(yen)
     grace.berth("key")
@@ -235,8 +243,8 @@ def test_all_upgrades_each_cluster_of_a_shared_home_while_a_job_runs(sites, grac
     assert "not connected: jeanzay" in upgrade("fourth", status=1)
     upgrade("fifth", status=1)
     assert (release_of(first), release_of(second)) == ("second", "fifth")
-    assert sorted(path.read_text() for path in first.home.glob(".berth-programs/*/*/*/release")) == [
-        "fifth", "first", "fourth", "second"]
+    kept = {path.read_text() for path in first.home.glob(".berth-programs/*/share/berth/release")}
+    assert kept == {"first", "second", "fourth", "fifth"}
     write(first.home / "go", "")
     assert grace.finish(job)["state"] == "succeeded" and grace.log(job) == "before\nafter\n"
     assert agents(grace) == [("jeanzay", "online"), ("yen", "online")]
@@ -332,8 +340,9 @@ def test_a_second_member_is_shown_the_lab_s_settings_and_takes_them_over(lab, si
     grace.connect(first, "--name", "stanford")
     write(first.home / "diary", "")
     first.profile.write_text(first.profile.read_text() + SITE)
-    shared = until(lambda: "torch" in published(lab, "stanford")[0] and published(lab, "stanford"))[0]
-    for private in "first-s", "first@", "0123456789", "wandb", "serves", "work_dir", first.user + "@":
+    until(lambda: "torch" in published(lab, "stanford")[0], "the edit to be published")
+    shared = published(lab, "stanford")[0]
+    for private in "first-s", "@", "0123456789", "wandb", "serves", "work_dir":
         assert private not in shared
 
     alan, before = sites.laptop("alan"), second.files()

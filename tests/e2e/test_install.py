@@ -230,10 +230,10 @@ def test_the_portable_tarball_runs_the_main_job_on_glibc_2_17(main_job, bare_lab
 
 def check_that_it_copies_itself_to_another_account(lab, tarball):
     with Sites(lab) as sites:
-        grace, account = sites.laptop("grace", tarball=tarball), sites.account("gpubox")
-        grace.connect(account, "--scheduler", "local")
-        assert grace.berth("run", "--", "id", "-un").stdout.endswith(f"{account.user}\n")
-        run(["diff", "-r", "-x", ".checksums", grace.tree, account.running_programs()])
+        alan, account = sites.laptop("alan", tarball=tarball), sites.account("gpubox")
+        alan.connect(account, "--scheduler", "local")
+        assert alan.berth("run", "--", "id", "-un").stdout.endswith(f"{account.user}\n")
+        run(["diff", "-r", "-x", ".checksums", alan.tree, account.running_programs()])
 
 
 def check_that_it_finds_the_system_s_authorities(lab, tarball):
