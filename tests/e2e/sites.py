@@ -106,7 +106,9 @@ class Account:
                    env={"HOME": str(self.home), **{k: str(v) for k, v in self.variables.items()}})
 
     def files(self):
-        return sorted(path for folder in (self.home, self.scratch) for path in folder.rglob("*"))
+        """Unlike rglob(), os.walk() bears a folder's being removed meanwhile."""
+        return sorted(Path(parent, name) for top in (self.home, self.scratch)
+                      for parent, folders, files in os.walk(top) for name in folders + files)
 
     def agent_pid(self, folder=None):
         """Of the copy that runs on this node, or None."""
