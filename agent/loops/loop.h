@@ -47,6 +47,7 @@ extern const struct loop data_loop, /* brings the data sets that attempts need *
 extern const struct loop balance_loop;      /* reads the site's own balance, and reports it */
 extern const struct loop environments_loop; /* builds environments, and reports them */
 extern const struct loop profile_loop;      /* repeats the discovery, and takes up edits */
+extern const struct loop site_loop;         /* tells the lab the settings that describe the site */
 
 /* The survey loop's two steps, which `join` and `check` use too. */
 int survey_take(struct arena *arena, const struct agent *agent, const struct listing *listing,
@@ -58,6 +59,10 @@ int survey_send(struct arena *arena, const struct agent *agent, struct client *c
  * shows that text as the reason why their jobs wait. */
 void report_progress(const struct worker *worker, struct arena *arena, struct texts attempt_ids,
                      const char *progress);
+
+/* The site loop's one step, by which `setup` also tries an agent's token. */
+int site_report_send(struct arena *arena, const struct agent *agent, struct client *client,
+                     struct error *err);
 
 /* How long a failing disk is retried, before the job that needs those files is failed. */
 #define FILES_RETRY_MS (600 * SECOND_MS)

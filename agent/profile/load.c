@@ -27,7 +27,7 @@ static void add_login_offer(struct arena *arena, struct profile *profile)
     FOR_EACH (offer, profile->offers)
         if (offer->prepare != PREPARES_NOT)
             return;
-    if (profile->prepares_on_login && profile->offers.count > 0)
+    if (text_equal(profile->prepare, "login") && profile->offers.count > 0)
         LIST_ADD(arena, profile->offers,
                  { LOGIN_OFFER, .default_time_s = LIMIT_BUILD_S, .prepare = PREPARES_ON_LOGIN });
 }
@@ -42,7 +42,7 @@ int agent_load_profile(struct arena *arena, struct agent *agent, struct error *e
     if (agent_claim_dir(arena, agent, err) < 0
         || file_read_text(arena, path, 256 * KIB, &yaml, err) < 0)
         return -1;
-    yaml = migrate_profile(arena, path, yaml);
+    agent->profile_text = yaml = migrate_profile(arena, path, yaml);
     if (profile_read(arena, yaml, profile, err) < 0 || discovery_apply(arena, agent, yaml, err) < 0)
         return fail_within(err, "%s", path);
 

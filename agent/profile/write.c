@@ -102,6 +102,11 @@ static void write_offer(struct buf *yaml, const struct offer *offer)
     entry(yaml, "    options", yaml_list(arena, offer->options), NULL);
 }
 
+const char *profile_write_word(struct arena *arena, const char *text)
+{
+    return yaml_text(arena, text);
+}
+
 const char *profile_write_offers(struct arena *arena, struct offers offers)
 {
     struct buf yaml = { .arena = arena };
@@ -151,6 +156,7 @@ static const char closing_guide[] =
     "# race: no                 # a job that queues here queues nowhere else\n"
     "# export: no               # files that jobs write stay here; logs still leave\n"
     "# ssh: ada@hpc.example.org # for `berth shell`, if not this account and host\n"
+    "# publish: no              # do not offer these settings to the lab's members\n"
     "# forward: no              # the site does not let ssh forward ports\n"
     "# cpu_limit: 30m           # the site kills a process that has used this much\n"
     "# balance: mam-balance     # the site's own; a known command is found by itself\n"
@@ -165,6 +171,23 @@ static const char closing_guide[] =
     "#   modules: {anaconda3: miniforge/24.9}\n"
     "#   conda: {torch: torch-2.3}\n"
     "#   paths: {/gpfswork/lab: /scratch/lab}\n";
+
+/* Leaves out the keys that YAML has already, perhaps as an option gave them. Each of those takes
+ * one line. */
+static void write_preset(struct buf *yaml, const char *preset)
+{
+    struct arena *arena = yaml->arena;
+    struct texts lines = text_split(arena, text_trim(arena, preset), '\n');
+    const char *written = text_copy(arena, buf_text(yaml));
+
+    FOR_EACH (line, lines) {
+        const char *key = text_until(arena, *line, ":");
+
+        if (!text_made_of(key, LOWER_CASE "_")
+            || !strstr(written, text_format(arena, "\n%s:", key)))
+            buf_printf(yaml, "%s\n", *line);
+    }
+}
 
 const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset)
 {
@@ -188,15 +211,14 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
           "more jobs than this wait at the server");
     entry(&yaml, "import", profile->no_import ? "off" : "on",
           "jobs sent without Berth show in history and credits");
-    entry(&yaml, "prepare", "login", "environments may be built on this host; or no");
+    entry(&yaml, "prepare", text_or(profile->prepare, "login"),
+          "environments may be built on this host; or no");
     entry(&yaml, "account", yaml_text(arena, profile->account), "pays wherever it can");
-    buf_printf(&yaml, "%s%s%s", preset ? "" : discovery_guide, offer_guide, preset ? "\n" : "");
+    buf_printf(&yaml, "%s%s%s", profile->lists_offers ? "" : discovery_guide, offer_guide,
+               preset ? "\n" : "");
 
-    struct texts lines = text_words(arena, text_or(preset, ""), "\n");
-
-    FOR_EACH (line, lines)
-        if (!text_after(*line, "poll:")) /* written above, perhaps as --poll gave it */
-            buf_printf(&yaml, "%s\n", *line);
+    if (preset)
+        write_preset(&yaml, preset);
     buf_printf(&yaml, "%s", closing_guide);
     return buf_text(&yaml);
 }

@@ -31,6 +31,7 @@
 #define LIMIT_JSON_PARTS 100000 /* objects and arrays in a request's body */
 #define LIMIT_SERVERS 4         /* addresses of one lab */
 #define LIMIT_WAIT_S 25         /* of one long poll */
+#define LIMIT_POLL_S 3600       /* an agent's survey interval */
 #define LIMIT_TIME_S (INT64_C(366) * 24 * 3600)
 #define LIMIT_MEM_MIB (INT64_C(1) << 32)
 #define LIMIT_AMOUNT INT64_C(1000000000000) /* whole credits in one allocation */
@@ -62,6 +63,10 @@
 #define LIMIT_BUILDS 100                  /* that one agent keeps */
 #define LIMIT_BUILD_LOG (16 * KIB)        /* of a failed build, at the server */
 #define LIMIT_BUILD_S (INT64_C(4) * 3600)
+
+/* What `berth connect` takes over from the lab's other agents on a cluster. */
+#define LIMIT_SITE_PROFILE (64 * KIB) /* the part of one profile that is published */
+#define LIMIT_SITE_PROFILES 16        /* agents whose profiles are read */
 
 /* The limits on tar archives, which the API accepts and serves as well as trees. */
 #define LIMIT_SNAPSHOT (2 * GIB) /* before compression */

@@ -44,6 +44,7 @@ struct invocation {
     bool after_dashes; /* all of the args stood after "--" */
     bool json;
     struct given_flags flags;
+    const char *called_as; /* the program's argv[0] */
 };
 
 struct command {

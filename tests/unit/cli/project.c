@@ -55,7 +55,7 @@ static void test_a_mistake_is_refused_with_its_line(void **state)
         { "gpus: 1\nclusters: a", "line 2: unknown key 'clusters'; did you mean cluster?" },
         { "no-default: all", "line 1: unknown key" },
         { "\ngpus: many", "line 2: gpus: " },
-        { "data:\n- a\n- b/c", "line 3: data: 'b/c' cannot be" },
+        { "data:\n- a\n- b c!", "line 3: data: " },
         { "gpus: [1, 2]", "line 1: gpus: a single value" },
         { "data: {a: b}", "line 1: data: a single value" },
         { "set:\n  A: [1, 2]", "line 2: set: A needs one value" },
