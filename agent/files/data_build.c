@@ -1,5 +1,5 @@
-/* A build loads the manifest, goes through its files, downloads the pieces that it could not find
- * here, and seals the copy.
+/* A build loads the manifest, goes through its files, takes what is on the disk already
+ * (data_reuse.h), downloads the rest (data_download.h), and seals the copy.
  *
  * Pieces go straight into their files, not into the cache, so a copy never takes twice its size. A
  * file is written as a draft and then renamed, and never changed in place. So a running job sees no
@@ -8,23 +8,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "berth/base/crypto.h"
-#include "berth/net/transfer.h"
 #include "berth/os/archive.h"
 #include "berth/os/file.h"
-#include "berth/wire/files.h"
 #include "files/cache.h"
 #include "files/data_copies.h"
+#include "files/data_reuse.h"
 
-#define MOST_LOADINGS 5              /* of a tree: its root, its parts, and damaged pieces again */
-#define ASK_AGAIN_MS (5 * SECOND_MS) /* a piece is lost if the reply that carried it is */
+#define MOST_LOADINGS 5 /* of a tree: its root, its parts, and damaged pieces again */
 
 enum next_step {
     LOAD_MANIFEST,
@@ -35,20 +31,6 @@ enum next_step {
     SEAL,
 };
 
-/* A part of a file that has to be downloaded; or with no file, a piece of the tree itself. */
-struct missing_part {
-    const char *digest; /* of its piece; it need not end in a NUL */
-    const struct file_entry *file;
-    int64_t index;
-};
-
-/* The files of a copy. */
-struct copy {
-    const char *folder, *root;
-    struct manifest files;
-    int64_t sealed_ns;
-};
-
 struct data_build {
     struct arena *arena;
     const struct data_version *version;
@@ -56,19 +38,15 @@ struct data_build {
     enum next_step next;
     int loadings;
 
+    const char *folder; /* of the copy */
     struct copy own;
     struct copy base; /* another version of the set; it has no files if there is none */
-    const struct piece_index *base_pieces;
 
     size_t at_file;
     int64_t at_part;
     int64_t *parts_left; /* for each file that has a draft */
 
-    struct {
-        LIST_OF(struct missing_part);
-    } missing;
-    size_t received, announced; /* how many of `missing` */
-    int64_t heard_at;           /* of the last announcement or piece, by clock_steady() */
+    struct data_download download;
 };
 
 struct data_build *data_build_begin(struct arena *arena, const struct agent *agent,
@@ -78,8 +56,8 @@ struct data_build *data_build_begin(struct arena *arena, const struct agent *age
     const char *folder = data_copy_folder(arena, agent, version->tree);
 
     *self = (struct data_build){ arena, record_copy(arena, &data_version_schema, version),
-                                 .progress.missing_bytes = NONE,
-                                 .own = { folder, path_join(arena, folder, COPY_FILES) } };
+                                 .progress.missing_bytes = NONE, .folder = folder,
+                                 .own = { arena, path_join(arena, folder, COPY_FILES) } };
     return self;
 }
 
@@ -90,7 +68,7 @@ const struct data_progress *data_build_progress(const struct data_build *build)
 
 static const char *in_copy(const struct data_build *self, struct arena *arena, const char *name)
 {
-    return path_join(arena, self->own.folder, name);
+    return path_join(arena, self->folder, name);
 }
 
 static const char *set_name(const struct data_build *self, struct arena *arena)
@@ -123,8 +101,8 @@ static int begin_files(struct data_build *self, struct arena *arena, struct erro
 {
     if (check_tree(self, err) < 0)
         return -1;
-    utimensat(AT_FDCWD, self->own.folder, NULL, 0);
-    self->own.sealed_ns = data_copy_sealed_ns(arena, self->own.folder);
+    utimensat(AT_FDCWD, self->folder, NULL, 0);
+    self->own.sealed_ns = data_copy_sealed_ns(arena, self->folder);
     FOR_EACH (file, self->own.files)
         self->progress.entries += file->kind != FILE_FOLDER;
     self->next = self->own.files.count > 0 ? LOOK_AT_FILE : SEAL;
@@ -147,12 +125,12 @@ static int load_manifest(struct data_build *self, struct arena *arena, const str
     if (tree_load(self->arena, self->version->tree, &source, &self->own.files, err) < 0)
         return -1;
     FOR_EACH (digest, source.missing)
-        LIST_ADD(self->arena, self->missing, { *digest });
+        LIST_ADD(self->arena, self->download.parts, { *digest });
     if (source.missing.count > 0) {
         self->next = DOWNLOAD;
         return 0;
     }
-    if (folder_make(arena, self->own.folder, 0700, err) < 0
+    if (folder_make(arena, self->folder, 0700, err) < 0
         || manifest_save(arena, saved, self->own.files, err) < 0)
         return -1;
     return begin_files(self, arena, err);
@@ -179,20 +157,6 @@ static int set_folder_modes(const struct data_build *self, mode_t mode, struct e
                : result;
 }
 
-static void load_base(struct data_build *self, struct arena *arena, const struct agent *agent)
-{
-    const char *folder = data_copy_of_set(arena, agent, set_name(self, arena), self->version->tree);
-    struct error ignored; /* all is then downloaded */
-    struct manifest files;
-
-    if (folder
-        && manifest_load(self->arena, path_join(arena, folder, COPY_MANIFEST), &files, &ignored)
-               == 0)
-        self->base = (struct copy){ .root = path_join(self->arena, folder, COPY_FILES),
-                                    files,
-                                    data_copy_sealed_ns(arena, folder) };
-}
-
 /* Prepares for the first change, which the check of a whole copy never comes to. */
 static int open_for_changes(struct data_build *self, struct arena *arena, const struct agent *agent,
                             struct error *err)
@@ -205,7 +169,11 @@ static int open_for_changes(struct data_build *self, struct arena *arena, const 
                < 0
         || set_folder_modes(self, 0700, err) < 0)
         return -1;
-    load_base(self, arena, agent);
+
+    const char *base = data_copy_of_set(arena, agent, set_name(self, arena), self->version->tree);
+
+    if (base)
+        self->base = copy_load(self->arena, base);
     self->parts_left = arena_alloc(self->arena, (self->own.files.count + 1) * sizeof(int64_t));
     self->progress.has_changed = true;
     return 0;
@@ -253,27 +221,18 @@ static int write_part(struct data_build *self, struct arena *arena, const struct
 
 /* Going through the files. */
 
-static int compare_parts(const void *a, const void *b)
-{
-    const struct missing_part *x = a, *y = b;
-    int order = strncmp(x->digest, y->digest, DIGEST_LENGTH);
-
-    return order ? order : (x->file > y->file) - (x->file < y->file);
-}
-
-/* Sorts the missing parts, so that those of one piece are neighbours. */
 static int plan_download(struct data_build *self, struct arena *arena, struct error *err)
 {
     struct statvfs disk;
     int64_t bytes = 0;
 
-    FOR_EACH (part, self->missing)
+    FOR_EACH (part, self->download.parts)
         bytes += file_part_size(part->file, part->index);
-    if (statvfs(self->own.folder, &disk) == 0 && disk.f_blocks > 0
+    if (statvfs(self->folder, &disk) == 0 && disk.f_blocks > 0
         && (double)disk.f_bavail * (double)disk.f_frsize < (double)bytes)
-        return fail(err, ERROR_INTERNAL, "%s has no room for %s more", self->own.folder,
+        return fail(err, ERROR_INTERNAL, "%s has no room for %s more", self->folder,
                     format_bytes(arena, bytes));
-    qsort(self->missing.items, self->missing.count, sizeof *self->missing.items, compare_parts);
+    data_download_sort(&self->download);
     self->progress.missing_bytes = bytes;
     self->next = DOWNLOAD;
     return 0;
@@ -283,67 +242,15 @@ static int go_to_next_file(struct data_build *self, struct arena *arena, struct 
 {
     self->at_part = 0;
     self->next = ++self->at_file < self->own.files.count ? LOOK_AT_FILE : SEAL;
-    return self->next == SEAL && self->missing.count > 0 ? plan_download(self, arena, err) : 0;
-}
-
-/* What is at PATH, as an entry; FILE_LOST if nothing is. */
-static struct file_entry entry_at(struct arena *arena, const char *path)
-{
-    char target[PATH_MAX] = "";
-    struct stat status;
-
-    if (lstat(path, &status) < 0)
-        return (struct file_entry){ .kind = FILE_LOST };
-
-    struct file_entry there = file_entry_of(path, &status);
-
-    there.mode = status.st_mode & 0777;
-    if (S_ISLNK(status.st_mode) && readlink(path, target, sizeof target - 1) > 0)
-        there.target = text_copy(arena, target);
-    return there;
-}
-
-static bool looks_like(const struct file_entry *there, const struct file_entry *file)
-{
-    return there->kind == file->kind && there->size == file->size
-           && text_equal(there->target, file->target);
-}
-
-static bool is_vouched_for(const struct copy *copy, const struct file_entry *there)
-{
-    return copy->sealed_ns && there->time_ns <= copy->sealed_ns
-           && (there->kind == FILE_LINK || !(there->mode & 0222));
-}
-
-/* The base's entry for the same path, if it has the same contents; or NULL. */
-static const struct file_entry *twin_of(const struct data_build *self,
-                                        const struct file_entry *file)
-{
-    const struct file_entry *twin = manifest_find(self->base.files, file->path);
-
-    return twin && twin->size == file->size && text_equal(twin->digest, file->digest) ? twin : NULL;
-}
-
-/* Some file systems have no hard links. find_part() then copies the twin. */
-static bool link_to_twin(const struct data_build *self, struct arena *arena,
-                         const struct file_entry *file, const char *path)
-{
-    const struct file_entry *twin = twin_of(self, file);
-
-    if (!twin || twin->mode != file->mode)
-        return false;
-
-    const char *old = path_join(arena, self->base.root, twin->path);
-    struct file_entry there = entry_at(arena, old);
-
-    return looks_like(&there, file) && is_vouched_for(&self->base, &there) && link(old, path) == 0;
+    return self->next == SEAL && self->download.parts.count > 0 ? plan_download(self, arena, err)
+                                                                : 0;
 }
 
 /* Makes the entry, or begins to find the parts of a plain file. */
 static int make_entry(struct data_build *self, struct arena *arena, const struct file_entry *file,
                       const char *path, struct error *err)
 {
-    if (file->kind == FILE_PLAIN && !link_to_twin(self, arena, file, path)) {
+    if (file->kind == FILE_PLAIN && !copy_link_twin(arena, &self->base, file, path)) {
         self->parts_left[self->at_file] = MAX(1, file_piece_count(file));
         self->at_part = 0;
         self->next = FIND_PART;
@@ -360,13 +267,13 @@ static int look_at_file(struct data_build *self, struct arena *arena, const stru
 {
     const struct file_entry *file = &self->own.files.items[self->at_file];
     const char *path = path_join(arena, self->own.root, file->path);
-    struct file_entry there = entry_at(arena, path);
+    struct file_entry there = copy_entry_at(arena, path);
 
-    if (looks_like(&there, file) && is_vouched_for(&self->own, &there))
+    if (copy_entry_fits(&there, file) && copy_vouches_for(&self->own, &there))
         return go_to_next_file(self, arena, err);
     if (open_for_changes(self, arena, agent, err) < 0)
         return -1;
-    if (!looks_like(&there, file))
+    if (!copy_entry_fits(&there, file))
         return there.kind != FILE_LOST && folder_remove(path, err) < 0
                    ? -1
                    : make_entry(self, arena, file, path, err);
@@ -376,46 +283,16 @@ static int look_at_file(struct data_build *self, struct arena *arena, const stru
     return 0;
 }
 
-/* ROOT and FILE say where to look. Gives no bytes unless the part is there, and is right. */
-static struct bytes read_part(struct arena *arena, const char *root, const struct file_entry *file,
-                              int64_t index)
-{
-    struct error ignored; /* the part is then taken from elsewhere */
-    struct file_part part;
-
-    return file_part_read(arena, root, file, index, &part, &ignored) == 0 ? part.data
-                                                                          : (struct bytes){ 0 };
-}
-
 static int verify_part(struct data_build *self, struct arena *arena, struct error *err)
 {
     const struct file_entry *file = &self->own.files.items[self->at_file];
     const char *path = path_join(arena, self->own.root, file->path);
 
-    if (file->size > 0 && read_part(arena, self->own.root, file, self->at_part).size == 0)
+    if (file->size > 0 && copy_read_part(arena, self->own.root, file, self->at_part).size == 0)
         return folder_remove(path, err) < 0 ? -1 : make_entry(self, arena, file, path, err);
     if (++self->at_part < file_piece_count(file))
         return 0;
     return make_read_only(file, path, err) < 0 ? -1 : go_to_next_file(self, arena, err);
-}
-
-/* The part as the base has it: in the same file, or for a large file, in any file. */
-static struct bytes read_from_base(struct data_build *self, struct arena *arena,
-                                   const struct file_entry *file, int64_t index)
-{
-    const struct file_entry *twin = twin_of(self, file);
-
-    if (twin || file_is_bundled(file) || self->base.files.count == 0)
-        return twin ? read_part(arena, self->base.root, twin, index) : (struct bytes){ 0 };
-    if (!self->base_pieces)
-        self->base_pieces = piece_index_of(self->arena, self->base.root, self->base.files);
-
-    const struct indexed_piece *piece =
-        piece_index_find(self->base_pieces, file_piece(arena, file, index));
-
-    return piece && piece->file && piece->file->size > LARGEST_BUNDLED
-               ? read_part(arena, self->base.root, piece->file, piece->index)
-               : (struct bytes){ 0 };
 }
 
 static bool draft_has_part(const struct data_build *self, struct arena *arena,
@@ -424,7 +301,7 @@ static bool draft_has_part(const struct data_build *self, struct arena *arena,
     struct file_entry draft = *file;
 
     draft.path = draft_name(self, arena, file);
-    return file->size > PIECE_SIZE && read_part(arena, self->own.folder, &draft, index).size > 0;
+    return file->size > PIECE_SIZE && copy_read_part(arena, self->folder, &draft, index).size > 0;
 }
 
 static int find_part(struct data_build *self, struct arena *arena, struct error *err)
@@ -432,10 +309,11 @@ static int find_part(struct data_build *self, struct arena *arena, struct error 
     const struct file_entry *file = &self->own.files.items[self->at_file];
     int64_t index = self->at_part;
     bool is_written = file->size == 0 || draft_has_part(self, arena, file, index);
-    struct bytes data = is_written ? bytes_of("") : read_from_base(self, arena, file, index);
+    struct bytes data = is_written ? bytes_of("") : copy_find_part(arena, &self->base, file, index);
 
     if (!data.data)
-        LIST_ADD(self->arena, self->missing, { file->pieces + index * DIGEST_LENGTH, file, index });
+        LIST_ADD(self->arena, self->download.parts,
+                 { file->pieces + index * DIGEST_LENGTH, file, index });
     else if (write_part(self, arena, file, index, data, err) < 0)
         return -1;
     return ++self->at_part < file_piece_count(file) ? 0 : go_to_next_file(self, arena, err);
@@ -443,74 +321,13 @@ static int find_part(struct data_build *self, struct arena *arena, struct error 
 
 /* Downloading. */
 
-/* Lists the pieces of the parts that have not been received, but at most MOST pieces and no part
- * from *END on. Sets *END to the first part that is left out. */
-static struct texts next_pieces(const struct data_build *self, struct arena *arena, size_t most,
-                                size_t *end)
-{
-    struct texts digests = { 0 };
-
-    for (size_t i = self->received; i < *end; i++) {
-        const char *digest = self->missing.items[i].digest;
-
-        if (digests.count > 0 && strncmp(digest, *LIST_LAST(digests), DIGEST_LENGTH) == 0)
-            continue;
-        if (digests.count == most)
-            *end = i;
-        else
-            LIST_ADD(arena, digests, arena_copy(arena, digest, DIGEST_LENGTH));
-    }
-    return digests;
-}
-
-static const char *route(struct arena *arena, struct data_access access, const char *what)
-{
-    return text_format(arena, "/v1/agent/attempts/%s/data/%s?version=%s&", access.attempt_id, what,
-                       url_escape(arena, access.version->reference));
-}
-
-/* Any error but a refusal is tried again. That the attempt has just ended is no error, since the
- * next orders say so too. */
-static int after_failed_request(struct data_build *self, struct error *err)
-{
-    self->progress.is_stalled = err->kind == ERROR_NOT_FOUND;
-    if (self->progress.is_stalled)
-        return 0;
-    return err->kind == ERROR_REFUSED ? -1 : fail(err, ERROR_UNAVAILABLE, "%s", err->text);
-}
-
-/* Has the agent of an added set send the next pieces to the server; see berth/wire/files.h. */
-static int announce_wants(struct data_build *self, struct arena *arena, struct data_access access,
-                          struct error *err)
-{
-    size_t end = self->missing.count;
-    struct texts digests = next_pieces(self, arena, LIMIT_PIECES_WANTED, &end);
-    struct wanted_pieces wanted = { 0 };
-
-    FOR_EACH (digest, digests)
-        LIST_ADD(arena, wanted.pieces, { access.version->fetch, *digest });
-
-    struct call call = { "PUT", route(arena, access, "wants"),
-                         record_to_json(arena, &wanted_pieces_schema, &wanted) };
-
-    if (access.version->fetch && client_call(access.client, arena, &call, err) < 0)
-        return -1;
-    self->announced = end;
-    self->heard_at = clock_steady();
-    return 0;
-}
-
+/* Writes the PIECE into each part that waits for it. */
 static int take_piece(struct data_build *self, const struct agent *agent,
                       const struct plain_piece *piece, struct error *err)
 {
-    for (; self->received < self->missing.count; self->received++) {
-        const struct missing_part *next = &self->missing.items[self->received];
+    for (const struct missing_part *next; (next = data_download_take(&self->download, piece));) {
         struct arena scratch = { 0 };
         struct file_part part = { 0 };
-
-        if (strncmp(next->digest, piece->digest, DIGEST_LENGTH) != 0)
-            break;
-
         int result = !next->file ? cache_put(agent, piece, err)
                      : file_part_cut(next->file, next->index, piece->data, &part, err) < 0
                          ? -1
@@ -521,31 +338,23 @@ static int take_piece(struct data_build *self, const struct agent *agent,
             return -1;
         self->progress.missing_bytes -= (int64_t)part.data.size;
     }
-    self->heard_at = clock_steady();
     return 0;
 }
 
 static int download(struct data_build *self, struct arena *arena, struct data_access access,
                     struct error *err)
 {
-    if ((self->received >= self->announced || clock_steady() - self->heard_at > ASK_AGAIN_MS)
-        && announce_wants(self, arena, access, err) < 0)
-        return after_failed_request(self, err);
-
-    struct texts digests =
-        next_pieces(self, arena, LIMIT_PIECES_ASKED, &(size_t){ self->announced });
     struct plain_pieces got;
 
-    if (pieces_download(arena, access.client, route(arena, access, "pieces"), digests, 0, &got, err)
-        < 0)
-        return after_failed_request(self, err);
+    if (data_download_fetch(arena, &self->download, access, &got, err) < 0)
+        return -1;
     self->progress.is_stalled = got.count == 0;
     FOR_EACH (piece, got)
         if (take_piece(self, access.agent, piece, err) < 0)
             return -1;
-    if (self->received == self->missing.count) {
-        self->next = self->missing.items->file ? SEAL : LOAD_MANIFEST;
-        self->missing.count = self->received = self->announced = 0;
+    if (self->download.received == self->download.parts.count) {
+        self->next = self->download.parts.items->file ? SEAL : LOAD_MANIFEST;
+        self->download = (struct data_download){ 0 };
     }
     return 0;
 }

@@ -4,7 +4,7 @@
 #ifndef AGENT_FILES_DATA_BUILD_H
 #define AGENT_FILES_DATA_BUILD_H
 
-#include "config/agent.h"
+#include "files/data_download.h"
 
 struct data_progress {
     bool is_whole;
@@ -19,15 +19,6 @@ struct data_build *data_build_begin(struct arena *arena, const struct agent *age
                                     const struct data_version *version);
 
 const struct data_progress *data_build_progress(const struct data_build *build);
-
-/* What a step works with. The server gives pieces only for an attempt, and a version that it needs.
- * That may be any version with the build's tree. */
-struct data_access {
-    const struct agent *agent;
-    struct client *client;
-    const char *attempt_id;
-    const struct data_version *version;
-};
 
 /* Does the next step, which looks at one file, copies one part, or makes one request.
  *
