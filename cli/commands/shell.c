@@ -12,6 +12,7 @@
 #include "client/follow.h"
 #include "commands/commands.h"
 #include "spawn/ssh.h"
+#include "submit/data_versions.h"
 #include "submit/dry_run.h"
 #include "submit/project_yaml.h"
 #include "submit/send.h"
@@ -45,14 +46,18 @@ static void on_interrupt(int number)
     interrupted = number;
 }
 
-/* This process must outlive the shell, so that it can end the job afterwards. */
-static void catch_interrupts(void)
+/* While there may be a job, this process must outlive an interrupt, so that it can end that job.
+ * Once it is known that there is none, an interrupt that was caught takes effect. */
+static void catch_interrupts(bool may_have_job)
 {
-    struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = SA_RESTART };
+    struct sigaction action = { .sa_handler = may_have_job ? on_interrupt : SIG_DFL,
+                                .sa_flags = SA_RESTART };
 
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGHUP, &action, NULL);
+    if (interrupted && !may_have_job)
+        raise(interrupted);
 }
 
 static int fetch_access(struct shell_context *self, struct error *err)
@@ -184,7 +189,7 @@ static int attach(struct shell_context *self, struct error *err)
     }
     if (settings->port)
         announce_tunnel(self);
-    catch_interrupts();
+    catch_interrupts(true);
     return run_in_terminal(self,
                            text_format(arena, "%s %s %s %s", attempt_script(self, "attach"),
                                        access->scheduler_id, access->node, work),
@@ -326,7 +331,9 @@ static int shell(struct invocation *call, struct error *err)
             "--print shows the command for a plain shell; leave out --forward and the command");
     if (settings->attach)
         return attach(&self, err);
-    if (draft_shell(call, &self.session, &draft, err) < 0 || choose(&self, &draft, &best, err) < 0)
+    if (draft_shell(call, &self.session, &draft, err) < 0
+        || data_versions_choose(&self.session, &draft, &draft.spec, err) < 0
+        || choose(&self, &draft, &best, err) < 0)
         return -1;
     if (settings->print) {
         struct batch batch = batch_of_choice(&draft.spec, &best);
@@ -340,11 +347,9 @@ static int shell(struct invocation *call, struct error *err)
                                          batch_shell_command(call->arena, &batch, NULL))));
         return 0;
     }
-    if (!draft.scan.root) /* Ctrl-C must be able to stop a long upload */
-        catch_interrupts();
+    draft.on_posting = catch_interrupts;
     if (send_job(&self.session, &draft, &receipt, err) < 0)
         return -1;
-    catch_interrupts();
     self.id = receipt.ids.items[0];
     int status = enter(&self, err);
 

@@ -29,6 +29,10 @@ struct draft {
     struct control control; /* from the script's header */
     struct project project; /* with only the options that this job takes from it */
 
+    /* If set, send_job() calls this with true before each request that may make the job, and with
+     * false when the server has made none and wants the files first. */
+    void (*on_posting)(bool may_have_job);
+
     /* draft_pack() fills in the rest. */
     struct fetched_files fetched;
     struct manifest earlier; /* the manifest of the same folder when it was last sent */

@@ -46,16 +46,27 @@ static void write_call(struct arena *arena, struct draft *draft, struct call *ca
             text_format(arena, SECRETS_HEADER ": %s", base64_encode(arena, bytes_of(secrets))));
 }
 
+static void note_posting(const struct draft *draft, bool may_have_job)
+{
+    if (draft->on_posting)
+        draft->on_posting(may_have_job);
+}
+
 /* Posts the job before uploading its files: the server may refuse the job, or have the files
  * already. */
 static int post_job(struct session *session, struct idempotent_request *request,
                     struct draft *draft, struct call *call, struct error *err)
 {
     write_call(session->arena, draft, call);
+    note_posting(draft, true);
     if (call_idempotent(session, request, call, err) == 0)
         return 0;
-    if (err->kind != ERROR_NO_SNAPSHOT || draft_upload(session, draft, err) < 0)
+    if (err->kind != ERROR_NO_SNAPSHOT)
         return -1;
+    note_posting(draft, false);
+    if (draft_upload(session, draft, err) < 0)
+        return -1;
+    note_posting(draft, true);
     return call_idempotent(session, request, call, err);
 }
 

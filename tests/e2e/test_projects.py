@@ -135,10 +135,11 @@ def test_a_shell_opens_in_the_project_and_what_it_writes_comes_back(lab, ada, ye
     with_software(lab, lab.joined_agent(yen))
     write(ada.home / ".bashrc", BASHRC + "alias mine='echo my alias'\n")
     write(ada.project / "berth.yaml", "env: torch\ndata: digits\nset: A=b c\narray: 1-9\n")
+    ada.berth("data", "push", "digits", write(lab.dir / "pushed/labels", "4567\n").parent)
     write(ada.project / "code", "old\n")
     shell = Terminal(ada, "shell").expect("opening a shell")
     ada.reaches(1, "running")
-    shell.type(PROBE).expect("<trained 0123 torch b c old>").type("mine\n").expect("my alias")
+    shell.type(PROBE).expect("<trained 4567 torch b c old>").type("mine\n").expect("my alias")
     assert "`berth get 1`" in shell.type("echo new | tee code >notes; exit\n").end()
     ada.berth("get", 1, "--force")
     assert [(ada.project / name).read_text() for name in ("code", "notes")] == ["new\n"] * 2
@@ -146,7 +147,7 @@ def test_a_shell_opens_in_the_project_and_what_it_writes_comes_back(lab, ada, ye
     write(ada.home / ".bashrc", BASHRC + "exec sh\n")
     shell = Terminal(ada, "shell").expect("opening a shell")
     ada.reaches(2, "running")
-    shell.type("echo kept >draft\n" + PROBE).expect("<trained 0123 torch b c new>")
+    shell.type("echo kept >draft\n" + PROBE).expect("<trained 4567 torch b c new>")
     os.killpg(shell.process.pid, signal.SIGHUP)  # the connection breaks
     shell.end(None)
     ada.berth("get", 2)
@@ -162,6 +163,25 @@ def test_a_shell_waits_while_it_is_staged_and_says_for_what(lab, ada):
         agent.report({"attempt_id": attempt, "reason": reason})
         shell.expect(f"job 1 is waiting: {reason}")
     assert "opening a shell" not in shell.interrupt()
+    assert ada.show(1)["cancelled"]
+
+
+def test_ctrl_c_while_a_shell_is_sent_leaves_no_job(bare_lab, proxy):
+    ada = bare_lab.ada
+    Puppet(bare_lab, "far").survey(8, None)
+    write(ada.project / "berth.yaml", "gpus: 1\n")
+
+    def interrupt_at(when, request):
+        shell = None
+        proxy.trap(when, request, lambda: until(lambda: shell).process.send_signal(signal.SIGINT))
+        shell = Terminal(ada, "shell")
+        shell.end(None)
+        return shell.process.returncode
+
+    assert interrupt_at("request", "POST /v1/jobs") == -signal.SIGINT  # it would upload next
+    assert interrupt_at("request", "PUT /v1/trees/") == -signal.SIGINT
+    assert ada.json("history") == []
+    interrupt_at("reply", "POST /v1/jobs")
     assert ada.show(1)["cancelled"]
 
 
