@@ -17,6 +17,20 @@ static const struct schema identity_schema =
     SCHEMA(RECORD_FIELD(server, credentials_schema), FIELD(cluster), FIELD(owner));
 #undef RECORD
 
+/* Where clusters share a home folder, the agent in the usual folder may be another cluster's. If
+ * that agent has run only on other hosts, and exactly one agent has run here, that one is meant. */
+static const char *default_folder(struct arena *arena)
+{
+    struct texts folders = registry_home_folders(arena), here = { 0 };
+    const char *usual = path_join(arena, getenv("HOME"), path_base(USUAL_AGENT_FOLDER));
+
+    FOR_EACH (folder, folders)
+        if (registry_has_run_here(arena, *folder))
+            LIST_ADD(arena, here, *folder);
+    return here.count == 1 && registry_has_run_elsewhere(arena, usual) ? here.items[0]
+                                                                       : USUAL_AGENT_FOLDER;
+}
+
 int agent_locate(struct arena *arena, const char *dir, struct agent *agent, struct error *err)
 {
     const char *host = this_host(arena);
@@ -24,7 +38,7 @@ int agent_locate(struct arena *arena, const char *dir, struct agent *agent, stru
     *agent = (struct agent){ 0 };
     if (!dir && !getenv("HOME"))
         return fail(err, ERROR_USAGE, "HOME is not set, so give --dir");
-    if (path_absolute(arena, text_or(dir, "~/.berth-agent"), &agent->dir, err) < 0)
+    if (path_absolute(arena, dir ? dir : default_folder(arena), &agent->dir, err) < 0)
         return -1;
 
     /* The same folder on the same host is the same instance, and takes its lease back at once. */
@@ -141,15 +155,19 @@ struct texts agent_private_folders(struct arena *arena, const struct agent *agen
 {
     const char *home = text_or(getenv("HOME"), "/"),
                *config = text_or(getenv("XDG_CONFIG_HOME"), "/");
-    struct texts folders =
-        TEXTS(agent->dir, path_join(arena, agent->profile.work_dir, "jobs"),
-              path_join(arena, agent->profile.work_dir, "cache"),
-              path_join(arena, agent->profile.work_dir, "data"),
-              path_join(arena, home, ".berth-agent"), path_join(arena, home, ".config/berth"),
-              path_join(arena, config, "berth"), path_join(arena, home, ".ssh"));
-    struct texts real = { 0 };
+    struct texts folders = TEXTS(agent->dir, path_join(arena, agent->profile.work_dir, "jobs"),
+                                 path_join(arena, agent->profile.work_dir, "cache"),
+                                 path_join(arena, agent->profile.work_dir, "data"),
+                                 path_join(arena, home, ".config/berth"),
+                                 path_join(arena, config, "berth"), path_join(arena, home, ".ssh"));
+    struct texts real = { 0 }, agents = registry_home_folders(arena);
+    struct registry registry = registry_read(arena);
 
     FOR_EACH (folder, folders)
         LIST_ADD(arena, real, path_real(arena, *folder));
+    FOR_EACH (folder, agents)
+        LIST_ADD(arena, real, path_real(arena, *folder));
+    FOR_EACH (entry, registry)
+        LIST_ADD(arena, real, path_real(arena, entry->dir));
     return real;
 }

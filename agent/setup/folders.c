@@ -1,13 +1,10 @@
 #include "setup/folders.h"
 
-#include <glob.h>
 #include <strings.h>
 
 #include "berth/os/file.h"
 #include "berth/os/registry.h"
 #include "profile/discovery.h"
-
-#define USUAL "~/.berth-agent"
 
 static void add_agent(struct arena *arena, const char *dir, struct agents *agents)
 {
@@ -29,13 +26,10 @@ struct agents folders_list(struct arena *arena)
 {
     struct registry registry = registry_read(arena);
     struct agents agents = { 0 };
-    glob_t found;
+    struct texts in_home = registry_home_folders(arena);
 
-    if (glob(USUAL "{,-*}", GLOB_TILDE | GLOB_BRACE, NULL, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            add_agent(arena, text_copy(arena, found.gl_pathv[i]), &agents);
-        globfree(&found);
-    }
+    FOR_EACH (dir, in_home)
+        add_agent(arena, *dir, &agents);
     FOR_EACH (entry, registry)
         add_agent(arena, entry->dir, &agents);
     return agents;
@@ -53,11 +47,6 @@ static bool is_the_users(const struct setup_plan *plan, const struct agent *agen
            && is_same_lab(plan, &agent->identity.server);
 }
 
-static bool has_run_here(struct arena *arena, const struct agent *agent)
-{
-    return file_exists(registry_file(arena, agent->dir, REGISTRY_LOCK));
-}
-
 /* While the scheduler gives no answer, an agent that has run on this host is this cluster's. */
 static bool is_here(struct arena *arena, const struct agent *agent, const char *cluster_id)
 {
@@ -65,7 +54,7 @@ static bool is_here(struct arena *arena, const struct agent *agent, const char *
 
     if (saved_id && cluster_id)
         return text_equal(saved_id, cluster_id);
-    return has_run_here(arena, agent);
+    return registry_has_run_here(arena, agent->dir);
 }
 
 const char *folders_cluster_here(struct arena *arena, struct agents agents,
@@ -80,8 +69,9 @@ const char *folders_cluster_here(struct arena *arena, struct agents agents,
 static int choose_free(struct arena *arena, const struct setup_plan *plan, const char *name,
                        struct agent *agent, struct error *err)
 {
-    struct texts dirs = TEXTS(USUAL, text_format(arena, USUAL "-%s", name),
-                              text_format(arena, USUAL "-%s-%s", name, plan->user));
+    struct texts dirs =
+        TEXTS(USUAL_AGENT_FOLDER, text_format(arena, USUAL_AGENT_FOLDER "-%s", name),
+              text_format(arena, USUAL_AGENT_FOLDER "-%s-%s", name, plan->user));
 
     FOR_EACH (dir, dirs) {
         if (agent_locate(arena, *dir, agent, err) < 0)
@@ -108,7 +98,7 @@ int folders_choose(struct arena *arena, struct agents agents, const struct setup
         *agent = *known;
         /* One login node can serve several clusters, of which a login shell shows only one. */
         if (saved_id && cluster_id && !text_equal(saved_id, cluster_id)
-            && !has_run_here(arena, known))
+            && !registry_has_run_here(arena, known->dir))
             return fail(err, ERROR_CONFLICT,
                         "your agent for %s serves '%s', and this cluster is '%s'; give another "
                         "--name. If the cluster was only renamed, remove %s",

@@ -24,22 +24,6 @@ static const char *host_elsewhere(struct arena *arena, const struct start *start
     return NULL;
 }
 
-/* Whether a copy on another host may still have the lease. */
-static bool has_run_elsewhere(struct arena *arena, const struct agent *agent)
-{
-    struct texts names = { 0 };
-    struct error ignored;
-
-    folder_list(arena, agent->dir, &names, &ignored);
-    FOR_EACH (name, names) {
-        const char *host = text_after(*name, REGISTRY_LOCK);
-
-        if (host && !text_equal(host, agent->sender.host))
-            return true;
-    }
-    return false;
-}
-
 /* OLD is the program that is running, or NULL if it has been deleted. */
 static int restart(struct arena *arena, const struct agent *agent, const char *old,
                    struct error *err)
@@ -78,7 +62,8 @@ int start_agent(struct arena *arena, struct start *start, struct error *err)
     const char *running =
         pid ? path_real(arena, text_format(arena, "/proc/%d/exe", (int)pid)) : NULL;
 
-    start->online_within_s = has_run_elsewhere(arena, agent) ? AFTER_LEASE_S : SOON_S;
+    /* A copy on another host may still have the lease. */
+    start->online_within_s = registry_has_run_elsewhere(arena, agent->dir) ? AFTER_LEASE_S : SOON_S;
     if (pid && !is_wanted)
         return leave_to(arena, agent, "by systemd or in the foreground");
     if (!pid && service_job_exists(arena, agent)) {

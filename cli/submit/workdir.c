@@ -1,12 +1,12 @@
 #include "submit/workdir.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 #include "berth/os/file.h"
 #include "berth/os/log.h"
+#include "berth/os/registry.h"
 #include "client/follow.h"
 #include "client/group.h"
 
@@ -23,6 +23,22 @@ struct own_agent {
 static const struct schema own_agent_schema = SCHEMA(FIELD(cluster));
 #undef RECORD
 
+/* The cluster of the agents in the home folder; NULL if there is none, or if they serve several. */
+static const char *cluster_of_home(struct arena *arena)
+{
+    struct texts folders = registry_home_folders(arena), clusters = { 0 };
+    struct error ignored; /* that folder has no agent */
+    struct own_agent own;
+
+    FOR_EACH (folder, folders)
+        if (file_load(arena, path_join(arena, *folder, "identity.json"), &own_agent_schema, &own,
+                      &ignored)
+                == 0
+            && own.cluster)
+            texts_add_once(arena, &clusters, own.cluster);
+    return clusters.count == 1 ? clusters.items[0] : NULL;
+}
+
 /* The same path on another cluster may hold something else, so --here must know which cluster this
  * host belongs to. That is the cluster of an agent that runs on this host. If no agent does, it is
  * the cluster that the agent's folder in $HOME names, since a site's login nodes share their
@@ -32,10 +48,8 @@ static int find_this_cluster(struct session *session, struct texts *clusters, st
     struct arena *arena = session->arena;
     struct agent_views agents;
     struct call get = { .path = "/v1/agents", .schema = &agent_view_schema, .list = &agents };
-    const char *identity =
-        text_format(arena, "%s/.berth-agent/identity.json", text_or(getenv("HOME"), ""));
+    const char *of_home = cluster_of_home(arena);
     struct utsname machine;
-    struct own_agent own;
 
     if (session_call(session, &get, err) < 0)
         return -1;
@@ -43,9 +57,8 @@ static int find_this_cluster(struct session *session, struct texts *clusters, st
     FOR_EACH (agent, agents)
         if (text_equal(agent->host, machine.nodename) && !text_equal(agent->state, "revoked"))
             texts_add_once(arena, clusters, agent->cluster);
-    if (clusters->count == 0 && file_load(arena, identity, &own_agent_schema, &own, err) == 0
-        && own.cluster)
-        LIST_ADD(arena, *clusters, own.cluster);
+    if (clusters->count == 0 && of_home)
+        LIST_ADD(arena, *clusters, of_home);
     if (clusters->count == 0)
         return fail(err, ERROR_REFUSED,
                     "--here needs a cluster's login node, and no agent runs on %s; if it is one, "

@@ -78,9 +78,47 @@ struct registry registry_read(struct arena *arena)
     return registry;
 }
 
+struct texts registry_home_folders(struct arena *arena)
+{
+    const char *home = getenv("HOME"), *usual = path_base(USUAL_AGENT_FOLDER);
+    struct texts names, folders = { 0 };
+    struct error ignored; /* there is then no agent to be found */
+
+    if (!home || folder_list(arena, home, &names, &ignored) < 0)
+        return folders;
+    texts_sort(&names);
+    FOR_EACH (name, names) {
+        const char *rest = text_after(*name, usual);
+
+        if (rest && (!*rest || *rest == '-'))
+            LIST_ADD(arena, folders, path_join(arena, home, *name));
+    }
+    return folders;
+}
+
 const char *registry_file(struct arena *arena, const char *dir, const char *prefix)
 {
     return text_format(arena, "%s/%s%s", dir, prefix, this_host(arena));
+}
+
+bool registry_has_run_here(struct arena *arena, const char *dir)
+{
+    return file_exists(registry_file(arena, dir, REGISTRY_LOCK));
+}
+
+bool registry_has_run_elsewhere(struct arena *arena, const char *dir)
+{
+    struct texts names = { 0 };
+    struct error ignored; /* the folder may not exist */
+
+    folder_list(arena, dir, &names, &ignored);
+    FOR_EACH (name, names) {
+        const char *host = text_after(*name, REGISTRY_LOCK);
+
+        if (host && !text_equal(host, this_host(arena)))
+            return true;
+    }
+    return false;
 }
 
 /* On a file system without locks nothing shows that an agent has died, so the answer is false. */

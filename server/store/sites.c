@@ -21,7 +21,8 @@ int store_site_list(struct tx *tx, int64_t reader_id, const char *cluster, struc
         " CASE WHEN cluster = $2 AND count(profile) OVER (ORDER BY a.id) <= $3 THEN profile END"
         "  AS profile"
         " FROM agents a JOIN users u ON u.id = owner_id LEFT JOIN site_reports ON agent_id = a.id"
-        " WHERE joined AND NOT revoked AND cluster = coalesce($2, cluster) ORDER BY a.id",
+        " WHERE joined AND NOT revoked AND NOT disabled"
+        " AND cluster = coalesce($2, cluster) ORDER BY a.id",
         INT(reader_id), TEXT(cluster), INT(LIMIT_SITE_PROFILES));
 
     return db_rows(tx, query, &site_view_schema, sites, err);

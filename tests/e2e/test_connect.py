@@ -221,6 +221,12 @@ def test_all_upgrades_each_cluster_of_a_shared_home_while_a_job_runs(sites, grac
     grace.connect(first)
     assert "serves 'jeanzay at" in grace.connect(second, "--name", "jeanzay", status=1)
     grace.connect(second)
+    second.run("berth-agent stop")
+    assert first.agent_pid() and not second.agent_pid()
+    second.run("berth-agent start")
+    assert second.agent_pid() and not second.agent_pid(first.dir)
+    third = sites.account(yen, node="yen2", home_of=first)
+    assert "say which with --cluster" in third.run("berth submit --here -- true", status=1).stderr
     job = grace.shell(f"echo before; until [ -e {first.home}/go ]; do sleep 0.1; done; echo after",
                       "--cluster", "yen")
     grace.speaks(job)
@@ -373,6 +379,9 @@ def test_a_second_member_is_shown_the_lab_s_settings_and_takes_them_over(lab, si
     assert not {"envs", "race", "adjust"} & set(profile_of(third))
     first.profile.write_text(first.profile.read_text() + "publish: no\n")
     until(lambda: published(lab, "stanford")[0] == "", "the settings to be withdrawn")
+    assert "torch" in "".join(published(lab, "stanford"))
+    lab.admin.berth("user", "disable", "alan")
+    assert "torch" not in "".join(published(lab, "stanford"))
 
 
 def test_a_preset_is_taken_over_with_the_member_s_own_account(lab, sites, grace, jeanzay):

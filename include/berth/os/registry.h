@@ -26,6 +26,12 @@ int registry_add(struct arena *arena, const struct registry_entry *agent, struct
 /* Leaves out entries that cannot be read, or that are another account's, as under sudo. */
 struct registry registry_read(struct arena *arena);
 
+#define USUAL_AGENT_FOLDER "~/.berth-agent"
+
+/* The usual folder and those like ~/.berth-agent-CLUSTER, if they exist; the registry may lack
+ * them. There are several where clusters share a home folder. */
+struct texts registry_home_folders(struct arena *arena);
+
 /* The prefixes of two files in an agent's folder. The host's name follows, so each host has its own
  * pair. A running agent locks the first byte of its lock file. The started file exists from
  * `berth-agent start` until `berth-agent stop`. */
@@ -33,6 +39,10 @@ struct registry registry_read(struct arena *arena);
 #define REGISTRY_STARTED "started."
 
 const char *registry_file(struct arena *arena, const char *dir, const char *prefix);
+
+/* Whether the agent in DIR has ever run on this host; and on another host. */
+bool registry_has_run_here(struct arena *arena, const char *dir);
+bool registry_has_run_elsewhere(struct arena *arena, const char *dir);
 
 /* Whether the agent in DIR was started on this host, has not been stopped, and does not run. */
 bool registry_has_died(struct arena *arena, const char *dir);
