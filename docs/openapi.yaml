@@ -2126,6 +2126,7 @@ components:
         bytes: {type: integer}
         unmeasured: {type: integer, description: Folders whose size is not known yet}
         cache_bytes: {type: [integer, 'null']}
+        data_bytes: {type: integer, description: In a cluster's copies of data sets}
         quota: {type: integer}
         online: {type: boolean}
         pending: {type: integer, description: Requests that its agent has yet to answer}

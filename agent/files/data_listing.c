@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "berth/base/crypto.h"
+#include "berth/files/build.h"
 #include "berth/files/data_folder.h"
 #include "berth/os/file.h"
 #include "files/cache.h"
@@ -33,11 +34,6 @@ int data_place_find(struct arena *arena, const struct agent *agent, const char *
     return -1;
 }
 
-static bool is_within(struct arena *arena, const char *path, const char *folder)
-{
-    return folder && text_after(path_join(arena, path, ""), path_join(arena, folder, ""));
-}
-
 /* What a job wrote can be a data set of the agent's owner. Others' jobs may lie beside it, so it
  * cannot be a colleague's. */
 static int check_bounds(struct arena *arena, const struct agent *agent, const char *reference,
@@ -46,13 +42,14 @@ static int check_bounds(struct arena *arena, const struct agent *agent, const ch
     const char *jobs = path_real(arena, path_join(arena, agent->profile.work_dir, "jobs"));
     struct texts private = agent_private_folders(arena, agent);
 
-    if (is_within(arena, real, jobs) && strstr(path_join(arena, real, "") + strlen(jobs), "/work/")
+    if (jobs && path_is_within(real, jobs)
+        && strstr(path_join(arena, real, "") + strlen(jobs), "/work/")
         && text_equal(text_until(arena, reference, "/"), agent->identity.owner))
         return 0;
     FOR_EACH (folder, private)
-        if (*folder && (is_within(arena, real, *folder) || is_within(arena, *folder, real)))
+        if (*folder && (path_is_within(real, *folder) || path_is_within(*folder, real)))
             return fail(err, ERROR_REFUSED,
-                        "%s has keys or the agent's own files, so nothing in it is copied; keep "
+                        "%s has keys or an agent's own files, so nothing in it is copied; keep "
                         "the data in a folder of their own",
                         *folder);
     return 0;

@@ -13,10 +13,14 @@
 #include "signed/verify_data.h"
 
 #define TURN_MS 200
-#define STALLED_MS 100              /* between two requests for pieces that have not come */
 #define PROGRESS_MS (2 * SECOND_MS) /* between two reports of a job's reason */
 #define COPYING_REPORT_MS (30 * SECOND_MS)
 #define REPORT_MS (3600 * SECOND_MS)
+
+/* Pieces that have not come are asked for again after a quarter of the time that they have been
+ * awaited, within these bounds. The cluster that has them may be offline for days. */
+#define SHORTEST_STALL_MS 100
+#define LONGEST_STALL_MS (5 * SECOND_MS)
 
 /* A slow check that found a copy whole also stands for later attempts, for this many times as long
  * as it took. So a copy of millions of files is not checked for each task, and a small copy is. */
@@ -29,7 +33,8 @@ struct work {
     struct arena arena; /* has this struct too */
     const char *tree;
     struct data_build *build;
-    int64_t busy_ms, whole_at, reported_at; /* the last two by clock_steady() */
+    int64_t busy_ms;
+    int64_t whole_at, reported_at, advanced_at; /* by clock_steady() */
 
     /* These are set anew in each pass. */
     struct texts waiting;               /* the ids of the attempts that wait for this build */
@@ -96,7 +101,7 @@ static struct work *work_for(const struct pass *pass, const struct data_version 
     struct arena arena = { 0 };
     struct work *work = arena_alloc(&arena, sizeof *work);
 
-    *work = (struct work){ pass->state->works, arena };
+    *work = (struct work){ pass->state->works, arena, .advanced_at = clock_steady() };
     work->tree = text_copy(&work->arena, version->tree);
     work->build = data_build_begin(&work->arena, pass->worker->agent, version);
     return pass->state->works = work;
@@ -278,6 +283,7 @@ static int64_t take_turn(const struct pass *pass, struct work *work, struct erro
         if (data_build_step(work->build, access, &cause) < 0)
             return fail_work(pass, work, &cause, err);
         now = clock_steady();
+        work->advanced_at = progress->is_stalled ? work->advanced_at : now;
     } while (!progress->is_whole && !progress->is_stalled && now - began < TURN_MS);
     work->busy_ms += now - began;
     if (progress->has_changed)
@@ -289,7 +295,9 @@ static int64_t take_turn(const struct pass *pass, struct work *work, struct erro
         report_progress(worker, pass->arena, work->waiting, describe(pass, work));
         work->reported_at = now;
     }
-    return progress->is_stalled ? STALLED_MS : 0;
+    if (!progress->is_stalled)
+        return 0;
+    return MIN(MAX((now - work->advanced_at) / 4, SHORTEST_STALL_MS), LONGEST_STALL_MS);
 }
 
 static int report_copies(const struct pass *pass, struct error *err)

@@ -3,6 +3,7 @@
 #include "berth/os/log.h"
 #include "client/session.h"
 #include "commands/commands.h"
+#include "files/saved_state.h"
 #include "output/table.h"
 
 /* "jeanzay:/datasets/a, yen, marcc (40%)", or NULL. */
@@ -117,6 +118,8 @@ static int discard(struct invocation *call, struct error *err)
 
     if (call_server(arena, &post, err) < 0)
         return -1;
+    if (!which.owner && !which.version && !removal->old && removal->clusters.count == 0)
+        pushed_source_save(arena, (struct pushed_source){ which.name });
     if (removal->clusters.count > 0)
         log_line("The copies of %s on %s go once no job there uses them.", which.name,
                  texts_join(arena, removal->clusters, ", "));

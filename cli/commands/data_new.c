@@ -5,10 +5,11 @@
 #include "berth/base/utf8.h"
 #include "berth/files/data_folder.h"
 #include "berth/net/transfer.h"
+#include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/wire/data.h"
 #include "commands/commands.h"
-#include "files/saved_state.h"
+#include "files/pushed_advice.h"
 #include "output/progress.h"
 #include "output/terminal.h"
 #include "submit/sign.h"
@@ -107,7 +108,7 @@ static int read_folder(struct changer *self, struct piece_index **index, struct 
 {
     const struct settings *settings = self->call->settings;
     struct arena *arena = self->call->arena;
-    struct manifest earlier = pushed_manifest_load(arena, self->name);
+    struct manifest earlier = pushed_manifest_load(arena, self->name, settings->as_is);
     struct data_folder folder;
 
     if (data_folder_scan(arena, self->call->args.items[1], &folder, err) < 0
@@ -121,7 +122,7 @@ static int read_folder(struct changer *self, struct piece_index **index, struct 
     progress_end(&progress);
     if (result < 0)
         return -1;
-    pushed_manifest_save(arena, self->name, folder.files);
+    pushed_manifest_save(arena, self->name, settings->as_is, folder.files);
     *index = data_folder_index(arena, folder.root, folder.files);
     self->change.tree = (*index)->tree.digest;
     self->change.file = folder.file;
@@ -154,6 +155,24 @@ static int upload(struct changer *self, struct piece_index *index, int64_t *sent
     return result;
 }
 
+static void note_source(const struct changer *self)
+{
+    struct arena *arena = self->call->arena;
+    struct pushed_source source = { self->name, path_real(arena, self->call->args.items[1]),
+                                    self->change.bytes };
+    struct error ignored; /* no job can be sent from this folder */
+    struct scan scan;
+
+    pushed_source_save(arena, source);
+    if (!source.path || scan_one_path(arena, source.path, &scan, &ignored) < 0)
+        return;
+
+    const char *advice = pushed_advice(arena, &scan, &source);
+
+    if (advice)
+        log_line("note: %s", advice);
+}
+
 static int push(struct invocation *call, struct error *err)
 {
     struct arena *arena = call->arena;
@@ -170,9 +189,12 @@ static int push(struct invocation *call, struct error *err)
         sign(&self, data_push_statement(arena, change->reference, change->tree, change->file));
     if (make_version(&self, err) < 0)
         return -1;
-    return print_result(&self, text_format(arena, " has %s; %s had to be sent.",
-                                           describe_size(arena, &self.view),
-                                           sent ? format_bytes(arena, sent) : "nothing"));
+    int result = print_result(&self, text_format(arena, " has %s; %s had to be sent.",
+                                                 describe_size(arena, &self.view),
+                                                 sent ? format_bytes(arena, sent) : "nothing"));
+
+    note_source(&self);
+    return result;
 }
 
 static int parse_place(struct arena *arena, const char *text, void *out, struct error *err)

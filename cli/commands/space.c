@@ -62,11 +62,9 @@ static const char *remark_on(struct arena *arena, const struct space_view *view)
 
 static int du(struct invocation *call, struct error *err)
 {
-    static const struct column columns[] = { { "WHERE" },
-                                             { "JOBS", RIGHT },
-                                             { "FILES", RIGHT },
-                                             { "CACHE", RIGHT },
-                                             { "NOTE", REMARK, true } };
+    static const struct column columns[] = { { "WHERE" },        { "JOBS", RIGHT },
+                                             { "FILES", RIGHT }, { "CACHE", RIGHT },
+                                             { "DATA", RIGHT },  { "NOTE", REMARK, true } };
     struct arena *arena = call->arena;
     struct table table = TABLE(arena, columns);
     struct space_views views;
@@ -85,6 +83,7 @@ static int du(struct invocation *call, struct error *err)
         table_add(&table, format_bytes(arena, view->bytes));
         table_add(&table,
                   view->cache_bytes == NONE ? NULL : format_bytes(arena, view->cache_bytes));
+        table_add(&table, view->cluster ? format_bytes(arena, view->data_bytes) : NULL);
         table_add(&table, remark_on(arena, view));
     }
     return table_print(&table, "");
@@ -189,7 +188,8 @@ static int clean(struct invocation *call, struct error *err)
 const struct command du_command = {
     .name = "du",
     .summary = "Show what your jobs' files take on each cluster and at the server",
-    .details = "On a cluster that is what your ended jobs wrote, and the agent's cache.",
+    .details = "On a cluster that is what your ended jobs wrote, the agent's cache, and the\n"
+               "copies of data sets, which `berth data rm` removes.",
     .example = "berth du",
     .has_json = true,
     .run = du,

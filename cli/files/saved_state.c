@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "berth/base/crypto.h"
+#include "berth/base/utf8.h"
 #include "berth/os/file.h"
 #include "client/session.h"
 
@@ -29,9 +30,9 @@ static const char *manifest_path(struct arena *arena, const char *root)
     return state_path(arena, text_format(arena, "snapshot-%.2s", digest_of(arena, bytes_of(root))));
 }
 
-static const char *pushed_path(struct arena *arena, const char *name)
+static const char *pushed_path(struct arena *arena, const char *name, bool as_is)
 {
-    return state_path(arena, text_format(arena, "data-%s", name));
+    return state_path(arena, text_format(arena, "%s-%s", as_is ? "as-is" : "data", name));
 }
 
 static struct manifest load(struct arena *arena, const char *path)
@@ -61,14 +62,57 @@ void last_manifest_save(struct arena *arena, const char *root, struct manifest f
     save(arena, manifest_path(arena, root), files);
 }
 
-struct manifest pushed_manifest_load(struct arena *arena, const char *name)
+struct manifest pushed_manifest_load(struct arena *arena, const char *name, bool as_is)
 {
-    return load(arena, pushed_path(arena, name));
+    return load(arena, pushed_path(arena, name, as_is));
 }
 
-void pushed_manifest_save(struct arena *arena, const char *name, struct manifest files)
+void pushed_manifest_save(struct arena *arena, const char *name, bool as_is, struct manifest files)
 {
-    save(arena, pushed_path(arena, name), files);
+    save(arena, pushed_path(arena, name, as_is), files);
+}
+
+struct sources_file {
+    struct pushed_sources sources;
+};
+
+#define RECORD struct pushed_source
+static const struct schema source_schema = SCHEMA(FIELD(name), FIELD(path), FIELD(bytes));
+#undef RECORD
+
+#define RECORD struct sources_file
+static const struct schema sources_schema = SCHEMA(LIST_FIELD(sources, source_schema));
+#undef RECORD
+
+struct pushed_sources pushed_sources_load(struct arena *arena)
+{
+    const char *path = state_path(arena, "pushed");
+    struct error ignored; /* nothing has been pushed from here */
+    struct pushed_sources whole = { 0 };
+    struct sources_file file;
+
+    if (!path || file_load(arena, path, &sources_schema, &file, &ignored) < 0)
+        return whole;
+    FOR_EACH (source, file.sources)
+        if (source->name && source->path)
+            LIST_ADD(arena, whole, *source);
+    return whole;
+}
+
+void pushed_source_save(struct arena *arena, struct pushed_source source)
+{
+    struct pushed_sources before = pushed_sources_load(arena);
+    const char *path = state_path(arena, "pushed");
+    struct error ignored; /* only advice is lost */
+    struct sources_file file = { 0 };
+
+    FOR_EACH (other, before)
+        if (!text_equal(other->name, source.name) && !text_equal(other->path, source.path))
+            LIST_ADD(arena, file.sources, *other);
+    if (source.path && utf8_is_plain(source.path))
+        LIST_ADD(arena, file.sources, source);
+    if (path)
+        file_save(arena, path, &sources_schema, &file, &ignored);
 }
 
 static uint64_t key_of(const char *path, const char *digest)

@@ -10,9 +10,26 @@
 struct manifest last_manifest_load(struct arena *arena, const char *root);
 void last_manifest_save(struct arena *arena, const char *root, struct manifest files);
 
-/* The same for what was last pushed as the data set NAME. */
-struct manifest pushed_manifest_load(struct arena *arena, const char *name);
-void pushed_manifest_save(struct arena *arena, const char *name, struct manifest files);
+/* The same for what was last pushed as the data set NAME. A push with AS_IS has a manifest
+ * of its own, since the files of the other one count as checked for credentials. */
+struct manifest pushed_manifest_load(struct arena *arena, const char *name, bool as_is);
+void pushed_manifest_save(struct arena *arena, const char *name, bool as_is, struct manifest files);
+
+/* Where each data set was last pushed from. */
+struct pushed_source {
+    const char *name;
+    const char *path; /* absolute, and without symbolic links */
+    int64_t bytes;
+};
+
+struct pushed_sources {
+    LIST_OF(struct pushed_source);
+};
+
+struct pushed_sources pushed_sources_load(struct arena *arena);
+
+/* Replaces what was noted of that name, or of that path. A SOURCE with no path is forgotten. */
+void pushed_source_save(struct arena *arena, struct pushed_source source);
 
 /* The files that `berth get` has written into the user's folders, each as a hash of its path and
  * its digest. A PATH here is absolute and has no symbolic links. */

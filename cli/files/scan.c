@@ -31,6 +31,7 @@ struct walker {
     struct git_paths git;
     struct texts parts;   /* the components of the entry's path, from the repository's top */
     struct texts private; /* folders that hold the user's token */
+    const char *only;     /* if set, the absolute path to which the walk is confined */
     int64_t began;
 };
 
@@ -166,6 +167,8 @@ static int scan_entry(struct walker *walker, const char *relative, enum choice o
     if (text_equal(name, ".git") || text_after(name, SPOOL_PREFIX)
         || texts_have(walker->private, path))
         return 0;
+    if (walker->only && !path_is_within(path, walker->only) && !path_is_within(walker->only, path))
+        return 0;
     if (lstat(path, &status) < 0)
         return fail_errno(err, "cannot read %s", path);
 
@@ -276,11 +279,12 @@ static int choose_root(struct walker *walker, bool alone, struct error *err)
     return MIN(has_git, 0);
 }
 
-int scan_current_folder(struct arena *arena, bool alone, struct scan *scan, struct error *err)
+static int scan_files(struct arena *arena, bool alone, const char *only, struct scan *scan,
+                      struct error *err)
 {
     struct walker walker = {
         arena, scan, .git = { json_keep(arena, json_object()), json_keep(arena, json_object()) },
-        .began = clock_now()
+        .only = only, .began = clock_now()
     };
 
     *scan = (struct scan){ 0 };
@@ -300,4 +304,14 @@ int scan_current_folder(struct arena *arena, bool alone, struct scan *scan, stru
                     format_bytes(arena, LIMIT_TREE_BYTES), LIMIT_TREE_FILES,
                     biggest_entries(arena, scan->start, scan->files));
     return 0;
+}
+
+int scan_current_folder(struct arena *arena, bool alone, struct scan *scan, struct error *err)
+{
+    return scan_files(arena, alone, NULL, scan, err);
+}
+
+int scan_one_path(struct arena *arena, const char *path, struct scan *scan, struct error *err)
+{
+    return scan_files(arena, false, path, scan, err);
 }

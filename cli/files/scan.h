@@ -22,6 +22,9 @@ struct scan {
  * Refuses the home folder, and a folder that is over the limits. */
 int scan_current_folder(struct arena *arena, bool alone, struct scan *scan, struct error *err);
 
+/* As scan_current_folder(), but lists only what a job would get of the real PATH. */
+int scan_one_path(struct arena *arena, const char *path, struct scan *scan, struct error *err);
+
 /* For an error message: lines that name the top-level entries with the most bytes or files. */
 const char *biggest_entries(struct arena *arena, const char *start, struct manifest files);
 

@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 
 #include "berth/files/build.h"
+#include "berth/model/data_set.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
+#include "files/pushed_advice.h"
 
 #define MOST_NAMED 5
 
@@ -245,12 +247,18 @@ static int refuse_read(struct arena *arena, const struct spec *spec, const struc
 
     const char *shown = path_below(scan->start, self.found);
     const char *rules = shown ? ".berthignore" : path_join(arena, scan->root, ".berthignore");
+    const char *set = pushed_set_at(arena, scan, self.found);
+    const char *as_a_set =
+        set ? text_format(arena, " With --data %s, the job has what you pushed of it in $%s.", set,
+                          data_variable(arena, set))
+            : "";
 
     return fail(
         err, ERROR_REFUSED,
-        "it reads %s, which is left out of its files. If it does not need that, give --without %s. "
+        "it reads %s, which is left out of its files.%s If it does not need that, give --without "
+        "%s. "
         "To send it, run:\n  echo %s >> %s",
-        text_or(shown, self.found),
+        text_or(shown, self.found), as_a_set,
         text_quote(arena, text_or(shown, spec_script_from_start(
                                              arena, &(struct spec){ .script_path = self.found,
                                                                     .start = scan->start }))),

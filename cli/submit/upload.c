@@ -1,11 +1,12 @@
 #include "submit/upload.h"
 
+#include "berth/model/data_set.h"
 #include "berth/net/transfer.h"
 #include "berth/os/credential_archive.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "files/git.h"
-#include "files/saved_state.h"
+#include "files/pushed_advice.h"
 #include "output/progress.h"
 
 /* The real paths of the targets of the symbolic links that are named like a credential file. If
@@ -71,6 +72,31 @@ static struct manifest changed_files(struct arena *arena, struct manifest files,
     return changed;
 }
 
+/* For each pushed folder that would travel with the job, how to leave it out. With ONLY_NAMED, only
+ * the job's own data sets count. */
+static struct texts advise_on_pushed(struct arena *arena, const struct draft *draft,
+                                     bool only_named)
+{
+    struct texts named = { 0 }, all = { 0 };
+
+    FOR_EACH (reference, draft->spec.needs.data)
+        LIST_ADD(arena, named, data_name(arena, *reference));
+    if (only_named && named.count == 0)
+        return all;
+
+    struct pushed_sources sources = pushed_sources_load(arena);
+
+    FOR_EACH (source, sources) {
+        const char *advice = !only_named || texts_have(named, source->name)
+                                 ? pushed_advice(arena, &draft->scan, source)
+                                 : NULL;
+
+        if (advice)
+            LIST_ADD(arena, all, advice);
+    }
+    return all;
+}
+
 /* This runs before any file is read, so that a data set that is in the folder by mistake costs no
  * time. */
 static int refuse_large(struct arena *arena, const struct draft *draft, struct error *err)
@@ -80,11 +106,14 @@ static int refuse_large(struct arena *arena, const struct draft *draft, struct e
 
     if (bytes - draft->spec.needs.environment.bytes <= LIMIT_UNASKED_UPLOAD || draft->may_be_large)
         return 0;
+
+    const char *advice = texts_join(arena, advise_on_pushed(arena, draft, false), "\n");
+
     return fail(err, ERROR_TOO_LARGE,
                 "this folder has %s of new files, and more than %s needs --large. Give that, or "
-                "name what the job does not need in .berthignore. The biggest entries:%s",
+                "name what the job does not need in .berthignore. The biggest entries:%s%s%s",
                 format_bytes(arena, bytes), format_bytes(arena, LIMIT_UNASKED_UPLOAD),
-                biggest_entries(arena, draft->scan.start, changed));
+                biggest_entries(arena, draft->scan.start, changed), *advice ? "\n" : "", advice);
 }
 
 static int pack_credentials(struct session *session, struct draft *draft,
@@ -135,10 +164,16 @@ int draft_pack(struct session *session, struct draft *draft, struct error *err)
         return 0;
     draft->earlier = last_manifest_load(arena, draft->scan.root);
     draft->fetched = fetched_load(arena);
-    if (refuse_large(arena, draft, err) < 0
-        || set_credentials_apart(arena, draft, draft->earlier, draft->fetched, &files, &credentials,
-                                 err)
-               < 0
+    if (refuse_large(arena, draft, err) < 0)
+        return -1;
+
+    struct texts advice = advise_on_pushed(arena, draft, true);
+
+    FOR_EACH (note, advice)
+        log_line("note: %s", *note);
+    if (set_credentials_apart(arena, draft, draft->earlier, draft->fetched, &files, &credentials,
+                              err)
+            < 0
         || pack_credentials(session, draft, credentials, err) < 0)
         return -1;
     return files.count > 0 || draft->spec.git.commit ? read_files(arena, draft, files, err) : 0;

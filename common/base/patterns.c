@@ -106,6 +106,16 @@ bool patterns_bring_back_inside(struct patterns rules, struct texts path)
     return false;
 }
 
+const char *pattern_of_path(struct arena *arena, const char *path)
+{
+    struct buf pattern = { .arena = arena };
+
+    buf_printf(&pattern, "/");
+    for (const char *c = path; *c; c++)
+        buf_printf(&pattern, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
+    return buf_text(&pattern);
+}
+
 const char *pattern_from_start(struct arena *arena, const char *start, const char *pattern)
 {
     struct texts folders = text_words(arena, text_or(start, ""), "/");
@@ -118,11 +128,8 @@ const char *pattern_from_start(struct arena *arena, const char *start, const cha
         if (folders.count-- == 0)
             return NULL;
     buf_printf(&whole, "%s", sign);
-    FOR_EACH (folder, folders) {
-        buf_printf(&whole, "/");
-        for (const char *c = *folder; *c; c++)
-            buf_printf(&whole, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
-    }
+    FOR_EACH (folder, folders)
+        buf_printf(&whole, "%s", pattern_of_path(arena, *folder));
     buf_printf(&whole, "/%s", rest + (*rest == '/'));
     return strstr(rest, "/../") ? NULL : buf_text(&whole);
 }

@@ -13,6 +13,13 @@
 #include <linux/fs.h>
 #endif
 
+bool path_is_within(const char *path, const char *folder)
+{
+    const char *rest = text_after(path, folder);
+
+    return rest && (!*rest || *rest == '/' || text_equal(folder, "/"));
+}
+
 const char *path_below(const char *start, const char *path)
 {
     const char *rest = start && *start ? text_after(path, start) : NULL;

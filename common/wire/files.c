@@ -33,7 +33,7 @@ const struct schema missing_pieces_schema = SCHEMA(FIELD(missing));
 #define RECORD struct space_view
 const struct schema space_view_schema =
     SCHEMA(FIELD(cluster), FIELD(jobs), FIELD(bytes), FIELD(unmeasured), MAYBE_FIELD(cache_bytes),
-           FIELD(quota), FIELD(online), FIELD(pending));
+           FIELD(data_bytes), FIELD(quota), FIELD(online), FIELD(pending));
 #undef RECORD
 
 #define RECORD struct cleaning

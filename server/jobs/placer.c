@@ -2,6 +2,7 @@
 
 #include "berth/base/crypto.h"
 #include "berth/base/utf8.h"
+#include "core/placement/data_sets.h"
 #include "core/placement/racing.h"
 #include "core/placement/rank.h"
 #include "core/placement/reasons.h"
@@ -11,6 +12,20 @@
 #include "jobs/lab.h"
 
 #define MOST_EVENTS 200 /* of one job set at a time; a large group goes on in the next round */
+
+/* Why the set's free jobs can have their data on no cluster, or NULL. An attempt that is under way
+ * may have the data already and take those jobs, so they wait for it. */
+static const char *why_without_data(struct arena *arena, const struct job_set *set)
+{
+    const char *problem = NULL;
+
+    FOR_EACH (attempt, set->attempts)
+        if (attempt_is_pending(attempt))
+            return NULL;
+    FOR_EACH (need, set->data)
+        problem = text_or(problem, data_why_unusable(arena, need, false));
+    return problem && job_set_seatable(set) > 0 ? problem : NULL;
+}
 
 int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct error *err)
 {
@@ -36,6 +51,7 @@ int placer_place(struct tx *tx, struct lab *lab, struct reference what, struct e
         && !(set.jobs.count > 0 && set.jobs.items[0].started_at)
         && placement_check(tx->arena, placement_rank(tx->arena, lab, &set), err) < 0)
         problem = text_copy(tx->arena, err->text);
+    problem = text_or(problem, why_without_data(tx->arena, &set));
     if (problem)
         event = (struct event){ EVENT_GIVE_UP, .reason = utf8_printable(tx->arena, problem) };
     for (int count = 0; count < MOST_EVENTS; count++) {

@@ -40,7 +40,8 @@ int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *c
 }
 
 /* Sums, for each cluster, the job folders ("f") and the requests about caches and cleaning ("c") of
- * its agents. A job that was resumed in the same folder counts that folder once. */
+ * its agents, and their copies of data sets ("d"). A job that was resumed in the same folder counts
+ * that folder once. Of a colleague's agent, only the copies of the member's own sets count. */
 int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *only,
                             struct space_views *views, struct error *err)
 {
@@ -55,13 +56,18 @@ int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *
         "  AND f.kind <> 'results' AND f.kind IN ('clean', 'cache_size', 'cache_clean'))"
         " SELECT cluster, bool_or(online(a)) AS online, sum(jobs) AS jobs, sum(bytes) AS bytes,"
         " sum(unmeasured) AS unmeasured, sum(pending) AS pending, sum(cache_bytes) AS cache_bytes,"
-        " NULL AS quota FROM used JOIN agents a ON a.id = agent_id AND NOT revoked,"
+        " sum(data_bytes) AS data_bytes, NULL AS quota"
+        " FROM used JOIN agents a ON a.id = agent_id AND NOT revoked,"
         " LATERAL (SELECT count(DISTINCT id) AS jobs, sum(bytes) AS bytes,"
         "  count(*) - count(bytes) AS unmeasured FROM folders WHERE agent_id = a.id) f,"
         " LATERAL (SELECT count(*) - count(result) AS pending,"
         "  (array_agg((result->>'bytes')::bigint ORDER BY id DESC)"
         "  FILTER (WHERE kind <> 'clean' AND result IS NOT NULL))[1] AS cache_bytes"
-        "  FROM asked WHERE agent_id = a.id) c"
+        "  FROM asked WHERE agent_id = a.id) c,"
+        " LATERAL (SELECT sum(present) AS data_bytes FROM"
+        "  (SELECT max(bytes - coalesce(missing_bytes, bytes)) AS present FROM data_copies"
+        "   JOIN data_versions USING (tree) JOIN data_sets s ON s.id = set_id"
+        "   WHERE agent_id = a.id AND $1 IN (a.owner_id, s.user_id) GROUP BY tree) copies) d"
         " GROUP BY cluster ORDER BY cluster",
         INT(user_id), TEXT(array_or_null(tx->arena, only)));
 
@@ -79,7 +85,7 @@ int store_space_at_server(struct tx *tx, int64_t user_id, const struct texts *on
         "  UNION ALL SELECT c.id, f.tree_id, archive FROM chosen c JOIN seats s ON job_id = c.id"
         "  JOIN fetches f ON (f.attempt, seat) = (s.attempt, number) AND kind = 'results')"
         " SELECT NULL AS cluster, NULL AS cache_bytes, NULL AS quota, 0 AS unmeasured,"
-        " 0 AS pending, true AS online, (SELECT count(DISTINCT id) FROM files"
+        " 0 AS data_bytes, 0 AS pending, true AS online, (SELECT count(DISTINCT id) FROM files"
         "  WHERE tree_id IS NOT NULL OR archive IS NOT NULL) AS jobs,"
         " CASE WHEN $2 IS NULL THEN (SELECT bytes FROM stored WHERE user_id = $1)"
         " ELSE (SELECT coalesce(sum(stored), 0) FROM pieces WHERE id IN"

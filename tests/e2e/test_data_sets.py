@@ -1,6 +1,7 @@
 """Data sets: pushed or added, copied once to where a job goes, and kept from everyone else."""
 import os
 import shutil
+import time
 
 import pytest
 
@@ -83,6 +84,7 @@ def test_a_set_is_copied_once_and_a_new_version_brings_only_its_changes(bare_lab
     assert sum(path.stat().st_size for path in desk.work.glob("cache/*")) < 200_000
     assert not any(path.stat().st_mode & 0o222 for path in (old / "files").rglob("*"))
     until(lambda: clusters_with(ada) == ["desk"])
+    assert ada.json("du")[0]["data_bytes"] == 3 * PIECE + 3_000_006
 
     os.utime(large, (1, 1))
     assert push() == 0 and len(ada.json("data ls", "digits")) == 1
@@ -217,7 +219,8 @@ def test_an_added_set_leaves_its_cluster_only_if_its_owner_says_so(lab, ada, dat
     assert [use(ada, "echo $BERTH_DATA_DIGITS", "--cluster", cluster)
             for cluster in ("desk", "bench")] == [f"{data}\n", f"{data}/train\n"]
 
-    for folder in desk.dir, lab.dir, desk.work / "jobs":
+    neighbour = write(ada.home / ".berth-agent-yen/notes", "").parent
+    for folder in desk.dir, bench.dir, neighbour, lab.dir, desk.work / "jobs":
         assert "nothing in it is copied" in ada.refused("data", "add", "x", f"desk:{folder}",
                                                         "--copy")
     desk.add_to_profile(f"export: no\ndata:\n  corpus: {data}")
@@ -233,6 +236,46 @@ def test_an_added_set_leaves_its_cluster_only_if_its_owner_says_so(lab, ada, dat
         f"SELECT result FROM fetches WHERE id = {listing}").stdout.strip())
     ada.berth("data", "rm", "digits")
     assert use(ada, "cat $BERTH_DATA_CORPUS/train/labels", name="corpus") == "two\n"
+
+
+def test_a_copy_asks_less_and_less_often_while_its_source_is_offline(bare_lab, proxy, data):
+    ada, desk = bare_lab.ada, bare_lab.agent("desk")
+    bare_lab.agent("bench")
+    ada.berth("data", "add", "digits", f"desk:{data}", "--copy")
+    desk.stop()
+    job = ada.shell(SUMS, "--data", "digits", "--cluster", "bench")
+
+    def requests():
+        return sum("/data/pieces" in path for path in proxy.paths)
+
+    until(requests)
+    began = time.monotonic()
+    until(lambda: requests() >= 14)
+    assert time.monotonic() - began > 2.5  # at the first pace, it would take 1.3 s
+    desk.start()
+    assert (ada.finish(job)["state"], ada.log(job)) == ("succeeded", sums_of(data))
+
+
+def test_a_pushed_folder_travels_with_jobs_until_the_line_that_is_shown_is_run(ada, desk):
+    write(ada.project / "data [1]/labels", "one\n")
+    write(ada.project / "code", "")
+    said = ada.berth("data", "push", "digits", "./data [1]/").stderr
+    line = said.splitlines()[-1]
+    assert "$BERTH_DATA_DIGITS" in said and line.endswith(">> .berthignore")
+    done = ada.berth("run", "--data", "digits", "--", "ls")
+    assert done.stdout == "code\ndata [1]\n" and line in done.stderr
+    with open(ada.project / "data [1]/sparse", "wb") as file:
+        file.truncate(3 << 30)
+    assert line in ada.refused("submit", "--", "true")
+    (ada.project / "data [1]/sparse").unlink()
+
+    run(["sh", "-c", line], cwd=ada.project)
+    assert "travels" not in ada.berth("data", "push", "digits", "data [1]").stderr
+    done = ada.berth("run", "--data", "digits", "--", "ls")
+    assert done.stdout == "code\n" and "travels" not in done.stderr
+    assert "$BERTH_DATA_DIGITS" in ada.refused("submit", "--", "cat", "data [1]/labels")
+    ada.berth("data", "rm", "digits")
+    assert "$BERTH_DATA_DIGITS" not in ada.refused("submit", "--", "cat", "data [1]/labels")
 
 
 def test_a_set_is_its_owners_until_it_is_shared(lab, ada, data):
@@ -267,9 +310,11 @@ def test_a_set_is_its_owners_until_it_is_shared(lab, ada, data):
     assert use(grace, "cat $BERTH_DATA_NOTES", name="notes") == "ada"
 
     held = grace.shell("true", "--data", "ada/digits", "--hold")
+    tasks = grace.json("submit", "--data", "ada/digits", "--hold", "--array", "1-2", "--", "true")
     ada.berth("data", "set", "digits", "--private")
-    grace.berth("release", held)
-    until(lambda: "not shared" in (grace.show(held)["reason"] or ""))
+    grace.berth("release", held, tasks["group"])
+    for job in map(grace.finish, [held, *tasks["ids"]]):
+        assert job["state"] == "failed" and "not shared" in job["reason"]
     until(lambda: len(copies_of(own)) == 2, "her copy of Ada's set to go")
     admin.berth("data", "rm", "ada/digits")
     assert [(deed["action"], deed["user"], deed["target"]) for deed in ada.json("audit")[:3]] == [
@@ -316,7 +361,9 @@ def test_what_cannot_be_pushed_is_refused_with_its_cause(bare_lab, data):
     (data / "outside").unlink()
     write(data / ".env", "HF_TOKEN=secret\n")
     assert "look like credentials: .env" in refusal()
+    os.utime(data / ".env", (1, 1))  # a file that is new would be checked again in any case
     ada.berth("data", "push", "digits", data, "--as-is")
+    assert "look like credentials: .env" in refusal()
     (data / ".env").unlink()
     write(data / "large", os.urandom(3 * PIECE))
     assert "it has 12M, and the server keeps at most 10M" in refusal()

@@ -31,6 +31,9 @@ bool patterns_cover(struct patterns rules, const char *path, bool is_folder);
  * does for "data". */
 bool patterns_bring_back_inside(struct patterns rules, struct texts path);
 
+/* The pattern that matches exactly the relative PATH, whatever characters that has. */
+const char *pattern_of_path(struct arena *arena, const char *path);
+
 /* Rewrites a PATTERN that was typed in the subfolder START so that it applies from the top of the
  * job's folder. START is NULL for the top itself. Returns NULL if the pattern leads outside the
  * job's folder. */

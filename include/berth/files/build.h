@@ -25,6 +25,9 @@ struct builder {
 /* PATH relative to the folder START, or NULL if PATH lies elsewhere. A NULL START is the top. */
 const char *path_below(const char *start, const char *path);
 
+/* Whether PATH is FOLDER, or lies in it. */
+bool path_is_within(const char *path, const char *folder);
+
 /* As path_below(), but a PATH that lies elsewhere is put under OUTSIDE_FOLDER. */
 const char *path_from_start(struct arena *arena, const char *start, const char *path);
 

@@ -84,6 +84,7 @@ struct space_view {
     int64_t jobs, bytes;
     int64_t unmeasured;  /* how many of those jobs' folders have no known size yet */
     int64_t cache_bytes; /* or NONE */
+    int64_t data_bytes;  /* in a cluster's copies of data sets */
     int64_t quota;       /* at the server */
     bool online;
     int64_t pending; /* requests that the cluster's agent has yet to answer */

@@ -168,10 +168,11 @@ static const struct lab_agent *agent_for(const struct lab *lab, const char *clus
 
 static int check_place(struct request *req, struct new_version *new, struct error *err)
 {
+    const struct data_version *newest = &new->set.newest;
     struct data_place *place = &new->change.place;
     struct lab lab;
 
-    if (new->set.newest.reference &&new->set.newest.places.count == 0)
+    if (newest->reference && newest->places.count == 0)
         return fail(
             err, ERROR_CONFLICT,
             "%s was pushed; add under another name, or remove that one with `berth data rm`",
@@ -184,8 +185,8 @@ static int check_place(struct request *req, struct new_version *new, struct erro
 
     if (!agent)
         return fail(err, ERROR_REFUSED,
-                    "no agent on %s serves %s; add one with `berth agent add %s`", place->cluster,
-                    req->caller.user, place->cluster);
+                    "no agent on %s serves %s; set one up with `berth connect USER@HOST`",
+                    place->cluster, req->caller.user);
     if (place->may_copy && agent->survey.keeps_outputs)
         return fail(err, ERROR_REFUSED, "%s lets no files leave (`export: no`); leave out --copy",
                     place->cluster);
