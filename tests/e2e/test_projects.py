@@ -134,12 +134,13 @@ PROBE = 'false; echo "<$(train) $(cat $BERTH_DATA_DIGITS/labels) $CONDA_PREFIX $
 def test_a_shell_opens_in_the_project_and_what_it_writes_comes_back(lab, ada, yen):
     with_software(lab, lab.joined_agent(yen))
     write(ada.home / ".bashrc", BASHRC + "alias mine='echo my alias'\n")
-    write(ada.project / "berth.yaml", "env: torch\ndata: digits\nset: A=b c\narray: 1-9\n")
-    ada.berth("data", "push", "digits", write(lab.dir / "pushed/labels", "4567\n").parent)
+    write(ada.project / "berth.yaml", "env: torch\ndata: digits, more\nset: A=b c\narray: 1-9\n")
+    ada.berth("data", "push", "more", write(lab.dir / "more", "pushed labels\n"))
     write(ada.project / "code", "old\n")
     shell = Terminal(ada, "shell").expect("opening a shell")
     ada.reaches(1, "running")
-    shell.type(PROBE).expect("<trained 4567 torch b c old>").type("mine\n").expect("my alias")
+    shell.type(PROBE).expect("<trained 0123 torch b c old>").type("mine\n").expect("my alias")
+    shell.type("cat $BERTH_DATA_MORE\n").expect("pushed labels")
     assert "`berth get 1`" in shell.type("echo new | tee code >notes; exit\n").end()
     ada.berth("get", 1, "--force")
     assert [(ada.project / name).read_text() for name in ("code", "notes")] == ["new\n"] * 2
@@ -147,7 +148,7 @@ def test_a_shell_opens_in_the_project_and_what_it_writes_comes_back(lab, ada, ye
     write(ada.home / ".bashrc", BASHRC + "exec sh\n")
     shell = Terminal(ada, "shell").expect("opening a shell")
     ada.reaches(2, "running")
-    shell.type("echo kept >draft\n" + PROBE).expect("<trained 4567 torch b c new>")
+    shell.type("echo kept >draft\n" + PROBE).expect("<trained 0123 torch b c new>")
     os.killpg(shell.process.pid, signal.SIGHUP)  # the connection breaks
     shell.end(None)
     ada.berth("get", 2)
