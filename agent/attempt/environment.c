@@ -18,6 +18,7 @@
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 #include "environment/build_job.h"
+#include "preflight/job_env.h"
 
 #define MOST_TRIES 3      /* of one job's builds that are cut off or damaged */
 #define TRUSTED_FOR_S 600 /* after a check; the wrapper checks again in any case */
@@ -147,8 +148,7 @@ static int start_build(const struct request *self, struct build *build, struct e
         && build_write_scripts(arena, agent, build, &self->job->spec->needs.environment, self->cuda,
                                pins, err)
                == 0
-        && build_mark(arena, build, "used", format_integer(arena, self->job->order->job_id), err)
-               == 0
+        && build_mark(arena, build, "used", "", err) == 0
         && build_publish(arena, agent, build, err) == 0)
         return 0;
     folder_remove(build->view.folder, &(struct error){ 0 });
@@ -158,70 +158,114 @@ static int start_build(const struct request *self, struct build *build, struct e
 static int refuse_as_failed(const struct request *self, const struct build *build,
                             struct error *err)
 {
-    struct texts lines =
-        text_words(self->arena, build_log(self->arena, build, LOG_IN_REASON), "\n");
+    struct arena *arena = self->arena;
+    struct texts lines = text_words(arena, build_log(arena, build, LOG_IN_REASON), "\n");
+    const char *id = arena_copy(arena, build->view.digest, ENVIRONMENT_ID_LENGTH);
+    const char *of_pins = text_format(
+        arena, " with the versions of its first build (`berth env rm %s` lets it choose anew)", id);
 
     FOR_EACH (line, lines)
-        *line = text_trim(self->arena, *line);
+        *line = text_trim(arena, *line);
     return fail(err, ERROR_REFUSED,
-                "the build of %s %s; `berth env log %.*s` has its log, which ends: %s",
+                "the build of %s %s%s; `berth env log %s` has its log, which ends: %s",
                 self->wanted.view.file,
                 build->view.state == BUILD_FAILED ? "failed" : "keeps being cut off or damaged",
-                ENVIRONMENT_ID_LENGTH, build->view.digest, texts_join(self->arena, lines, " | "));
+                build->pins && build->view.state == BUILD_FAILED ? of_pins : "", id,
+                texts_join(arena, lines, " | "));
+}
+
+static const char *waiter_file(const struct request *self)
+{
+    return text_format(self->arena, "job.%" PRId64, self->job->order->job_id);
+}
+
+static bool has_waited_for(const struct request *self, const struct build *build)
+{
+    return file_exists(build_path(self->arena, build, waiter_file(self)));
+}
+
+/* How many builds in a row, up to OLD, this job has seen cut off or damaged. A build that served
+ * for a day before the site purged it starts a new count. */
+static int64_t tries_after(const struct request *self, const struct build *old)
+{
+    bool has_served = old->view.started_at && clock_now() - old->view.started_at > DAY_MS;
+
+    return old->view.state == BUILD_DAMAGED && has_waited_for(self, old) && !has_served
+               ? old->tries + 1
+               : 0;
 }
 
 /* Returns 1 if the job goes by the build that is there, and 0 if a new one is needed. A build that
- * failed stands for the jobs that waited for it, and is tried again for any later job. */
+ * failed stands for the jobs that waited for it, and is tried again for any other job. */
 static int build_stands(const struct request *self, struct build *build, struct error *err)
 {
-    bool has_waited = self->job->order->job_id <= build->last_job;
-
     build_verify(self->arena, build, TRUSTED_FOR_S);
     switch (build->view.state) {
     case BUILD_READY:
         return has_right_versions(self, build, err);
     case BUILD_FAILED:
-        return has_waited;
+        return has_waited_for(self, build);
     case BUILD_DAMAGED:
-        return has_waited && build->tries + 1 >= MOST_TRIES;
+        return tries_after(self, build) >= MOST_TRIES;
     default:
         return build->view.state != BUILD_REMOVING;
     }
 }
 
+static int find_or_start_build(const struct request *self, struct build *build, struct error *err)
+{
+    struct build old;
+    int found = build_load(self->arena, self->job->agent, self->wanted.key, &old, err);
+
+    *build = self->wanted;
+    if (found <= 0)
+        return found < 0 ? -1 : start_build(self, build, err);
+    int stands = build_stands(self, &old, err);
+
+    if (stands < 0)
+        return -1;
+    if (stands) {
+        *build = old;
+        return build_mark(self->arena, build, "used", "", err);
+    }
+    build->tries = tries_after(self, &old);
+    return start_build(self, build, err) < 0 ? -1
+                                             : build_mark(self->arena, &old, "unwanted", "", err);
+}
+
+static const char *describe_wait(const struct request *self, const struct build *build)
+{
+    const struct agent *agent = self->job->agent;
+    const struct offer *offer = build_offer(&agent->profile);
+    const char *partition = offer ? offer->partition : NULL;
+
+    return text_format(self->arena, "%s %s its environment, %s%s%s", agent->identity.cluster,
+                       build->view.state == BUILD_RUNNING ? "is building" : "waits to build",
+                       build->view.file, partition ? ", in the partition " : "",
+                       text_or(partition, ""));
+}
+
 int environment_require(const struct seat_setup *job, const struct offer *offer,
                         const char **folder, struct error *err)
 {
-    struct arena *arena = job->arena;
-    int64_t job_id = job->order->job_id;
+    struct build build;
 
     *folder = NULL;
     if (!job->spec->needs.environment.path)
         return 0;
     struct request self = request_for(job, offer);
-    struct build old, build = self.wanted;
-    int found = build_load(arena, job->agent, build.key, &old, err);
-    int stands = found > 0 ? build_stands(&self, &old, err) : found;
 
-    if (found > 0 && old.view.state == BUILD_DAMAGED && job_id <= old.last_job)
-        build.tries = old.tries + 1;
-    if (stands < 0 || (!stands && start_build(&self, &build, err) < 0)
-        || (found
-            && build_mark(arena, &old, stands ? "used" : "unwanted",
-                          format_integer(arena, MAX(job_id, old.last_job)), err)
-                   < 0))
+    if (find_or_start_build(&self, &build, err) < 0)
         return -1;
-    if (stands)
-        build = old;
-    if (build.view.state > BUILD_READY)
-        return refuse_as_failed(&self, &build, err);
     if (build.view.state == BUILD_READY) {
         *folder = build.view.folder;
         return 0;
     }
-    error_set(err, ERROR_BUSY, "%s %s its environment, %s", job->agent->identity.cluster,
-              build.view.state == BUILD_RUNNING ? "is building" : "waits to build",
-              build.view.file);
+    if (!build_is_unfinished(&build.view))
+        return refuse_as_failed(&self, &build, err);
+    if (build_mark(job->arena, &build, waiter_file(&self), "", err) < 0)
+        return -1;
+    error_set(err, ERROR_BUSY, "%s", describe_wait(&self, &build));
     return 1;
 }
 
@@ -246,23 +290,51 @@ const char *environment_check_lines(struct arena *arena, const char *build)
                        build, EXIT_OTHER_PROCESSOR, build, EXIT_PURGED);
 }
 
-/* A container has neither the scheduler's commands nor the site's modules. */
-static bool needs_the_host(const struct seat_setup *job)
+/* The first word of a shell command that is neither a keyword nor an assignment; or NULL. */
+static const char *program_of(struct arena *arena, const char *command)
+{
+    struct texts keywords = TEXTS("if", "then", "else", "do", "time", "exec", "!", "{");
+    const char *word;
+
+    do
+        word = text_take_word(arena, &command, " \t");
+    while (word && (texts_have(keywords, word) || strchr(word, '=')));
+    return word;
+}
+
+/* The job's first call of a program that no container has, or NULL. */
+static const char *host_program(const struct seat_setup *job)
 {
     struct arena *arena = job->arena;
-    struct texts commands = TEXTS("srun", "sbatch", "scontrol", "pbsdsh", "qsub", "module");
-    struct texts lines = text_words(
-        arena, job->spec->script.data ? job->script : texts_join(arena, job->spec->argv, " "),
-        "\n");
+    struct texts programs = TEXTS("srun", "sbatch", "scontrol", "pbsdsh", "qsub", "module"),
+                 argv = job->spec->argv;
+    const char *code = job->spec->script.data
+                           ? (is_for_a_shell(arena, job->spec) ? job->script : "")
+                       : argv.count > 2 && texts_have(TEXTS("-c", "-lc"), argv.items[1])
+                               && strstr(argv.items[0], "sh")
+                           ? argv.items[2]
+                           : argv.items[0];
 
-    FOR_EACH (line, lines) {
-        struct texts words = text_words(arena, text_until(arena, *line, "#"), " \t;&|(`");
+    for (const char *line; (line = text_take_word(arena, &code, "\n"));) {
+        struct texts commands = text_words(arena, text_until(arena, line, "#"), ";&|(`");
 
-        FOR_EACH (word, words)
-            if (texts_have(commands, *word))
-                return true;
+        FOR_EACH (command, commands)
+            if (texts_have(programs, program_of(arena, *command)))
+                return program_of(arena, *command);
     }
-    return false;
+    return NULL;
+}
+
+static const char *lines_for_image(const struct seat_setup *job, const char *software)
+{
+    const char *program = host_program(job);
+
+    if (!program)
+        return text_format(job->arena, "berth_run=%s/run\n", software);
+    return text_format(job->arena,
+                       "export PATH=%s/bin:\"$PATH\"\n"
+                       "echo 'berth: it calls %s, so only its programs run in the image' >&2\n",
+                       software, program);
 }
 
 static const char *lines_for_build(const struct seat_setup *job, const char *seat)
@@ -273,12 +345,10 @@ static const char *lines_for_build(const struct seat_setup *job, const char *sea
     bool is_apart = text_after(path, ENVIRONMENT_FOLDER);
     const char *project = is_apart ? text_or(job->spec->start, ".") : path_parent(arena, path);
 
-    return text_format(arena, "export BERTH_PROJECT_DIR=%s\n. %s/activate.sh\n%s",
-                       text_quote(arena, text_format(arena, "%s/work/%s", seat, project)), software,
-                       environment_kind_of(path) != ENVIRONMENT_IMAGE ? ""
-                       : needs_the_host(job)
-                           ? text_format(arena, "export PATH=%s/bin:\"$PATH\"\n", software)
-                           : text_format(arena, "berth_run=%s/run\n", software));
+    return text_format(
+        arena, "export BERTH_PROJECT_DIR=%s\n. %s/activate.sh\n%s",
+        text_quote(arena, text_format(arena, "%s/work/%s", seat, project)), software,
+        environment_kind_of(path) == ENVIRONMENT_IMAGE ? lines_for_image(job, software) : "");
 }
 
 static bool has_python_project(struct manifest files)
@@ -300,10 +370,9 @@ int environment_add_lines(const struct seat_setup *job, const char *seat, const 
         *lines = text_format(arena, "%s%s", lines_for_build(job, seat), *lines);
         return 0;
     }
-    if (job->spec->needs.prepare)
-        return has_python_project(job->plan.merged.files)
-                   ? file_write(prepared, bytes_of(""), 0600, err)
-                   : 0;
+    if (job->spec->needs.prepare && has_python_project(job->plan.merged.files)
+        && file_write(prepared, bytes_of(""), 0600, err) < 0)
+        return -1;
     if (!file_exists(prepared))
         return 0;
     *lines = text_format(arena, "%sexport PYTHONPATH=%s${PYTHONPATH:+:$PYTHONPATH}\n", *lines,

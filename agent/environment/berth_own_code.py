@@ -7,14 +7,18 @@ runs as Python starts, and turns each such record to the same place in the job's
 import os
 import re
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ExtensionFileLoader, ModuleSpec, PathFinder
 
 # The folder of a build or of a job, and a path in it. (`typing` is slow to import.)
 BERTH_PATH = (r"(/.*/(?:environments/[0-9a-f]{16}|jobs/\d+-[0-9a-f]{16}(?:/seat\.\d+)?)/work)"
               r"(/.*)?$")
 
-own_folders: "dict[str, str]" = {}  # of top-level packages that were installed as copies
-old_folders: "set[tuple[str, str]]" = set()  # a folder of the job's, and the one that it replaces
+own_folders: "dict[str, str]" = {}  # of the top-level packages that were installed as copies
+
+# Pairs of a folder of the job's and one that it replaces. Of an installed copy only the extensions
+# count, since its other modules are old code.
+old_folders: "set[tuple[str, str]]" = set()
+copies: "set[tuple[str, str]]" = set()
 
 
 def own_path(path: str) -> "str | None":
@@ -58,19 +62,57 @@ class GeneratedModules:
     @staticmethod
     def find_spec(name: str, path: "list[str] | None" = None,
                   target: object = None) -> "ModuleSpec | None":
-        folders = [old + folder[len(own):] for folder in path or () for own, old in old_folders
-                   if folder.startswith(own + "/")]
-        spec = PathFinder.find_spec(name, folders) if folders else None
-        return spec if spec and spec.has_location else None
+        def find_in(pairs: "set[tuple[str, str]]") -> "ModuleSpec | None":
+            folders = [old + folder[len(own):] for folder in path or () for own, old in pairs
+                       if folder.startswith(own + "/")]
+            return PathFinder.find_spec(name, folders) if folders else None
+
+        generated, copied = find_in(old_folders), find_in(copies)
+        if generated and generated.has_location:
+            return generated
+        return copied if copied and isinstance(copied.loader, ExtensionFileLoader) else None
 
 
-def add_to_path(folder: str, before: str) -> None:
+def add_to_path(folder: str, before: "str | None" = None) -> None:
     if folder not in sys.path:
         sys.path.insert(sys.path.index(before) if before in sys.path else len(sys.path), folder)
 
 
+def prefer_to_copy(project: str, info: str) -> None:
+    """Has the packages of the distribution with the folder INFO come from PROJECT instead."""
+    for top in {re.split("[/,]", line)[0] for line in lines_of(os.path.join(info, "RECORD"))}:
+        for folder in project, os.path.join(project, "src"):
+            if re.fullmatch(r"\w+(\.py)?", top) and os.path.exists(os.path.join(folder, top)):
+                own_folders[top.split(".")[0]] = folder
+                copies.add((folder, os.path.dirname(info)))
+    if own_folders and OwnPackages not in sys.meta_path:
+        sys.meta_path.insert(0, OwnPackages)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[-_.]+", "_", name).lower()
+
+
+def add_project(project: str) -> None:
+    """For the project beside the environment's file. That file may not name it, or may name a
+    release of it, as the output of `pip freeze` does."""
+    lines = [line for name in ("pyproject.toml", "setup.py", "setup.cfg")
+             for line in lines_of(os.path.join(project, name))]
+    if not lines:
+        return
+    if os.path.isdir(os.path.join(project, "src")):
+        add_to_path(os.path.join(project, "src"), before=os.path.dirname(__file__))
+    else:
+        add_to_path(project)
+    names = map(plain_name, re.findall(r"""\bname *= *["']?([\w.-]+)""", "\n".join(lines)))
+    starts = tuple(f"{name}-" for name in names)
+    for info in site_files(".dist-info"):
+        if os.path.basename(info).lower().startswith(starts):
+            prefer_to_copy(project, info)
+
+
 def redirect() -> None:
-    """For editable installs. A project that its environment's file does not name is found too."""
+    """For editable installs, and the project of a built environment."""
     for line in [line for path in site_files(".pth") for line in lines_of(path)]:
         own = own_path(line)
         if own:
@@ -81,13 +123,8 @@ def redirect() -> None:
                 module.MAPPING[package] = own_path(folder) or folder
             for folders in getattr(module, "NAMESPACES", {}).values():
                 folders[:] = [own_path(folder) or folder for folder in folders]
-
-    project = os.path.realpath(os.environ.get("BERTH_PROJECT_DIR", os.devnull))
-    if any(os.path.exists(os.path.join(project, name)) for name in ("pyproject.toml", "setup.py")):
-        if os.path.isdir(os.path.join(project, "src")):
-            add_to_path(os.path.join(project, "src"), before=os.path.dirname(__file__))
-        else:
-            add_to_path(project, before=os.devnull)
+    if "BERTH_PROJECT_DIR" in os.environ:
+        add_project(os.path.realpath(os.environ["BERTH_PROJECT_DIR"]))
     if GeneratedModules not in sys.meta_path:
         sys.meta_path.append(GeneratedModules)
 
@@ -98,12 +135,5 @@ def redirect_copies() -> None:
         origin = "".join(lines_of(os.path.join(info, "direct_url.json")))
         url = re.search(r'"file://([^"]*)"', origin) if '"dir_info"' in origin else None
         project = url and own_path(url.group(1))
-        if not project:
-            continue
-        for top in {re.split("[/,]", line)[0] for line in lines_of(os.path.join(info, "RECORD"))}:
-            for folder in project, os.path.join(project, "src"):
-                if re.fullmatch(r"\w+(\.py)?", top) and os.path.exists(os.path.join(folder, top)):
-                    own_folders[top.split(".")[0]] = folder
-                    old_folders.add((folder, os.path.dirname(info)))
-    if own_folders:
-        sys.meta_path.insert(0, OwnPackages)
+        if project:
+            prefer_to_copy(project, info)

@@ -29,7 +29,7 @@ if ! (set -C && : >"$build/started") 2>/dev/null; then
     exit
 fi
 source "$build/settings.sh" && source "$build/check.sh" && source "$build/packages.sh" &&
-    source "$build/image.sh" || exit
+    source "$build/python_packages.sh" && source "$build/image.sh" || exit
 [[ -e $build/secrets.sh ]] && source "$build/secrets.sh" && rm "$build/secrets.sh"
 find "$work" ! -type d -print0 >"$build/sent"
 
@@ -52,14 +52,19 @@ if ((status > 128)); then # a tool was killed, as by a limit of the site's
     : >"$build/damaged"
     exit "$status"
 fi
-sum_names "$cache" . >"$cache.contents"
 if ((status == 0)); then
     find "$software" -type d -exec chmod a-w {} +
     printf '%s\n' "$HOSTTYPE" "$(sum_names "$build" software work)" >"$build/contents" &&
         : >"$build/checked" || status=1
-else
-    chmod -R u+w "$software" && rm -rf "$software"
 fi
+if ((status != 0)); then
+    chmod -R u+w "$software" && rm -rf "$software"
+    if grep -qiE 'no space left|quota exceeded|write failed' "$build/log"; then
+        rm -rf "$cache"
+        echo "berth: the disk of ${build%/*} seems full, or its quota used up; see \`berth du\`" >&2
+    fi
+fi
+sum_names "$cache" . >"$cache.contents"
 size=$(du -sk "$software" 2>/dev/null | cut -f 1)
 echo "$status $SECONDS ${size:-0}" >"$build/exit.new" && mv "$build/exit.new" "$build/exit"
 exit "$status"

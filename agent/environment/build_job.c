@@ -63,13 +63,15 @@ int build_write_scripts(struct arena *arena, const struct agent *agent, const st
     const char *settings = text_format(
         arena, "kind=%s\nfile=%s\ncuda=%s\ncache=%s\nown_micromamba=%s\n%s",
         environment_kind_names[environment_kind_of(file->path)], text_quote(arena, file->path),
-        text_quote(arena, text_or(cuda, "")), text_quote(arena, builds_path(arena, agent, "cache")),
+        text_quote(arena, text_or(cuda, "")),
+        text_quote(arena, builds_path(arena, agent, BUILD_CACHE)),
         text_quote(arena, path_join(arena, path_parent(arena, bin), "lib/berth/micromamba")),
         proxy_defaults(arena));
 
-    if (write_embedded(
-            arena, build->view.folder,
-            TEXTS("build.sh", "check.sh", "image.sh", "packages.sh", "berth_own_code.py"), err)
+    if (write_embedded(arena, build->view.folder,
+                       TEXTS("build.sh", "check.sh", "image.sh", "packages.sh",
+                             "python_packages.sh", "pip_options.py", "berth_own_code.py"),
+                       err)
             < 0
         || build_mark(arena, build, "settings.sh", settings, err) < 0)
         return -1;

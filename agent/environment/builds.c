@@ -79,7 +79,6 @@ static void read_state(struct arena *arena, struct build *build, struct texts fi
     view->started_at = written_at(build_path(arena, build, "started"));
     view->used_at = written_at(build_path(arena, build, "used"));
     build->submitted_at = written_at(build_path(arena, build, "submitted"));
-    read_numbers(arena, build, "used", &build->last_job, 1);
 }
 
 /* Listing the folder first also makes an NFS client see the files that a node has written. */
@@ -155,6 +154,16 @@ int build_mark(struct arena *arena, const struct build *build, const char *name,
     if (file_write(draft, bytes_of(text), 0600, err) < 0)
         return -1;
     return rename(draft, path) < 0 ? fail_errno(err, "cannot write %s", path) : 0;
+}
+
+void builds_retire(struct arena *arena, const struct agent *agent, struct texts ids)
+{
+    struct error ignored; /* on a full disk, the environments loop removes it all the same */
+
+    FOR_EACH (id, ids)
+        if (is_hex(*id, ATTEMPT_ID_LENGTH))
+            file_append(arena, path_join(arena, builds_path(arena, agent, *id), "unwanted"),
+                        bytes_of(""), false, &ignored);
 }
 
 /* A check that cannot be finished proves nothing. The wrapper checks again before each job. */

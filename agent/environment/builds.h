@@ -4,10 +4,11 @@
  *     ID/        one build. It is never built into twice, so a new build disturbs no running job
  *     cache/     the packages that builds have downloaded
  *
- * A build's state is in the files of its folder, each of which has one writer:
+ * A build's state is in the files of its folder, each written in one step:
  *
  *     build.json  what it is a build of; staging writes it, with work/ and the scripts
- *     used        the highest id of a job that has asked for it; staging rewrites it each time
+ *     used        staging writes it for each job that asks for the build
+ *     job.ID      that job has waited for the build
  *     submitted   the environments loop has called the scheduler, and last saw the job at this time
  *     started     build.sh has begun
  *     exit        build.sh has ended: its status, its seconds, and the KiB that it installed
@@ -25,6 +26,9 @@
 /* The name of a build's job in the scheduler's queue; see batch_tag(). */
 #define BUILD_JOB_NAME "environment"
 
+/* In work_dir/environments/. */
+#define BUILD_CACHE "cache"
+
 /* The link from an attempt's folder to the build that it uses. */
 #define BUILD_LINK "environment"
 
@@ -35,7 +39,6 @@ struct build {
     const char *pins; /* the digest of the versions that it was held to, or NULL */
     int64_t tries;    /* the builds in a row before it that were cut off or damaged */
 
-    int64_t last_job;
     int64_t submitted_at; /* or 0 */
 };
 
@@ -63,6 +66,9 @@ int build_publish(struct arena *arena, const struct agent *agent, const struct b
 /* Writes one of the files above. */
 int build_mark(struct arena *arena, const struct build *build, const char *name, const char *text,
                struct error *err);
+
+/* Marks the builds with these IDS as unwanted, if they are there. */
+void builds_retire(struct arena *arena, const struct agent *agent, struct texts ids);
 
 /* Looks for missing files in a build that is ready, unless that was done within MAX_AGE_S, and
  * updates its state. */

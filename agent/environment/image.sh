@@ -78,6 +78,7 @@ build_image() {
     : >"$software/versions"
     # shellcheck disable=SC2016  # for the job's shell to expand
     printf '%s\n' 'unset PYTHONPATH PYTHONHOME' 'export PYTHONNOUSERSITE=1' \
-        '[ ! -d "$BERTH_PROJECT_DIR/src" ] || export PYTHONPATH="$BERTH_PROJECT_DIR/src"' \
+        'if [ -e "$BERTH_PROJECT_DIR/pyproject.toml" ] || [ -e "$BERTH_PROJECT_DIR/setup.py" ]; then' \
+        '    export PYTHONPATH="$BERTH_PROJECT_DIR/src:$BERTH_PROJECT_DIR"' 'fi' \
         >"$software/activate.sh"
 }

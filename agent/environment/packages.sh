@@ -29,7 +29,7 @@ set_up_tools() {
         MAKEFLAGS=-j2 MAX_JOBS=2 CMAKE_BUILD_PARALLEL_LEVEL=2
 
     grep == "$build/pins" >"$build/pins.pip" || true
-    export PIP_CONSTRAINT=$build/pins.pip
+    export PIP_CONSTRAINT=file://${build// /%20}/pins.pip PIP_EXISTS_ACTION=w
 }
 
 need_micromamba() {
@@ -79,40 +79,21 @@ make_venv() {
     fi
     "$uv" venv --no-project --python "${python:-${wanted:->=3.9,$USUAL_PYTHON}}" "$prefix"
     ln "$uv" "$prefix/bin/uv" 2>/dev/null || cp "$uv" "$prefix/bin/uv" # for a job's `uv run`
-    pip() { VIRTUAL_ENV=$prefix "$uv" pip "$@"; }
+    # shellcheck disable=SC2016  # for that script to expand
+    printf '#!/bin/sh\nexec "${0%%/*}/uv" pip "$@"\n' >"$prefix/bin/pip" # and not the system's
+    chmod +x "$prefix/bin/pip"
+    pip() {
+        [[ $1 != install ]] || set -- "$@" ${site_options+"${site_options[@]}"}
+        VIRTUAL_ENV=$prefix "$uv" pip "$@"
+    }
     printf 'export VIRTUAL_ENV=%q UV_PROJECT_ENVIRONMENT=%q UV_NO_SYNC=1\n' "$prefix" "$prefix" \
         >"$software/activate.sh"
-}
-
-# Adds the Python packages to `versions`. On the way, a package from git is set to its pinned
-# commit, and a part of the project that was copied into the environment is made editable instead,
-# so that berth_own_code.py can turn it to each job's own files.
-settle_python_packages() {
-    local line name url pin path
-
-    pip freeze >"$build/frozen"
-    while read -r line; do
-        name=${line%% @ *} url=${line#* @ }
-        path=$(printf %b "${url//%/\\x}") path=${path#file://}
-        if [[ $line == *==* && $line != *' '* ]]; then
-            echo "$line"
-        elif [[ $url =~ ^(git\+.*)@([0-9a-f]+)(#.*)?$ ]]; then
-            pin=$(awk -F @ -v name="$name" '$1 == name { print $2 }' "$build/pins")
-            if [[ $pin && $pin != "${BASH_REMATCH[2]}" ]]; then
-                pip install --no-deps --force-reinstall \
-                    "$name @ ${BASH_REMATCH[1]}@$pin${BASH_REMATCH[3]}" >&2
-            fi
-            echo "$name@${pin:-${BASH_REMATCH[2]}}"
-        elif [[ $path/ == "$work"/* && -d $path ]]; then
-            rm -rf "$path"/build/lib* # where setuptools has left another copy
-            pip install --no-deps --editable "$path" >&2
-        fi
-    done <"$build/frozen" >>"$software/versions"
 }
 
 finish_environment() {
     local site
 
+    replace_copied_scripts
     for site in "$prefix"/lib/python3*/site-packages; do
         [[ -d $site ]] || continue
         cp "$build/berth_own_code.py" "$site"
@@ -130,9 +111,10 @@ build_conda() {
     set_up_tools
     need_micromamba
     export CONDA_OVERRIDE_CUDA=$cuda
+    adapt_list "$file"
     conda_install "$prefix" --file "$file"
     if grep -qE '^[^#]*\<pip *:' "$file"; then
-        pip() { "$prefix/bin/python" -m pip "$@"; }
+        pip() { "$micromamba" run --prefix "$prefix" python -m pip "$@"; }
         settle_python_packages
     fi
     # What is left are the environment's variables, and the activation scripts of its packages.
@@ -141,21 +123,16 @@ build_conda() {
     finish_environment
 }
 
-# The file is written for pip, so uv is told to take the site's index from pip's settings, and to
-# choose among several indexes as pip does.
+# The file is written for pip, so uv is given pip's settings for this site, and is told to choose
+# among several indexes as pip does.
 build_pip() {
-    local index
-
     set_up_tools
     make_venv
-    index=${PIP_INDEX_URL:-$(sed -nE 's/^ *index[-_]url *[=:] *//p' /etc/pip.conf \
-        ~/.pip/pip.conf ~/.config/pip/pip.conf "${PIP_CONFIG_FILE-}" 2>/dev/null | tail -n 1 || true)}
-    if [[ $index && ! ${UV_DEFAULT_INDEX-}${UV_INDEX_URL-} ]] &&
-        ! grep -qE '^ *(-i|--index-url)' "$file"; then
-        export UV_DEFAULT_INDEX=$index
-    fi
+    adapt_list "$file"
+    "$prefix/bin/python" "$build/pip_options.py" ${names_index+--without-index} >"$build/options"
+    mapfile -t site_options <"$build/options"
     export UV_INDEX_STRATEGY=${UV_INDEX_STRATEGY:-unsafe-best-match}
-    pip install --requirement "$file" --constraint "$PIP_CONSTRAINT"
+    pip install --requirement "$file" --constraint "$build/pins.pip"
     settle_python_packages
     finish_environment
 }
@@ -163,7 +140,7 @@ build_pip() {
 build_uv() {
     set_up_tools
     make_venv
-    UV_PROJECT_ENVIRONMENT=$prefix "$uv" sync --locked --python "$prefix/bin/python"
+    UV_PROJECT_ENVIRONMENT=$prefix "$uv" sync --locked --all-packages --python "$prefix/bin/python"
     settle_python_packages
     finish_environment
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "attempt/secrets.h"
 #include "berth/base/crypto.h"
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
@@ -42,13 +43,22 @@ static const char *tag_of(struct arena *arena, const struct build *build)
     return batch_tag(arena, build->view.id, BUILD_JOB_NAME);
 }
 
+/* Does what build.sh would have done at its end: the job's files and secrets must not stay. */
+static int discard_job_files(struct arena *arena, const struct build *build, struct error *err)
+{
+    return folder_remove(build_path(arena, build, SECRETS_FILE), err) < 0
+               ? -1
+               : folder_remove(build_path(arena, build, "work"), err);
+}
+
 static int end_as_failed(struct arena *arena, struct build *build, const char *reason,
                          struct error *err)
 {
     build->view.state = BUILD_FAILED;
-    if (file_append(arena, build_path(arena, build, "log"),
-                    bytes_of(text_format(arena, "berth: %s\n", reason)), false, err)
-        < 0)
+    if (discard_job_files(arena, build, err) < 0
+        || file_append(arena, build_path(arena, build, "log"),
+                       bytes_of(text_format(arena, "berth: %s\n", reason)), false, err)
+               < 0)
         return -1;
     return build_mark(arena, build, "exit", "1 0 0", err);
 }
@@ -94,7 +104,8 @@ static int follow(const struct worker *worker, struct arena *arena, const struct
                                          text_or(listed->detail, "?")),
                              err);
     build->view.state = BUILD_DAMAGED;
-    return build_mark(arena, build, "damaged", "", err);
+    return build_mark(arena, build, "damaged", "", err) < 0 ? -1
+                                                            : discard_job_files(arena, build, err);
 }
 
 /* Follows the build that the scheduler has. If there is none, submits the one that has waited
@@ -108,15 +119,18 @@ static int advance(const struct worker *worker, struct arena *arena, struct buil
 
     state->listing_at = listing ? listing->began_at : 0;
     FOR_EACH (build, builds) {
-        if (build->view.state <= BUILD_RUNNING && build->submitted_at && listing
+        if (build_is_unfinished(&build->view) && build->submitted_at && listing
             && follow(worker, arena, listing, build, err) < 0)
             return -1;
-        if (build->view.state <= BUILD_RUNNING)
-            *(build->submitted_at ? &active : &next) = build;
+        if (build_is_unfinished(&build->view) && build->submitted_at)
+            active = build;
+        else if (build_is_unfinished(&build->view))
+            next = build;
     }
     if (!active && next) {
+        active = next;
         state->busy_since = clock_steady();
-        if (submit(worker, arena, active = next, err) < 0)
+        if (submit(worker, arena, active, err) < 0)
             return -1;
     }
     snprintf(state->active, sizeof state->active, "%s", active ? active->view.id : "");
@@ -158,13 +172,13 @@ static int remove_unwanted(const struct worker *worker, struct arena *arena,
                     || kept.count >= LIMIT_BUILDS
                     || texts_have(orders->unwanted_builds, build->view.id);
 
-        if (goes && build->view.state <= BUILD_RUNNING && build->submitted_at)
+        if (goes && build_is_unfinished(&build->view) && build->submitted_at)
             shared_state_ask_cancel(worker->shared, tag_of(arena, build));
         if (goes && build->view.state != BUILD_REMOVING)
             build_mark(arena, build, "unwanted", "",
                        &(struct error){ 0 }); /* the disk may be full */
         build->view.state = goes ? BUILD_REMOVING : build->view.state;
-        is_building |= build->view.state <= BUILD_RUNNING;
+        is_building |= build_is_unfinished(&build->view);
         if (!goes || is_in_use(arena, worker->agent, orders, build))
             LIST_ADD(arena, kept, *build);
         else if (folder_remove(build->view.folder, err) < 0)
@@ -173,7 +187,7 @@ static int remove_unwanted(const struct worker *worker, struct arena *arena,
     bool drops_cache = kept.count < builds->count && !is_building;
 
     *builds = kept;
-    return drops_cache ? folder_remove(builds_path(arena, worker->agent, "cache"), err) : 0;
+    return drops_cache ? folder_remove(builds_path(arena, worker->agent, BUILD_CACHE), err) : 0;
 }
 
 /* The jobs that wait are told of a change after the server, so that the log of a failed build is

@@ -16,6 +16,7 @@
 #include "berth/batch/render.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
+#include "environment/builds.h"
 #include "loops/loop.h"
 
 /* Attempts that wait for a build are staged again at least this often. */
@@ -77,7 +78,8 @@ void report_progress(const struct worker *worker, struct arena *arena, struct te
     struct error ignored; /* the next step reports again */
 
     FOR_EACH (attempt_id, attempt_ids)
-        LIST_ADD(arena, message.reports, { *attempt_id, .reason = progress, .exit_code = NONE });
+        LIST_ADD(arena, message.reports,
+                 { *attempt_id, .reason = progress, .exit_code = NONE, .cause = WAITS_AS_UNREADY });
     client_call(worker->client, arena,
                 &(struct call){ "POST", "/v1/agent/reports",
                                 record_to_json(arena, &reports_schema, &message) },
@@ -212,6 +214,7 @@ static int submit_if_due(struct worker *worker, struct arena *arena, const struc
                || data_paths_are_due(arena, worker->agent, order)) {
         return 0;
     } else {
+        builds_retire(arena, worker->agent, orders->unwanted_builds); /* so that it uses none */
         result = submit(worker, arena, order, &submission, err);
     }
     return result < 0 ? -1 : 1;

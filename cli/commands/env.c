@@ -1,5 +1,6 @@
 /* env ls, build, log and rm. */
 #include "berth/base/utf8.h"
+#include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/wire/environments.h"
 #include "commands/commands.h"
@@ -121,24 +122,34 @@ const struct command env_log_command = {
     .run = show_log,
 };
 
-/* An agent builds what a job needs, so this sends each cluster a job that does nothing else. */
+/* An agent builds what a job needs. So this drafts a job that does nothing, with the environment
+ * that the command's argument names. */
+static int draft_empty_job(const struct invocation *call, struct job_settings settings,
+                           struct session *session, struct draft *draft, struct error *err)
+{
+    struct project project;
+    struct job_source source = { NULL, "", { 0 }, .project = &project };
+
+    LIST_ADD(call->arena, source.argv, "true");
+    settings.spec.name = "env build";
+    settings.spec.needs.prepare = true;
+    if (parse_environment(call->arena, call->args.items[0], &settings.spec.needs.env, err) < 0)
+        return fail(err, ERROR_USAGE, "%s", err->text);
+    if (!env_names_a_file(settings.spec.needs.env))
+        return fail(err, ERROR_USAGE,
+                    "give environment.yml, uv.lock, requirements.txt or an Apptainer image");
+    return project_load(call, TEXTS("env"), &project, err) < 0
+               ? -1
+               : draft_source(call->arena, &settings, &source, session, draft, err);
+}
+
 static int build(struct invocation *call, struct error *err)
 {
-    struct job_settings *settings = call->settings;
-    struct project project;
-    struct job_source source = { NULL, "", TEXTS("true"), .project = &project };
+    const struct job_settings *settings = call->settings;
     struct session session;
     struct draft draft;
 
-    if (command_arg(call, 0, parse_environment, &settings->spec.needs.env, err) < 0)
-        return -1;
-    if (!env_names_a_file(settings->spec.needs.env))
-        return fail(err, ERROR_USAGE,
-                    "give environment.yml, uv.lock, requirements.txt or an Apptainer image");
-    settings->spec.name = "env build";
-    settings->spec.needs.prepare = true;
-    if (project_load(call, TEXTS("env"), &project, err) < 0
-        || draft_source(call->arena, settings, &source, &session, &draft, err) < 0)
+    if (draft_empty_job(call, *settings, &session, &draft, err) < 0)
         return -1;
     struct texts clusters = draft.spec.clusters;
     int status = prepare_everywhere(&session, &draft, false, err);
@@ -174,15 +185,21 @@ const struct command env_build_command = {
     .run = build,
 };
 
+/* A file that is here stands for its present content, and not for other files of that name. */
 static int remove_builds(struct invocation *call, struct error *err)
 {
     struct environment_removal *removal = call->settings;
+    bool is_here = env_names_a_file(call->args.items[0]) && file_exists(call->args.items[0]);
     struct build_views builds;
     struct session session;
+    struct draft draft;
 
     if (command_arg(call, 0, parse_text, &removal->name, err) < 0
-        || session_open(call->arena, &session, err) < 0)
+        || (is_here ? draft_empty_job(call, job_defaults, &session, &draft, err)
+                    : session_open(call->arena, &session, err))
+               < 0)
         return -1;
+    removal->name = is_here ? draft.spec.needs.environment.digest : removal->name;
     struct call post = { "POST", "/v1/environments/remove",
                          record_to_json(call->arena, &environment_removal_schema, removal),
                          .schema = &build_view_schema, .list = &builds };

@@ -155,6 +155,10 @@ int environment_sources_find(struct arena *arena, const char *path, const char *
         return fail_within(err, "uv needs the project's file beside its lock");
     if (kind != ENVIRONMENT_UV && kind != ENVIRONMENT_PIP)
         return 0;
+    const char *project = path_join(arena, self.folder, "pyproject.toml");
+
+    if (file_exists(project)) /* for its `requires-python`, even if nothing installs it */
+        texts_add_once(arena, &sources->files, project);
     return add_if_there(&self, self.folder, TEXTS("uv.toml", ".python-version"), err) < 0
                ? -1
                : add_if_there(&self, root, TEXTS(".python-version"), err);

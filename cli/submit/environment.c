@@ -8,15 +8,15 @@
 #include "berth/os/credential_archive.h"
 #include "berth/os/file.h"
 #include "files/environment_sources.h"
+#include "script/python_setup.h"
 
 /* Adds an environment's sources to the files of a job. */
 struct adder {
     struct arena *arena;
     struct scan *scan;
     struct environment_sources sources;
-    const char *folder;      /* of the environment's file */
-    bool is_apart;           /* that file goes into ENVIRONMENT_FOLDER, with what it names */
-    struct manifest content; /* the files that the digest is of */
+    const char *folder; /* of the environment's file */
+    bool is_apart;      /* that file goes into ENVIRONMENT_FOLDER, with what it names */
 };
 
 int parse_environment(struct arena *arena, const char *text, void *out, struct error *err)
@@ -119,17 +119,19 @@ static int entry_of(const struct adder *self, const char *source, struct file_en
                : is_credential;
 }
 
-static int list_content(struct adder *self, struct error *err)
+/* The environment's own file is the first of the entries. */
+static int list_sources(const struct adder *self, struct manifest *entries, struct error *err)
 {
     struct file_entry file;
 
+    *entries = (struct manifest){ 0 };
     FOR_EACH (source, self->sources.files) {
         if (self->is_apart && !path_below(self->folder, *source)
             && text_equal(path_base(*source), ".python-version"))
             continue;
         if (entry_of(self, *source, &file, err) < 0)
             return -1;
-        LIST_ADD(self->arena, self->content, file);
+        LIST_ADD(self->arena, *entries, file);
     }
     return 0;
 }
@@ -143,54 +145,58 @@ static bool has_source_at(struct manifest sources, const char *path)
     return false;
 }
 
-/* Puts the sources among the job's files, in place of any entries that those have for them. With
- * ONLY_NEEDED, nothing else stays but the projects. */
-static void merge_into_scan(struct adder *self, const char *moved, bool only_needed)
+static struct manifest sorted_without_repeats(struct arena *arena, struct manifest files)
 {
-    struct arena *arena = self->arena;
-    struct scan *scan = self->scan;
-    struct manifest files = { 0 }, sources = self->content;
-    struct texts left_out = { 0 };
+    struct manifest unique = { 0 };
 
-    self->content = (struct manifest){ 0 };
-    manifest_sort(&sources);
-    FOR_EACH (file, sources)
-        if (file == sources.items || !text_equal(file->path, file[-1].path))
-            LIST_ADD(arena, self->content, *file);
-    sources = self->content;
-    FOR_EACH (file, scan->files) {
-        bool is_own = is_in_a_project(self, file->path);
-
-        if (manifest_find(sources, file->path) || text_equal(file->path, moved))
-            continue;
-        if (is_own || !only_needed)
-            LIST_ADD(arena, files, *file);
-        if (is_own && file->kind == FILE_PLAIN && shapes_the_install(file->path))
-            LIST_ADD(arena, self->content, *file);
-    }
-    FOR_EACH (file, sources)
-        LIST_ADD(arena, files, *file);
-    FOR_EACH (path, scan->left_out) {
-        const char *whole = path_join(arena, text_or(scan->start, ""), *path);
-
-        if (!has_source_at(sources, whole) && !text_equal(whole, moved))
-            LIST_ADD(arena, left_out, *path);
-    }
     manifest_sort(&files);
-    manifest_sort(&self->content);
+    FOR_EACH (file, files)
+        if (file == files.items || !text_equal(file->path, file[-1].path))
+            LIST_ADD(arena, unique, *file);
+    return unique;
+}
+
+/* Puts SOURCES among the job's files, in place of any entries that those have for them, and of the
+ * path MOVED. With ONLY_NEEDED, nothing else stays but the projects. */
+static void merge_into_scan(const struct adder *self, struct manifest sources, const char *moved,
+                            bool only_needed)
+{
+    struct scan *scan = self->scan;
+    struct manifest files = { 0 };
+
+    FOR_EACH (file, scan->files)
+        if (!manifest_find(sources, file->path) && !text_equal(file->path, moved)
+            && (!only_needed || is_in_a_project(self, file->path)))
+            LIST_ADD(self->arena, files, *file);
+    FOR_EACH (file, sources)
+        LIST_ADD(self->arena, files, *file);
+    manifest_sort(&files);
     scan->files = files;
-    scan->left_out = left_out;
     scan->bytes = manifest_bytes(files);
     scan->count = 0;
     FOR_EACH (file, files)
         scan->count += file->kind == FILE_PLAIN;
 }
 
+/* `submit` names what an ignore rule leaves out, which is no longer true of these. */
+static void drop_from_left_out(const struct adder *self, struct manifest sources, const char *moved)
+{
+    struct texts left_out = { 0 };
+
+    FOR_EACH (path, self->scan->left_out) {
+        const char *whole = path_join(self->arena, text_or(self->scan->start, ""), *path);
+
+        if (!has_source_at(sources, whole) && !text_equal(whole, moved))
+            LIST_ADD(self->arena, left_out, *path);
+    }
+    self->scan->left_out = left_out;
+}
+
 /* Neither the file's name nor its place is part of the digest, so two projects with the same file
  * share a build. The place does count if the file installs a project, which a build finds by its
  * path. */
-static int digest_content(const struct adder *self, struct environment_file *environment,
-                          struct error *err)
+static int digest_content(const struct adder *self, struct manifest sources,
+                          struct environment_file *environment, struct error *err)
 {
     struct arena *arena = self->arena;
     const char *folder = path_parent(arena, environment->path);
@@ -201,7 +207,11 @@ static int digest_content(const struct adder *self, struct environment_file *env
                bytes_of(text_format(arena, "%s %s\n",
                                     environment_kind_names[environment_kind_of(environment->path)],
                                     self->sources.projects.count > 0 ? folder : "")));
-    FOR_EACH (file, self->content) {
+    FOR_EACH (file, self->scan->files) {
+        if (!manifest_find(sources, file->path)
+            && !(file->kind == FILE_PLAIN && is_in_a_project(self, file->path)
+                 && shapes_the_install(file->path)))
+            continue;
         if (file->size > PIECE_SIZE && earlier.count == 0)
             earlier = last_manifest_load(arena, self->scan->root);
         const struct file_entry *before = manifest_find(earlier, file->path);
@@ -222,6 +232,7 @@ static int add_sources(struct arena *arena, struct draft *draft, struct error *e
 {
     struct spec *spec = &draft->spec;
     struct adder self = { arena, &draft->scan };
+    struct manifest sources;
     bool is_image = environment_kind_of(spec->needs.env) == ENVIRONMENT_IMAGE;
     const char *root = text_or(draft->scan.root, path_real(arena, ".")), *path;
 
@@ -238,13 +249,34 @@ static int add_sources(struct arena *arena, struct draft *draft, struct error *e
     draft->scan.is_work_tree &= !spec->chdir;
     self.folder = path_parent(arena, self.sources.files.items[0]);
     self.is_apart = is_image || !inside;
-    if (check_projects(&self, err) < 0 || list_content(&self, err) < 0)
+    if (check_projects(&self, err) < 0 || list_sources(&self, &sources, err) < 0)
         return -1;
+    const struct file_entry *own = sources.items;
+
     spec->needs.environment =
-        (struct environment_file){ self.content.items[0].path,
-                                   .bytes = is_image ? self.content.items[0].size : 0 };
-    merge_into_scan(&self, is_image ? inside : NULL, spec->chdir);
-    return digest_content(&self, &spec->needs.environment, err);
+        (struct environment_file){ own->path, .bytes = is_image ? own->size : 0 };
+    sources = sorted_without_repeats(arena, sources);
+    merge_into_scan(&self, sources, is_image ? inside : NULL, spec->chdir);
+    drop_from_left_out(&self, sources, is_image ? inside : NULL);
+    return digest_content(&self, sources, &spec->needs.environment, err);
+}
+
+/* A script that sets up a Python of its own would run with that one, and nothing would say so. In
+ * an image such lines are about the image's own Python. */
+static int check_script(struct arena *arena, const struct spec *spec, struct error *err)
+{
+    const char *line;
+    size_t number = environment_kind_of(spec->needs.env) == ENVIRONMENT_IMAGE || !spec->script.data
+                        ? 0
+                        : find_python_setup(arena, spec->script.data, &line);
+
+    return number == 0
+               ? 0
+               : fail(err, ERROR_REFUSED,
+                      "line %zu of the script, `%.100s`, would replace or change that environment. "
+                      "Remove the line, since Berth reads your login files and activates the "
+                      "environment; or submit it without that --env",
+                      number, line);
 }
 
 int environment_add(struct arena *arena, struct draft *draft, struct error *err)
@@ -257,7 +289,9 @@ int environment_add(struct arena *arena, struct draft *draft, struct error *err)
         spec->files = NULL;
         spec->credentials = (struct credential_files){ 0 };
     }
-    return add_sources(arena, draft, err) < 0 ? fail_within(err, "--env %s", spec->needs.env) : 0;
+    return check_script(arena, spec, err) < 0 || add_sources(arena, draft, err) < 0
+               ? fail_within(err, "--env %s", spec->needs.env)
+               : 0;
 }
 
 int environment_check_kept(const struct spec *spec, struct error *err)

@@ -36,6 +36,11 @@ const struct schema environment_view_schema =
 const struct schema environment_removal_schema = STRICT_SCHEMA(FIELD(name), FIELD(clusters));
 #undef RECORD
 
+bool build_is_unfinished(const struct build_view *build)
+{
+    return build->state == BUILD_WAITING || build->state == BUILD_RUNNING;
+}
+
 bool build_is_named(const struct build_view *build, const char *name)
 {
     return text_equal(build->file, text_or(text_after(name, "./"), name))

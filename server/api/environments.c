@@ -55,11 +55,37 @@ int api_environment_list(struct request *req, struct error *err)
                                                   : reply_list(req, &build_view_schema, &builds);
 }
 
+/* The builds of the one environment that the removal names. Projects often have files of the same
+ * name, and to remove another's by mistake would lose its versions. */
+static int choose_builds(struct arena *arena, struct build_views builds,
+                         const struct environment_removal *removal, struct build_views *named,
+                         struct error *err)
+{
+    const char *name = text_or(removal->name, "");
+    struct texts ids = { 0 };
+
+    *named = (struct build_views){ 0 };
+    FOR_EACH (build, builds) {
+        if (build_is_named(build, name)
+            && (removal->clusters.count == 0 || texts_have(removal->clusters, build->cluster))) {
+            LIST_ADD(arena, *named, *build);
+            texts_add_once(arena, &ids, arena_copy(arena, build->digest, ENVIRONMENT_ID_LENGTH));
+        }
+    }
+    if (ids.count > 1)
+        return fail(err, ERROR_CONFLICT, "%.200s could be any of %.1000s; give one of those ids",
+                    name, texts_join(arena, ids, ", "));
+    return ids.count > 0 ? 0
+                         : fail(err, ERROR_NOT_FOUND,
+                                "you have no such environment%s; give an id from `berth env ls`",
+                                removal->clusters.count > 0 ? " there" : "");
+}
+
 /* POST /v1/environments/remove. The answer lists the builds that are to go. */
 int api_environment_remove(struct request *req, struct error *err)
 {
     struct environment_removal removal;
-    struct build_views builds, named = { 0 };
+    struct build_views builds, named;
     int64_t user_id = req->caller.user_id;
 
     if (request_body(req, &environment_removal_schema, &removal, err) < 0
@@ -68,21 +94,16 @@ int api_environment_remove(struct request *req, struct error *err)
     FOR_EACH (cluster, removal.clusters)
         if (store_cluster_find(req->tx, cluster, err) < 0)
             return -1;
-    FOR_EACH (build, builds) {
-        if (!build_is_named(build, text_or(removal.name, ""))
-            || (removal.clusters.count > 0 && !texts_have(removal.clusters, build->cluster)))
-            continue;
-        if (store_build_remove(req->tx, user_id, build->id, err) < 0
-            || (removal.clusters.count == 0
-                && store_versions_unpin(req->tx, user_id, build->digest, err) < 0))
+    if (choose_builds(req->arena, builds, &removal, &named, err) < 0)
+        return -1;
+    FOR_EACH (build, named) {
+        if (store_build_remove(req->tx, user_id, build->id, err) < 0)
             return -1;
         build->state = BUILD_REMOVING;
-        LIST_ADD(req->arena, named, *build);
     }
-    if (named.count == 0)
-        return fail(err, ERROR_NOT_FOUND, "you have no environment %.200s%s; see `berth env ls`",
-                    text_or(removal.name, "of that name"),
-                    removal.clusters.count > 0 ? " there" : "");
+    if (removal.clusters.count == 0
+        && store_versions_unpin(req->tx, user_id, named.items->digest, err) < 0)
+        return -1;
     return reply_list(req, &build_view_schema, &named);
 }
 

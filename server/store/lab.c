@@ -1,10 +1,12 @@
 #include "store/lab.h"
 
 #define HAS_JOINED "survey IS NOT NULL AND NOT revoked AND NOT disabled"
+#define UNREADY "coalesce(cause, '') = '" WAITS_AS_UNREADY "'"
 #define LAB_AGENTS                                                                                 \
     "SELECT a.id AS agent_id, cluster, u.name AS owner, shared, online(a), survey, surveyed_at,"   \
-    " (SELECT count(*) FROM attempts WHERE agent_id = a.id AND stage IN ('assigned', 'queued')"    \
-    "  AND want = 'run' AND reason IS NOT NULL AND online(a)) AS pending,"                         \
+    " (SELECT count(*) FROM attempts WHERE agent_id = a.id AND want = 'run' AND online(a) AND"     \
+    "  (stage = 'queued' AND reason IS NOT NULL OR stage = 'assigned' AND " UNREADY                \
+    ")) AS pending,"                                                                               \
     " (SELECT jsonb_agg(build - '{id,file,platform,folder,used_at}'::text[]) FROM builds"          \
     "  WHERE agent_id = a.id AND NOT unwanted) AS builds"                                          \
     " FROM agents a JOIN users u ON u.id = owner_id WHERE " HAS_JOINED
@@ -66,7 +68,8 @@ int store_unseen_attempts(struct tx *tx, const struct lab *lab, struct sent_atte
     struct query query = QUERY(
         "SELECT agent_id, cluster, offer->>'name' AS offer, shape, started_at FROM"
         " (SELECT job_id, agent_id, offer, shape, NULL AS started_at FROM attempts"
-        "  WHERE stage IN ('assigned', 'queued') AND reason IS NULL AND want = 'run'"
+        "  WHERE (stage = 'assigned' OR stage = 'queued' AND reason IS NULL) AND want = 'run'"
+        "  AND NOT " UNREADY
         "  UNION ALL SELECT t.job_id, agent_id, offer, shape, started_at FROM runs r"
         "  JOIN attempts t ON attempt_id = attempt"
         "  WHERE r.ended_at IS NULL AND started_at >= $2) unseen"

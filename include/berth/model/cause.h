@@ -26,6 +26,9 @@
 /* An attempt is declined with this cause if the job's environment could not be built there. */
 #define DECLINED_AS_UNBUILT "unbuilt"
 
+/* An attempt that is still assigned has this cause while it waits for a transfer or a build. */
+#define WAITS_AS_UNREADY "unready"
+
 /* An attempt is returned with this cause if the scheduler accepts no jobs, or no more jobs, for
  * now. */
 #define RETURNED_FOR_NOW "for_now"

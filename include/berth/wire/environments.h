@@ -68,6 +68,9 @@ extern const char *const build_state_names[];
 extern const struct schema build_view_schema, build_report_schema, versions_schema,
     environment_view_schema, environment_removal_schema;
 
+/* Whether the build waits or runs. */
+bool build_is_unfinished(const struct build_view *build);
+
 /* Whether NAME is the build's file, or the start of its digest. */
 bool build_is_named(const struct build_view *build, const char *name);
 

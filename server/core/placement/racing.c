@@ -37,13 +37,17 @@ struct decision {
     struct texts clusters; /* where the set has a pending attempt */
 };
 
+static bool is_unready(const struct attempt *attempt)
+{
+    return attempt->stage == STAGE_ASSIGNED && text_equal(attempt->cause, WAITS_AS_UNREADY);
+}
+
 static bool is_about_to_start(const struct decision *d, const struct attempt *attempt)
 {
-    bool overdue =
-        attempt->reason
-        || (attempt->stage == STAGE_QUEUED && d->lab->now - attempt->created_at > PROMPT_START_MS);
+    bool overdue = attempt->stage == STAGE_QUEUED
+                   && (attempt->reason || d->lab->now - attempt->created_at > PROMPT_START_MS);
 
-    return attempt->arrived || (attempt->expected_now && !overdue);
+    return attempt->arrived || (attempt->expected_now && !overdue && !is_unready(attempt));
 }
 
 static void count_needs(struct decision *d)
@@ -169,7 +173,7 @@ static bool withdraw_to_move(const struct decision *d, const struct choice *choi
             return false; /* a move is already under way */
         if (attempt_is_pending(attempt) && attempt->online && attempt->reason && !attempt->arrived
             && (!d->set->group_id || attempt->exclusive)
-            && (attempt->stage == STAGE_QUEUED || is_ready(choice->readiness)))
+            && (!is_unready(attempt) || is_ready(choice->readiness)))
             last = attempt;
     }
     if (!last || d->set->policy.interactive)
@@ -190,14 +194,18 @@ static bool has_exclusive(const struct job_set *set)
     return false;
 }
 
-/* Whether a single job has been given room, and waits only for its files or its environment. It
- * then goes elsewhere only if that cluster is ready, and starts no second build or transfer. */
-static bool awaits_readiness(const struct job_set *set)
+/* A single job that has been given room, and waits only for a transfer or a build, starts no second
+ * one at CHOICE. That holds until it has waited longer than CHOICE would take to get ready, since
+ * a build can be stuck in a queue. */
+static bool is_too_early_for(const struct decision *d, const struct choice *choice)
 {
-    FOR_EACH (attempt, set->attempts)
-        if (!set->group_id && attempt_is_pending(attempt) && attempt->online
-            && attempt->expected_now && attempt->stage == STAGE_ASSIGNED)
-            return true;
+    int64_t patience_ms = MAX(PROMPT_START_MS, readiness_seconds(choice->readiness) * SECOND_MS);
+
+    FOR_EACH (attempt, d->set->attempts)
+        if (!d->set->group_id && attempt_is_pending(attempt) && attempt->online
+            && attempt->expected_now && attempt->stage == STAGE_ASSIGNED
+            && d->lab->now - attempt->created_at < patience_ms)
+            return !is_ready(choice->readiness);
     return false;
 }
 
@@ -209,7 +217,7 @@ static bool try_choice(const struct decision *d, const struct choice *choice)
     bool races = may_race(set, choice) && (set->group_id || !there.arrived_unused);
     bool may_add = may_use_cluster(d, choice->view.cluster) || (now && set->group_id);
 
-    if (!is_ready(choice->readiness) && awaits_readiness(set))
+    if (is_too_early_for(d, choice))
         return false;
     if (d->free > 0 && (now || !set->group_id))
         return place(d, choice, now, false);
@@ -273,7 +281,7 @@ static const char *unready_reason(const struct job_set *set)
     FOR_EACH (attempt, set->attempts) {
         if (attempt_is_pending(attempt) && attempt->stage != STAGE_ASSIGNED)
             return NULL;
-        if (attempt_is_pending(attempt))
+        if (attempt_is_pending(attempt) && is_unready(attempt))
             reason = text_or(reason, attempt->reason);
     }
     return reason;

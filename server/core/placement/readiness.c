@@ -45,7 +45,7 @@ static int64_t builds_ahead(const struct job_set *set, const struct lab_agent *a
     int64_t count = 0;
 
     FOR_EACH (build, agent->builds)
-        count += is_of(build, set) ? build->state == BUILD_FAILED : build->state <= BUILD_RUNNING;
+        count += is_of(build, set) ? build->state == BUILD_FAILED : build_is_unfinished(build);
     return count;
 }
 
@@ -57,12 +57,15 @@ struct readiness readiness_of(const struct lab *lab, const struct job_set *set,
     if (!set->needs.environment.path || find_build(set, agent, offer, BUILD_READY))
         return readiness;
     const struct build_view *running = find_build(set, agent, offer, BUILD_RUNNING);
-    int64_t spent_s = running ? MAX(0, lab->now - running->started_at) / SECOND_MS
-                              : -builds_ahead(set, agent) * FIRST_BUILD_S;
+    int64_t left_s = guess_build_s(lab, set);
 
+    if (running)
+        left_s -= MAX(0, lab->now - running->started_at) / SECOND_MS;
+    else
+        left_s += builds_ahead(set, agent) * FIRST_BUILD_S;
     readiness.is_building = running;
     readiness.bytes += running ? 0 : set->needs.environment.bytes;
-    readiness.build_s = MAX(MINUTE_S, guess_build_s(lab, set) - spent_s);
+    readiness.build_s = MAX(MINUTE_S, left_s);
     return readiness;
 }
 

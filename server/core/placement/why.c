@@ -60,7 +60,7 @@ static const char *why_not_there(struct arena *arena, const struct job_set *set,
     if (view->availability > AVAILABILITY_QUEUE || set->blocked || !choice->agent)
         return view->reason;
     if (!is_ready(choice->readiness))
-        more = "it is likely to start sooner where it is";
+        more = "another cluster is expected to be ready sooner";
     FOR_EACH (attempt, set->attempts)
         if (attempt_is_pending(attempt) && attempt->exclusive && set->policy.race != 1)
             more = text_format(arena, "%s does not allow racing", attempt->cluster);
@@ -90,7 +90,7 @@ static struct wait_view wait_on(struct arena *arena, const struct job_set *set,
         return wait;
     wait = (struct wait_view){
         first->cluster,     first->offer.name,
-        AVAILABILITY_QUEUE, first->stage != STAGE_ASSIGNED || !first->reason,
+        AVAILABILITY_QUEUE, !text_equal(first->cause, WAITS_AS_UNREADY),
         meaning_of(first),  first->stage == STAGE_ASSIGNED ? NULL : first->reason,
         first->scheduler_id
     };

@@ -175,6 +175,11 @@ static const char *for_missing_package(const struct failure *failure)
 {
     const struct needs *needs = &failure->again.needs;
 
+    if (environment_kind_of(needs->environment.path) == ENVIRONMENT_UV)
+        return text_format(failure->arena,
+                           "Add it with `uv add`, or put its group into `default-groups` under "
+                           "[tool.uv], then: %s --current",
+                           failure->rerun);
     if (needs->environment.path)
         return text_format(failure->arena, "Add it to %s, then: %s --current", needs->env,
                            failure->rerun);

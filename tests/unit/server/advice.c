@@ -100,8 +100,8 @@ static void test_other_causes_name_the_job_or_its_cluster(void **state)
     assert_text(going_on("preempted"), " --resume 2");
     assert_contains(advice("missing_module"), "berth run --cluster yen -- bash -lc 'module avail'");
     assert_contains(advice("no_network"), "berth prepare --cluster yen");
-    set.needs = (struct needs){ .env = "uv.lock", .environment.path = "uv.lock" };
-    assert_contains(advice("missing_package"), "Add it to uv.lock, then: berth rerun");
+    set.needs = (struct needs){ .env = "a.yml", .environment.path = "a.yml" };
+    assert_contains(advice("missing_package"), "Add it to a.yml, then: berth rerun");
     set.needs = (struct needs){ .prepare = true };
     assert_text(command("no_network"), " --set https_proxy=URL");
     assert_null(advice("exit status 1"));
