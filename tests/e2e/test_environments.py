@@ -94,7 +94,19 @@ def test_clusters_get_the_versions_of_the_first_build_until_it_is_removed(lab, a
     assert not any(map(os.path.exists, [*folders, desk.work / "environments/cache"]))
     assert tool(ada) == "tool 2.0 0"
     assert ada.berth("show", "--packages", 1).stdout == "tool=1.0=0\n"
-    assert "no environment other.yml" in ada.refused("env", "rm", "other.yml")
+    assert "no such environment" in ada.refused("env", "rm", "other.yml")
+
+
+def test_rm_leaves_another_projects_file_of_the_same_name(ada, desk, channels, project):
+    other = write(ada.home / "thesis/environment.yml", "channels: [lab]\ndependencies: [tool]\n").parent
+    tool(ada)
+    ada.berth("env", "build", "environment.yml", cwd=other)
+    channels.add_package("tool", "2.0")
+    assert "id" in ada.berth("env", "rm", "environment.yml", cwd=ada.home, status=1).stderr
+
+    ada.berth("env", "rm", "environment.yml")
+    assert tool(ada) == "tool 2.0 0"
+    assert ada.berth("run", *ENV, "--", "tool", cwd=other).stdout == "tool 1.0 0\n"
 
 
 def test_builds_that_began_together_end_with_the_same_versions(lab, ada, desk, channels, project):
@@ -150,6 +162,29 @@ def test_a_failed_build_shows_its_log_and_rules_its_cluster_out(lab, ada, desk, 
     channels.serve(lab.dir / "annex")  # a later job tries again
     assert tool(ada, "--cluster", "annex") == "tool 1.0 0"
     until(lambda: len(builds(ada)) == len(builds(ada, "ready")) == 2)
+
+
+def test_versions_that_are_gone_fail_a_build_and_a_job_held_meanwhile_tries_again(lab, ada, desk,
+                                                                                  channels, project):
+    tool(ada)
+    lab.agent("annex")
+    channels.add_package("tool", "2.0")
+    listed = channels.records["/lab/linux-64"]
+    gone = listed.pop("tool-1.0-0.tar.bz2")
+    held = ada.submit(*ENV, "--cluster", "annex", "--hold", "--", "tool")
+    assert "berth env rm" in ada.berth("env", "build", "environment.yml", status=1).stderr
+
+    listed["tool-1.0-0.tar.bz2"] = gone
+    ada.berth("release", held)
+    assert (ada.finish(held)["state"], ada.log(held)) == ("succeeded", "tool 1.0 0\n")
+
+
+def test_a_script_that_would_leave_its_environment_is_refused(ada, desk, project):
+    write(project / "job.sh", "#!/bin/bash\nconda activate mine\ntool\n")
+    assert "line 2 of the script, `conda activate mine`" in ada.refused("submit", *ENV, "job.sh")
+    write(project / "job.sh",
+          '#!/bin/bash\nif [ -z "$BERTH_JOB_ID" ]; then\n  conda activate mine\nfi\ntool\n')
+    assert ada.berth("run", *ENV, "job.sh").stdout == "tool 1.0 0\n"
 
 
 def test_a_file_that_no_cluster_can_build_fails_the_job_with_the_solvers_words(ada, desk, project):
@@ -348,7 +383,7 @@ def test_colleagues_see_the_versions_of_a_job_but_not_a_private_ones_nor_the_bui
     assert bob.show(1)["environment"]["packages"] == ["tool=1.0=0"]
     assert bob.show(2)["environment"] is None
     assert bob.json("env ls") == []
-    assert "no environment" in bob.refused("env", "rm", "environment.yml")
+    assert "no such environment" in bob.refused("env", "rm", "environment.yml")
 
 
 def test_a_link_in_the_project_cannot_send_a_file_from_outside_it(ada):

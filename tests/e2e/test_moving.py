@@ -240,7 +240,7 @@ def test_prepare_runs_on_each_cluster_where_its_profile_says_there_is_network(
     for cluster, offer in ((yen, "  net: {partition: normal, prepare: only}"),
                            (jeanzay, "  login: {prepare: login}"), (marcc, "")):
         agent = lab.joined_agent(cluster)
-        agent.add_to_profile(f"adjust:\n{offer}")
+        agent.edit_profile("prepare: login", f"adjust:\n{offer}")
         agent.command("check")
         agent.start()
     write(ada.project / "setup.py", "import os\nprint(os.environ['BERTH_CLUSTER'], "
@@ -250,5 +250,5 @@ def test_prepare_runs_on_each_cluster_where_its_profile_says_there_is_network(
     done = ada.berth("prepare", "--", "true", status=1)
     assert "marcc: is not marked with `prepare`" in done.stderr
     assert done.stderr.count("succeeded") == 2
-    assert "only for `berth prepare`" in ada.refused("submit", "--offer", "login", "--", "true")
+    assert "does not match --offer" in ada.refused("submit", "--offer", "login", "--", "true")
     assert ada.finish(ada.shell("true", "--cluster", "yen"))["attempts"][0]["offer"] == "normal"

@@ -2,7 +2,7 @@
 import jsonschema
 import yaml
 
-from lab import ROOT, ROUTES
+from lab import ROOT, ROUTES, write
 
 DOCUMENT = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
 for described in DOCUMENT["components"]["schemas"].values():
@@ -25,6 +25,7 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     lab.admin.berth("webhook", "add", "lab", f"https://127.0.0.1:{lab.server.port}/never-used")
     ada.berth("submit", "--array", "1-2", "--after", 1, "--", "true")
     ada.berth("data", "push", "digits", ada.project / "result")
+    ada.berth("env", "build", write(ada.home / "broken.sif", "no image"), status=1)
     running = ada.shell("sleep 600")
     ada.reaches(running, "running")
     tree = lab.server.request("GET", "/v1/fetches/1", token=ada.token)[1]["result"]["tree"]

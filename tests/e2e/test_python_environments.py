@@ -82,20 +82,65 @@ def test_each_job_imports_its_own_copy_of_the_project(ada, desk, channels, file,
     assert ada.show(3)["environment"]["digest"] != build["digest"]
 
 
+def test_the_project_wins_over_its_release_and_its_scripts_are_the_jobs_own(ada, desk, channels):
+    """`conda env export` lists an editable project as if it came from an index."""
+    channels.add_setuptools()
+    channels.add_wheel("mine", "0.1", {"mine/__init__.py": "edition = 'released'\n"})
+    write(ada.project / "setup.py", "import setuptools\n"
+          "setuptools.setup(name='mine', packages=['mine'], scripts=['bin/mine-train'])\n")
+    write(ada.project / "mine/__init__.py", "edition = 'own'\n")
+    script = "#!/usr/bin/env python\nimport mine\nprint({}, mine.edition)\n".format
+    write(ada.project / "bin/mine-train", script(1), True)
+    write(ada.project / "listed.txt", "mine==0.1\n")
+    assert ada.berth("run", "--env", "listed.txt", "--", "bin/mine-train").stdout == "1 own\n"
+
+    write(ada.project / "requirements.txt", "-e .\n")
+    ada.berth("env", "build", "requirements.txt")
+    write(ada.project / "bin/mine-train", script(2), True)
+    assert ada.berth("run", "--env", "requirements.txt", "--", "mine-train").stdout == "2 own\n"
+    assert len(ada.json("env ls")) == 2
+
+
+def test_uv_looks_in_the_indexes_that_pip_would(ada, desk, channels):
+    other = f"{channels.url}/simple/cu118"
+    channels.add_wheel("torch", "2.0")
+    for name, data in wheel("torch", "2.0", {"torch.py": "version = 'cu118'\n"}), wheel("ours", "1"):
+        index = "cu118" if name.startswith("torch") else "private"
+        channels.files[f"/simple/{index}/{name.split('-')[0]}/{name}"] = data
+    with open(ada.home / ".config/pip/pip.conf", "a") as settings:
+        settings.write(f"extra-index-url = {channels.url}/simple/private\n")
+    write(ada.project / "base.txt", f"--index-url {other}\ntorch\n")
+    write(ada.project / "requirements.txt", "-r base.txt\nours\n")
+    assert ada.berth("run", "--env", "requirements.txt", "--", "python", "-c",
+                     "import ours, torch; print(torch.version)").stdout == "cu118\n"
+
+
+def commit(library, version):
+    write(library / "pyproject.toml",
+          PYPROJECT.split("[project]")[0] + '[project]\nname = "moving"\nversion = "1"\n')
+    write(library / "moving.py", f"version = {version!r}\n")
+    run(["sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm c"],
+        cwd=library)
+
+
+def test_an_editable_package_from_git_has_the_same_commit_on_a_second_cluster(lab, ada, desk,
+                                                                              channels):
+    channels.add_setuptools()
+    lab.agent("annex")
+    write(ada.project / "environment.yml", "dependencies:\n- python=3.12\n- pip\n- pip:\n"
+          f"  - -e git+file://{ada.home}/library#egg=moving\n")
+    for cluster, version in ("desk", "old"), ("annex", "new"):
+        commit(ada.home / "library", version)
+        assert ada.berth("run", "--env", "environment.yml", "--cluster", cluster, "--", "python",
+                         "-c", "import moving; print(moving.version)").stdout == "old\n"
+
+
 def test_requirements_get_the_same_versions_and_commits_on_a_second_cluster(lab, ada, desk,
                                                                             channels):
     library = ada.home / "library"
-
-    def commit(version):
-        write(library / "pyproject.toml", PYPROJECT.split("[project]")[0]
-              + '[project]\nname = "moving"\nversion = "1"\n')
-        write(library / "moving.py", f"version = {version!r}\n")
-        run(["sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm c"],
-            cwd=library)
-
     channels.add_wheel("needed", "1.0")
     channels.add_setuptools()
-    commit("old")
+    commit(library, "old")
     name, data = wheel("local", "3")
     write(ada.project / "wheels" / name, data)
     write(ada.project / ".gitignore", "wheels/\n")
@@ -111,7 +156,7 @@ def test_requirements_get_the_same_versions_and_commits_on_a_second_cluster(lab,
     assert ada.berth("run", "--env", "requirements.txt", *show).stdout == "1.0 3 old own\n"
 
     channels.add_wheel("needed", "2.0")
-    commit("new")
+    commit(library, "new")
     lab.agent("annex")
     done = ada.berth("run", "--env", "requirements.txt", "--cluster", "annex", *show)
     assert done.stdout == "1.0 3 old own\n"
@@ -136,12 +181,17 @@ def test_after_prepare_has_installed_the_project_each_job_imports_its_own_copy(a
     package = write_project(ada, channels, layout)
     venv = ada.home / "venv"
     run([UV, "venv", "--python", UV.with_name("python"), venv], env={"HOME": str(ada.home)})
+    write(package / "deleted.py", "")
     ada.berth("prepare", "--", UV.with_name("pip"), "--python", venv / "bin/python", "install",
               *how.split(), ".")
     write_code(package, "second")
-    done = ada.berth("run", "--", "sh", "-c",
-                     f"{venv}/bin/mine-train; {venv}/bin/python scripts/train.py")
-    assert done.stdout == "second 1.0 made\n" * 2
+    (package / "deleted.py").unlink()
+    for command in "run", "prepare":
+        done = ada.berth(command, "--", "sh", "-c",
+                         f"{venv}/bin/mine-train; {venv}/bin/python scripts/train.py")
+        assert done.stdout == "second 1.0 made\n" * 2
+    assert "No module named 'mine.deleted'" in ada.berth(
+        "run", "--", venv / "bin/python", "-c", "import mine.deleted", status=1).stdout
 
 
 def test_without_micromamba_a_build_says_how_to_get_it(lab, ada, desk, channels):
@@ -177,5 +227,8 @@ def test_a_job_runs_in_an_image_that_is_copied_once(lab, ada, yen):
 
     shutil.copy(image, ada.project)
     write(ada.project / "job.sh", "#!/bin/bash\n#SBATCH -n 2\nsrun train twice\n")
-    assert ada.berth("run", "--env", "torch.sif", "job.sh").stdout == "inside 7 twice\n" * 2
+    assert ada.berth("run", "--env", "torch.sif", "job.sh").stdout == \
+        "berth: it calls srun, so only its programs run in the image\n" + "inside 7 twice\n" * 2
+    write(ada.project / "job.sh", "#!/bin/sh\necho the attention module\ncat /edition\n")
+    assert ada.berth("run", "--env", "torch.sif", "job.sh").stdout == "the attention module\n7\n"
     assert [each["state"] for each in ada.json("env ls")] == ["ready"]

@@ -14,6 +14,7 @@
 #include "output/table.h"
 #include "script/header.h"
 #include "script/named_paths.h"
+#include "script/python_setup.h"
 #include "submit/begin.h"
 #include "submit/defaults.h"
 #include "submit/project_yaml.h"
@@ -22,7 +23,9 @@ static void feed_header(struct input in)
 {
     const struct resources overrides[] = { { .gpus = NONE }, { .nodes = 3, .cpus = 6, .gpus = 2 } };
     struct header header;
+    const char *line;
 
+    require(find_python_setup(in.arena, in.text, &line) == 0 || strstr(in.text, line));
     for (size_t i = 0; i < COUNT(overrides); i++) {
         const struct resources *total = &header.resources;
 

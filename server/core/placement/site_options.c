@@ -50,10 +50,8 @@ const char *site_options_why_not(struct arena *arena, const struct survey *surve
     if (needs->prepare && offer->prepare == PREPARES_NOT)
         return "is not marked with `prepare` in the agent's profile, as having network; the line "
                "`prepare: login` there allows the login node";
-    if (!needs->prepare
-        && (offer->prepare == PREPARES_ON_LOGIN
-            || (offer->prepare == PREPARES_ONLY && !needs->offer
-                && !site_options_name_queue(arena, offer, &needs->site))))
+    if (!needs->prepare && offer->prepare == PREPARES_ONLY && !needs->offer
+        && !site_options_name_queue(arena, offer, &needs->site))
         return "is only for `berth prepare`";
     if (offer->preemptible && !accepts_preemption(arena, offer, needs))
         return "the site may end its jobs to make room for others; --preemptible accepts that";

@@ -428,12 +428,32 @@ static void test_a_job_races_only_where_little_of_its_files_is_missing(void **st
     }
 }
 
+static void test_a_job_starts_a_second_build_only_once_its_first_is_overdue(void **state)
+{
+    begin(2, 0);
+    set.needs = (struct needs){ .env = "e.yml", .environment = { "e.yml", "abc" } };
+    for (size_t i = 0; i < 2; i++) {
+        make_room(i);
+        main_offer(&lab.agents.items[i])->prepare = PREPARES_ALSO;
+    }
+    settle();
+    report(0, (struct report){ .stage = STAGE_ASSIGNED, .cause = WAITS_AS_UNREADY, .reason = "a" });
+    for (int minute = 1; minute <= 10; minute++) {
+        lab.now += 60 * SECOND_MS;
+        FOR_EACH (agent, lab.agents)
+            agent->surveyed_at = lab.now;
+        settle();
+        assert_string_equal(pending(), minute < 10 ? "A" : "Ab");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_a_job_races_only_where_little_of_its_files_is_missing),
         TEST(test_a_job_races_on_the_three_shortest_queues_or_as_many_as_asked),
         TEST(test_a_job_that_should_start_now_races_only_if_it_is_kept_waiting),
+        TEST(test_a_job_starts_a_second_build_only_once_its_first_is_overdue),
         TEST(test_a_site_that_forbids_racing_has_the_job_alone_or_not_at_all),
         TEST(test_a_fourth_cluster_with_room_replaces_the_last_rival),
         TEST(test_a_rival_gets_the_permit_only_once_the_holders_gate_is_closed),
