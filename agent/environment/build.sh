@@ -52,19 +52,25 @@ if ((status > 128)); then # a tool was killed, as by a limit of the site's
     : >"$build/damaged"
     exit "$status"
 fi
-if ((status == 0)); then
-    find "$software" -type d -exec chmod a-w {} +
+# These walks mostly wait for the file system, so they go side by side. The subshell keeps `wait`
+# from seeing what the login files have started.
+(
+    trap wait EXIT
+    sum_names "$cache" . >"$cache.contents" &
+    ((status == 0)) || exit "$status"
+    du -sk "$software" >"$build/size" &
+    find "$software" -type d -exec chmod a-w {} + &
     printf '%s\n' "$HOSTTYPE" "$(sum_names "$build" software work)" >"$build/contents" &&
-        : >"$build/checked" || status=1
-fi
+        : >"$build/checked"
+)
+status=$?
 if ((status != 0)); then
     chmod -R u+w "$software" && rm -rf "$software"
     if grep -qiE 'no space left|quota exceeded|write failed' "$build/log"; then
-        rm -rf "$cache"
+        rm -rf "$cache" "$cache.contents"
         echo "berth: the disk of ${build%/*} seems full, or its quota used up; see \`berth du\`" >&2
     fi
 fi
-sum_names "$cache" . >"$cache.contents"
-size=$(du -sk "$software" 2>/dev/null | cut -f 1)
+size=$(cut -f 1 "$build/size" 2>/dev/null)
 echo "$status $SECONDS ${size:-0}" >"$build/exit.new" && mv "$build/exit.new" "$build/exit"
 exit "$status"

@@ -7,17 +7,18 @@ from harness import full_cluster, medians, open_lab, report, timed
 from lab import ROOT, Lab, Slurm, run, until, write
 
 PACKAGES = ["python=3.12", "pip", "uv", "numpy", "scipy", "pandas", "scikit-learn"]
-BUILDS, SUBMISSIONS = 5, 31
+BUILDS, SUBMISSIONS = 7, 61
 edition = itertools.count()
 
 
 def first_build(lab: Lab, file: str, text: str, by_hand: str) -> None:
-    """Berth's clock runs until a job has run in the environment. Neither side has a cache."""
+    """Neither side has a cache. `env build` ends with an empty job on the login node, so no wait
+    for Slurm's next cycle is counted."""
     ada = lab.ada
 
     def with_berth() -> float:
         write(ada.project / file, f"{text}# {next(edition)}\n")
-        took = timed(lambda: ada.berth("run", "--env", file, "--", "true"))
+        took = timed(lambda: ada.berth("env", "build", file))
         ada.berth("env", "rm", file)
         until(lambda: not ada.json("env ls"))
         return took
