@@ -18,11 +18,6 @@
 build=$(cd -P "${BASH_SOURCE[0]%/*}" && pwd) || exit
 software=$build/software work=$build/work SECONDS=0
 
-fail() {
-    echo "berth: $*" >&2
-    exit 1
-}
-
 # A scheduler that requeues the job would have it go on from half a build.
 if ! (set -C && : >"$build/started") 2>/dev/null; then
     : >"$build/damaged"

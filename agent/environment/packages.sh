@@ -28,13 +28,14 @@ set_up_tools() {
     export MAMBA_EXTRACT_THREADS=2 UV_CONCURRENT_BUILDS=2 UV_CONCURRENT_INSTALLS=2 \
         MAKEFLAGS=-j2 MAX_JOBS=2 CMAKE_BUILD_PARALLEL_LEVEL=2
 
-    grep == "$build/pins" >"$build/pins.pip" || true
+    grep '==' "$build/pins" >"$build/pins.pip" || true
     export PIP_CONSTRAINT=file://${build// /%20}/pins.pip PIP_EXISTS_ACTION=w
 }
 
 need_micromamba() {
-    [[ $micromamba ]] ||
-        fail "this cluster has no micromamba; \`berth connect\` brings it, or put it on the PATH"
+    [[ $micromamba ]] && return
+    echo "berth: this cluster has no micromamba; \`berth connect\` brings it, or put it on the PATH" >&2
+    exit 1
 }
 
 # Installs into the new conda environment $1, with micromamba's arguments $2...
@@ -114,6 +115,7 @@ build_conda() {
     adapt_list "$file"
     conda_install "$prefix" --file "$file"
     if grep -qE '^[^#]*\<pip *:' "$file"; then
+        # shellcheck disable=SC2317  # python_packages.sh calls it
         pip() { "$micromamba" run --prefix "$prefix" python -m pip "$@"; }
         settle_python_packages
     fi

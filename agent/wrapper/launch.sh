@@ -39,6 +39,7 @@ run_in_login_shell() {
         while [ "$1" != -- ]; do case $1 in *=*) export "$1" ;; *) unset "$1" ;; esac; shift; done
         export BERTH_JOB_DIR="$berth_folder" PATH="$berth_bin${berth_bin:+:}$PATH"
         eval "$berth_enter" || exit 126'
+    # shellcheck disable=SC2016  # for the job's shell to expand
     local launch=$log_in$'\n'$set_up$'\n''shift; exec ${berth_run:+"$berth_run"} "$@"'
 
     [[ ${SHELL##*/} =~ ^(bash|zsh|ksh)$ && -x $SHELL ]] && shell=$SHELL

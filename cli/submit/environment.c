@@ -119,8 +119,9 @@ static int entry_of(const struct adder *self, const char *source, struct file_en
                : is_credential;
 }
 
-/* The environment's own file is the first of the entries. */
-static int list_sources(const struct adder *self, struct manifest *entries, struct error *err)
+/* OWN is set to the entry of the environment's own file. */
+static int list_sources(const struct adder *self, struct manifest *entries, struct file_entry *own,
+                        struct error *err)
 {
     struct file_entry file;
 
@@ -131,6 +132,8 @@ static int list_sources(const struct adder *self, struct manifest *entries, stru
             continue;
         if (entry_of(self, *source, &file, err) < 0)
             return -1;
+        if (source == self->sources.files.items)
+            *own = file;
         LIST_ADD(self->arena, *entries, file);
     }
     return 0;
@@ -233,6 +236,7 @@ static int add_sources(struct arena *arena, struct draft *draft, struct error *e
     struct spec *spec = &draft->spec;
     struct adder self = { arena, &draft->scan };
     struct manifest sources;
+    struct file_entry own = { 0 };
     bool is_image = environment_kind_of(spec->needs.env) == ENVIRONMENT_IMAGE;
     const char *root = text_or(draft->scan.root, path_real(arena, ".")), *path;
 
@@ -249,12 +253,10 @@ static int add_sources(struct arena *arena, struct draft *draft, struct error *e
     draft->scan.is_work_tree &= !spec->chdir;
     self.folder = path_parent(arena, self.sources.files.items[0]);
     self.is_apart = is_image || !inside;
-    if (check_projects(&self, err) < 0 || list_sources(&self, &sources, err) < 0)
+    if (check_projects(&self, err) < 0 || list_sources(&self, &sources, &own, err) < 0)
         return -1;
-    const struct file_entry *own = sources.items;
-
     spec->needs.environment =
-        (struct environment_file){ own->path, .bytes = is_image ? own->size : 0 };
+        (struct environment_file){ own.path, .bytes = is_image ? own.size : 0 };
     sources = sorted_without_repeats(arena, sources);
     merge_into_scan(&self, sources, is_image ? inside : NULL, spec->chdir);
     drop_from_left_out(&self, sources, is_image ? inside : NULL);

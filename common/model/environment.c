@@ -39,7 +39,7 @@ int environment_file_check(const struct environment_file *file, struct error *er
 {
     if (!file->path && !file->digest && !file->bytes)
         return 0;
-    if (!env_names_a_file(file->path) || !path_stays_inside(file->path)
+    if (!file->path || !env_names_a_file(file->path) || !path_stays_inside(file->path)
         || !utf8_is_plain(file->path) || strlen(file->path) > LIMIT_LINE)
         return fail(err, ERROR_INVALID,
                     "an environment's file must be among the job's files, with a plain path of up "

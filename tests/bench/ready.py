@@ -60,7 +60,7 @@ def submissions(lab: Lab, yen: Slurm) -> None:
         until(lambda: not yen.queue("-t", "PD"))
         return took
 
-    for what, to_queue in ("submit with both in place | plain", False), ("  to Slurm's queue", True):
+    for what, to_queue in ("submit when ready | plain", False), ("  to Slurm's queue", True):
         ours, plain = medians(SUBMISSIONS, lambda: submit(ready, to_queue),
                               lambda: submit([], to_queue))
         report(what, ours, "ms", plain, at_most=1.2)

@@ -103,7 +103,8 @@ class Channels:
                 "info": {"subdir": folder.split("/")[-1]},
                 **{key: {name: record for name, record in self.records[folder].items()
                          if name.endswith(ending)}
-                   for key, ending in (("packages", ".bz2"), ("packages.conda", ".conda"))}}).encode()
+                   for key, ending in (("packages", ".bz2"), ("packages.conda", ".conda"))}
+            }).encode()
         if path.startswith("/simple/") and path.endswith("/"):
             names = [each[len(path):] for each in self.files if each.startswith(path)]
             return "".join(f'<a href="{name}">{name}</a>' for name in names).encode() or None

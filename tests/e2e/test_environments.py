@@ -1,6 +1,6 @@
 """`--env FILE`: when and where an environment is built, with the real micromamba and Slurm.
 
-The packages here are shell scripts, which build in a moment. test_python_environments.py has Python.
+The packages here are shell scripts, which build at once. test_python_environments.py has Python.
 """
 import json
 import os
@@ -43,12 +43,14 @@ def test_a_hundred_tasks_cause_one_build_and_hold_no_gpus_meanwhile(lab, ada, je
     channels.flowing.clear()
     first = ada.berth("submit", *ENV, "--gpus", 1, "--array", "1-100", "--pack", 25, "--",
                       "tool").stdout.split()[0]
-    until(lambda: "jeanzay is building its environment, environment.yml" in ada.show(first)["reason"])
+    until(lambda: "jeanzay is building its environment, environment.yml"
+          in ada.show(first)["reason"])
     until(lambda: channels.downloads("tool"))
 
     assert jeanzay.queue() == []
     assert "is building its environment" in ada.berth("why", first).stdout
-    assert "It would start now" in ada.berth("submit", "--dry-run", "--gpus", 4, "--", "true").stdout
+    plan = ada.berth("submit", "--dry-run", "--gpus", 4, "--", "true").stdout
+    assert "It would start now" in plan
     build = int(run(["pgrep", "-of", f"{agent.work}/environments/.*/build.sh"]).stdout)
     assert os.getpriority(os.PRIO_PROCESS, build) >= 10
 
@@ -98,7 +100,8 @@ def test_clusters_get_the_versions_of_the_first_build_until_it_is_removed(lab, a
 
 
 def test_rm_leaves_another_projects_file_of_the_same_name(ada, desk, channels, project):
-    other = write(ada.home / "thesis/environment.yml", "channels: [lab]\ndependencies: [tool]\n").parent
+    other = ada.home / "thesis"
+    write(other / "environment.yml", "channels: [lab]\ndependencies: [tool]\n")
     tool(ada)
     ada.berth("env", "build", "environment.yml", cwd=other)
     channels.add_package("tool", "2.0")
@@ -164,8 +167,8 @@ def test_a_failed_build_shows_its_log_and_rules_its_cluster_out(lab, ada, desk, 
     until(lambda: len(builds(ada)) == len(builds(ada, "ready")) == 2)
 
 
-def test_versions_that_are_gone_fail_a_build_and_a_job_held_meanwhile_tries_again(lab, ada, desk,
-                                                                                  channels, project):
+def test_versions_that_are_gone_fail_a_build_and_a_job_held_meanwhile_tries_again(
+        lab, ada, desk, channels, project):
     tool(ada)
     lab.agent("annex")
     channels.add_package("tool", "2.0")
@@ -219,7 +222,8 @@ def test_a_build_goes_on_while_its_agent_restarts(ada, desk, channels, project):
     assert channels.downloads("tool") == 1
 
 
-@pytest.mark.parametrize("victim", ["software/prefix/share/tool/data", "check.sh", "build.json", "."])
+@pytest.mark.parametrize("victim",
+                         ["software/prefix/share/tool/data", "check.sh", "build.json", "."])
 def test_a_purged_build_is_made_again_and_never_half_used(ada, desk, project, victim):
     read = ["run", *ENV, "--", "sh", "-c", "cat $CONDA_PREFIX/share/tool/data"]
     ada.berth(*read)
@@ -279,7 +283,8 @@ def test_a_build_runs_in_the_sites_partition_and_is_charged(lab, ada, accounted_
 
 def test_a_profile_from_before_builds_allows_none_until_its_owner_says_so(lab, ada, yen, project):
     agent, invite = lab.unjoined_agent(yen)
-    assert "builds environments" in agent.command("join", invite, "--poll", "1s", "--no-import").stderr
+    done = agent.command("join", invite, "--poll", "1s", "--no-import")
+    assert "builds environments" in done.stderr
     agent.edit_profile("prepare: login", "")
     agent.start()
     assert "`prepare: login`" in ada.refused("submit", *ENV, "--", "tool")
@@ -389,7 +394,8 @@ def test_colleagues_see_the_versions_of_a_job_but_not_a_private_ones_nor_the_bui
 def test_a_link_in_the_project_cannot_send_a_file_from_outside_it(ada):
     write(ada.project / "requirements.txt", "-r more.txt\n")
     (ada.project / "more.txt").symlink_to(write(ada.home / "diary", "private\n"))
-    assert "diary, which is outside" in ada.refused("submit", "--env", "requirements.txt", "--", "true")
+    refusal = ada.refused("submit", "--env", "requirements.txt", "--", "true")
+    assert "diary, which is outside" in refusal
 
 
 @pytest.mark.parametrize("value, files, words", [
@@ -401,7 +407,8 @@ def test_a_link_in_the_project_cannot_send_a_file_from_outside_it(ada):
     ("requirements.txt", {"requirements.txt": "-r ../base.txt\n", "../base.txt": ""}, "outside"),
     ("requirements.txt", {"requirements.txt": "-e ../lib\n", "../lib/setup.py": ""}, "outside"),
     ("requirements.txt", {"requirements.txt": "-e PROJECT\n"}, "a path of this machine"),
-    ("requirements.txt", {"requirements.txt": "-e lib\n", "lib/setup.py": "", ".gitignore": "lib\n"},
+    ("requirements.txt",
+     {"requirements.txt": "-e lib\n", "lib/setup.py": "", ".gitignore": "lib\n"},
      "!/lib in .berthignore"),
 ])
 def test_a_file_that_cannot_work_is_refused_at_once(ada, value, files, words):

@@ -47,7 +47,8 @@ def write_project(member, channels, layout):
 
 
 def lock(member, channels):
-    run([UV, "lock", "--python", UV.with_name("python"), "--default-index", f"{channels.url}/simple"],
+    run([UV, "lock", "--python", UV.with_name("python"),
+         "--default-index", f"{channels.url}/simple"],
         cwd=member.project, env={"HOME": str(member.home), "PATH": os.environ["PATH"]})
     (member.project / "pyproject.toml").write_text(
         f'{PYPROJECT}[[tool.uv.index]]\nurl = "{channels.url}/simple"\ndefault = true\n')
@@ -104,9 +105,10 @@ def test_the_project_wins_over_its_release_and_its_scripts_are_the_jobs_own(ada,
 def test_uv_looks_in_the_indexes_that_pip_would(ada, desk, channels):
     other = f"{channels.url}/simple/cu118"
     channels.add_wheel("torch", "2.0")
-    for name, data in wheel("torch", "2.0", {"torch.py": "version = 'cu118'\n"}), wheel("ours", "1"):
-        index = "cu118" if name.startswith("torch") else "private"
-        channels.files[f"/simple/{index}/{name.split('-')[0]}/{name}"] = data
+    for folder, (name, data) in {
+            "cu118/torch": wheel("torch", "2.0", {"torch.py": "version = 'cu118'\n"}),
+            "private/ours": wheel("ours", "1")}.items():
+        channels.files[f"/simple/{folder}/{name}"] = data
     with open(ada.home / ".config/pip/pip.conf", "a") as settings:
         settings.write(f"extra-index-url = {channels.url}/simple/private\n")
     write(ada.project / "base.txt", f"--index-url {other}\ntorch\n")
@@ -119,7 +121,7 @@ def commit(library, version):
     write(library / "pyproject.toml",
           PYPROJECT.split("[project]")[0] + '[project]\nname = "moving"\nversion = "1"\n')
     write(library / "moving.py", f"version = {version!r}\n")
-    run(["sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm c"],
+    run(["sh", "-ec", "git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm c"],
         cwd=library)
 
 

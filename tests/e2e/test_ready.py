@@ -1,4 +1,4 @@
-"""A new member's whole way: from a laptop that has only `berth` to a job on each of three clusters."""
+"""A new member's way from a laptop that has only `berth` to a job on each of three clusters."""
 from channels import needs_tools
 from lab import run, write
 from sites import Sites
@@ -31,7 +31,8 @@ def test_a_project_runs_on_three_clusters_with_its_environment_and_data(lab, cha
         write(grace.project / "environment.yml",
               "dependencies:\n  - python=3.12\n  - pip\n  - pip: [needed]\n")
         write(grace.project / "pyproject.toml", '[project]\nname = "model"\nversion = "1"\n')
-        write(grace.project / "src/model.py", "def fit(text):\n    return sum(map(int, text.split()))\n")
+        write(grace.project / "src/model.py",
+              "def fit(text):\n    return sum(map(int, text.split()))\n")
         write(grace.project / "train.py", TRAIN.format(port=channels.server.server_port))
         write(grace.project / "data/labels", "1 2 3\n")
 

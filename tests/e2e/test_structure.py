@@ -87,8 +87,8 @@ PURE = ["server/core/", "cli/script/"]
 PURE_FILES = """base/arena base/buf base/list base/error base/text base/utf8 base/units base/amounts
                 base/record model/cause model/credits model/gpu model/offer model/rate model/spec
                 model/tasks model/lines model/reference model/resources base/hostlist
-                model/job_state model/environment model/data_set wire/environments wire/views wire/import wire/protocol
-                batch/render""".split()
+                model/job_state model/environment model/data_set wire/environments wire/views
+                wire/import wire/protocol batch/render""".split()
 PURE_SYMBOLS = (r"clock_(format|add_months)|digest_of|(__)?(str|mem)\w+|(__)?v?snprintf(_chk)?"
                 r"|qsort|__ctype_\w+")
 FROM_THE_COMPILER = r"_GLOBAL_OFFSET_TABLE_|__(stack_chk|asan|ubsan|tsan|odr_asan)[_.].*|__\w+ti3"
