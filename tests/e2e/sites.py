@@ -54,8 +54,9 @@ StrictModes no
 PasswordAuthentication no
 """)
         shutil.copy("/etc/passwd", self.passwd)
-        script = (f"mount --bind {self.passwd} /etc/passwd && hostname {name} &&"
-                  f" exec /usr/sbin/sshd -De -f {config}")
+        known = write(folder / "hosts", f"{Path('/etc/hosts').read_text()}\n127.0.0.1 {name}\n")
+        script = (f"mount --bind {self.passwd} /etc/passwd && mount --bind {known} /etc/hosts &&"
+                  f" hostname {name} && exec /usr/sbin/sshd -De -f {config}")
         super(Sshd, self).__init__(["unshare", "--mount", "--uts", "sh", "-c", script],
                                    sites.lab.dir / f"sshd-{name}.log", sites.lab.env)
         with open(sites.dir / "config", "a") as hosts:

@@ -7,6 +7,8 @@ import pytest
 from accounts import agents_of_other_accounts
 from channels import MICROMAMBA, UV, needs_tools, wheel
 from lab import ROOT, run, write
+from sites import Sites
+from terminal import Terminal
 
 pytestmark = needs_tools
 
@@ -205,9 +207,11 @@ def test_without_micromamba_a_build_says_how_to_get_it(lab, ada, desk, channels)
                                                     status=1).stderr
 
 
-@pytest.mark.skipif(os.geteuid() != 0 or not APPTAINER.exists(), reason="it needs root")
-def test_a_job_runs_in_an_image_that_is_copied_once(lab, ada, yen):
+@pytest.fixture
+def image(lab, ada):
     """Apptainer runs only as an ordinary user here, and only an unpacked image."""
+    if os.geteuid() != 0 or not APPTAINER.exists():
+        pytest.skip("it needs root")
     tools = lab.dir / "apptainer"
     run(["cp", "-a", APPTAINER, tools])
     root = lab.dir / "root"
@@ -220,8 +224,12 @@ def test_a_job_runs_in_an_image_that_is_copied_once(lab, ada, yen):
     image.parent.mkdir()
     run([tools / "bin/apptainer", "build", image, root],
         env={"PATH": f"{tools}/bin:{os.environ['PATH']}", "HOME": str(ada.home)})
+    return image
+
+
+def test_a_job_runs_in_an_image_that_is_copied_once(lab, ada, yen, image):
     agent, = agents_of_other_accounts(lab, [yen])
-    write(agent.dir.parent / ".bash_profile", f"PATH={tools}/bin:$PATH\n")
+    write(agent.dir.parent / ".bash_profile", f"PATH={lab.dir}/apptainer/bin:$PATH\n")
 
     write(ada.project / "input", "own file\n")
     done = ada.berth("run", "--env", image, "--", "sh", "-c", "train; cat input; ls -AR .")
@@ -234,3 +242,15 @@ def test_a_job_runs_in_an_image_that_is_copied_once(lab, ada, yen):
     write(ada.project / "job.sh", "#!/bin/sh\necho the attention module\ncat /edition\n")
     assert ada.berth("run", "--env", "torch.sif", "job.sh").stdout == "the attention module\n7\n"
     assert [each["state"] for each in ada.json("env ls")] == ["ready"]
+
+
+def test_a_shell_opens_in_its_image(lab, yen, image):
+    with Sites(lab) as sites:
+        grace, account = sites.laptop("grace"), sites.account(yen)
+        profile = account.home / ".bash_profile"
+        write(profile, f"PATH={lab.dir}/apptainer/bin:$PATH\n{profile.read_text()}")
+        grace.connect(account)
+        shell = Terminal(grace, "shell", "--env", image, "--ssh", account.destination)
+        shell.expect("opening a shell")
+        grace.reaches(1, "running")
+        shell.type("train; exit\n").expect("inside 7").end()
