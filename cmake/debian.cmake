@@ -8,7 +8,8 @@ foreach(package IN LISTS CPACK_COMPONENTS_ALL)
     set(root "${CPACK_TEMPORARY_DIRECTORY}/${package}")
 
     file(RENAME "${root}/usr/share/zsh/site-functions" "${root}/usr/share/zsh/vendor-completions")
-    if(package STREQUAL "berth" AND NOT EXISTS "${root}/usr/lib/berth")
+    file(GLOB portable "${root}/usr/lib/berth/*")
+    if(package STREQUAL "berth" AND NOT portable)
         message(WARNING "The package berth lacks the portable programs, which `berth connect` "
                         "needs. Run deploy/build-portable, and then cpack again.")
     endif()

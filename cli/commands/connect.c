@@ -152,8 +152,8 @@ const struct command connect_command = {
     .name = "connect",
     .arguments = "[[USER@]HOST]",
     .summary = "Set up your account on a cluster, or repair or upgrade it",
-    .details = "Through one connection of your own ssh, it copies Berth there, starts your agent,\n"
-               "and logs `berth` in. It is safe to run again, also while jobs run.",
+    .details = "Through one connection of your own ssh, it copies Berth there, starts your\n"
+               "agent, and logs `berth` in. It is safe to run again, also while jobs run.",
     .example = "berth connect ada@jean-zay.idris.fr",
     .max_args = 1,
     .flags = flags,

@@ -11,15 +11,16 @@ from lab import PATIENCE, until
 
 
 class Terminal:
-    """A command of a member's on a terminal of its own."""
+    """A command of a member's on a terminal of its own. It ignores no signal that the tests do."""
 
     def __init__(self, member, *words, columns=80, env=(), program=None):
         self.screen, device = pty.openpty()
         self.shown = b""
         fcntl.ioctl(device, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", program or member.program, *map(str, words)], stdin=device,
-            stdout=device, stderr=device, cwd=member.project, env=dict(member.env, **dict(env)))
+            ["setsid", "--ctty", "env", "--default-signal", program or member.program,
+             *map(str, words)], stdin=device, stdout=device, stderr=device, cwd=member.project,
+            env=dict(member.env, **dict(env)))
         os.close(device)
 
     def _read(self):

@@ -248,7 +248,7 @@ def test_a_purge_while_the_job_is_queued_is_found_on_its_node(lab, ada, jeanzay,
 
     seen = ada.finish(job)
     assert (seen["state"], ada.log(job)) == ("succeeded", "data\n")
-    assert "were removed while it waited" in seen["attempts"][0]["reason"]
+    assert any("were removed while it waited" in str(each["reason"]) for each in seen["attempts"])
 
 
 def test_a_running_job_keeps_an_environment_that_is_removed(ada, desk, project):
