@@ -39,6 +39,7 @@ settle_commit() {
     shift 2
     pin=$(awk -F @ -v name="$name" '$1 == name { print $2 }' "$build/pins")
     if [[ $pin && $pin != "$commit" ]]; then
+        sleep 1 # Python trusts old bytecode if its source has the same size and second
         pip install --no-deps --force-reinstall "${@//@COMMIT/@$pin}" >&2
     fi
     echo "$name@${pin:-$commit}"
