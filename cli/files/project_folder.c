@@ -41,9 +41,9 @@ static const char *why_not_trusted(const char *path, const struct stat *entry, c
     return NULL;
 }
 
-/* The name of the project's file in FOLDER, or NULL if FOLDER has none that may be used. */
-static const char *file_in(struct arena *arena, const char *folder, const char *here,
-                           struct texts *warnings)
+/* Looks for the project's file in FOLDER, and returns whether the search ends there. */
+static bool look_in(struct arena *arena, const char *folder, const char *here,
+                    struct project_folder *found)
 {
     struct texts names = PROJECT_FILES;
     struct stat entry;
@@ -53,27 +53,27 @@ static const char *file_in(struct arena *arena, const char *folder, const char *
 
         if (lstat(path, &entry) < 0)
             continue;
-        const char *problem = is_home_or_root(arena, folder) || is_for_everyone(folder)
-                                  ? "it belongs in a project's own folder"
-                                  : why_not_trusted(path, &entry, here);
+        if (is_home_or_root(arena, folder) || is_for_everyone(folder)) {
+            LIST_ADD(
+                arena, found->warnings,
+                text_format(arena, "%s is ignored: it belongs in a project's own folder", path));
+            continue;
+        }
+        const char *problem = why_not_trusted(path, &entry, here);
 
-        if (!problem)
-            return *name;
-        LIST_ADD(arena, *warnings, text_format(arena, "%s is ignored: %s", path, problem));
+        found->refusal = problem ? text_format(arena, "%s: %s", path, problem) : NULL;
+        found->path = problem ? NULL : folder;
+        found->file = *name;
+        return true;
     }
-    return NULL;
+    return is_home_or_root(arena, folder) || file_exists(path_join(arena, folder, ".git"));
 }
 
 struct project_folder project_folder_of(struct arena *arena, const char *here)
 {
     struct project_folder found = { 0 };
 
-    for (const char *folder = here; folder; folder = path_parent(arena, folder)) {
-        found.file = file_in(arena, folder, here, &found.warnings);
-        found.path = found.file ? folder : NULL;
-        if (found.file || is_home_or_root(arena, folder)
-            || file_exists(path_join(arena, folder, ".git")))
-            break;
-    }
+    for (const char *folder = here; folder && !look_in(arena, folder, here, &found);)
+        folder = path_parent(arena, folder);
     return found;
 }

@@ -10,11 +10,12 @@
 struct project_folder {
     const char *path;      /* without links; NULL outside a project */
     const char *file;      /* the name of the project's file in that folder */
-    struct texts warnings; /* about the files on the way there that may not be used */
+    const char *refusal;   /* if set, why that file may not be used; `path` is then NULL */
+    struct texts warnings; /* about such files in folders that cannot be projects */
 };
 
 /* Looks in HERE, a path without links, and in the folders above it, up to the top of a git work
- * tree or the home folder. Passes over a file that another account could have planted. */
+ * tree or the home folder. A file that another account could have planted is refused. */
 struct project_folder project_folder_of(struct arena *arena, const char *here);
 
 /* Whether FOLDER, a path without links, is the home folder or "/". No job gets a copy of those. */

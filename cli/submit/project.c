@@ -60,6 +60,9 @@ int project_load(const struct invocation *call, struct texts no_defaults, struct
 
     FOR_EACH (warning, folder.warnings)
         log_line("warning: %s", *warning);
+    if (folder.refusal) /* without it, the job could lack its data, or not be private */
+        return fail(err, ERROR_REFUSED, "%s. BERTH_NO_DEFAULT=all submits without it",
+                    folder.refusal);
     if (!folder.path)
         return 0;
 

@@ -81,13 +81,12 @@ def test_a_subfolder_has_the_projects_defaults_and_need_not_write_what_they_fetc
     assert defaults(ada, cwd=folder)[0] is None
 
 
-def test_a_file_that_another_account_could_have_planted_is_ignored(lab, ada, desk):
+def test_a_file_that_another_account_could_have_planted_is_never_used(lab, ada, desk):
     planted = write(lab.dir / "shared/berth.yaml", "set: {LD_PRELOAD: /x.so}\n")
     folder = write(lab.dir / "shared/ada/code", "").parent
     assert defaults(ada, cwd=folder)[0]["options"] == ["--set LD_PRELOAD=..."]
     planted.chmod(0o666)
-    taken, warning = defaults(ada, cwd=folder)
-    assert taken is None and "any account can change it" in warning
+    assert "any account can change it" in ada.refused("submit", "--", "true", cwd=folder)
     planted.chmod(0o644)
     planted.parent.chmod(0o1777)
     assert defaults(ada, cwd=folder)[0] is None
@@ -97,8 +96,9 @@ def test_a_file_that_another_account_could_have_planted_is_ignored(lab, ada, des
     else:
         planted.unlink()
         planted.symlink_to("/etc/passwd")
-    taken, warning = defaults(ada, cwd=folder)
-    assert taken is None and "belongs to another account" in warning
+    assert "belongs to another account" in ada.refused("submit", "--", "true", cwd=folder)
+    assert ada.json("history") == []
+    assert defaults(ada, cwd=folder, env={"BERTH_NO_DEFAULT": "all"})[0] is None
 
     write(ada.home / "berth.yaml", "tag: a\n")
     assert defaults(ada)[0] is None
