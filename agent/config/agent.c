@@ -158,6 +158,7 @@ struct texts agent_private_folders(struct arena *arena, const struct agent *agen
     struct texts folders = TEXTS(agent->dir, path_join(arena, agent->profile.work_dir, "jobs"),
                                  path_join(arena, agent->profile.work_dir, "cache"),
                                  path_join(arena, agent->profile.work_dir, "data"),
+                                 path_join(arena, agent->profile.work_dir, "environments"),
                                  path_join(arena, home, ".config/berth"),
                                  path_join(arena, config, "berth"), path_join(arena, home, ".ssh"));
     struct texts real = { 0 }, agents = registry_home_folders(arena);

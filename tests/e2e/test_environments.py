@@ -391,6 +391,16 @@ def test_colleagues_see_the_versions_of_a_job_but_not_a_private_ones_nor_the_bui
     assert "no such environment" in bob.refused("env", "rm", "environment.yml")
 
 
+def test_a_builds_folder_cannot_be_copied_as_a_data_set(lab, ada, project):
+    """While it is built, it has a job's files and secrets."""
+    agent = lab.joined_agent("desk")
+    agent.edit_profile(str(agent.work), str(lab.dir / "scratch"))  # outside the agent's own folder
+    agent.start()
+    tool(ada)
+    place = f"desk:{builds(ada)[0]['folder']}"
+    assert "an agent's own files" in ada.refused("data", "add", "build", place, "--copy")
+
+
 def test_a_link_in_the_project_cannot_send_a_file_from_outside_it(ada):
     write(ada.project / "requirements.txt", "-r more.txt\n")
     (ada.project / "more.txt").symlink_to(write(ada.home / "diary", "private\n"))
