@@ -122,7 +122,10 @@ def test_the_cheapest_way_that_works_is_taken(ada, campus):
     assert campus.choices("--mem", "32G", "--cpus", 48)["cpu"]["shape"]["terms"]["qos"] == "bulk"
     campus.sacctmgr(f"modify user {USER} set QOS=normal,high")
     agent.command("check")
-    until(lambda: campus.choices("--mem", "32G")["cpu"]["shape"]["terms"]["qos"] == "high")
+    # `check` sends a survey too, and until the agent reloads, its own undo that one.
+    agent.edit_profile("{mine:", "{reloaded:")
+    until(lambda: "reloaded" in campus.choices("--gpus", 1))
+    assert campus.choices("--mem", "32G")["cpu"]["shape"]["terms"]["qos"] == "high"
     assert "QoS high, which costs 4 times" in ada.berth("submit", "--mem", "32G", "--hold", "--",
                                                         "true").stderr
 

@@ -286,7 +286,9 @@ def test_a_profile_from_before_builds_allows_none_until_its_owner_says_so(lab, a
     done = agent.command("join", invite, "--poll", "1s", "--no-import")
     assert "builds environments" in done.stderr
     agent.edit_profile("prepare: login", "")
+    joined_at = agent.surveyed_at()
     agent.start()
+    until(lambda: agent.surveyed_at() != joined_at, "a survey with the edited profile")
     assert "`prepare: login`" in ada.refused("submit", *ENV, "--", "tool")
     assert "`prepare: login`" in ada.berth("prepare", "--", "true", status=1).stderr
 
