@@ -11,7 +11,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "attempt/stage.h"
 #include "berth/base/crypto.h"
@@ -271,12 +270,9 @@ int environment_require(const struct seat_setup *job, const struct offer *offer,
 
 int environment_link(const struct seat_setup *job, const char *build, struct error *err)
 {
-    const char *link = path_join(job->arena, job->folder, BUILD_LINK);
-
-    if (!build)
-        return 0;
-    unlink(link); /* from a staging that was interrupted */
-    return symlink(build, link) < 0 ? fail_errno(err, "cannot make %s", link) : 0;
+    return build ? link_replace(job->arena, path_join(job->arena, job->folder, BUILD_LINK), build,
+                                err)
+                 : 0;
 }
 
 const char *environment_check_lines(struct arena *arena, const char *build)
@@ -302,18 +298,25 @@ static const char *program_of(struct arena *arena, const char *command)
     return word;
 }
 
+/* The shell code of a script or of `sh -c`, or else the command's program. */
+static const char *shell_code_of(const struct seat_setup *job)
+{
+    struct texts argv = job->spec->argv;
+
+    if (job->spec->script.data)
+        return is_for_a_shell(job->arena, job->spec) ? job->script : "";
+    if (argv.count > 2 && strstr(argv.items[0], "sh")
+        && texts_have(TEXTS("-c", "-lc"), argv.items[1]))
+        return argv.items[2];
+    return argv.items[0];
+}
+
 /* The job's first call of a program that no container has, or NULL. */
 static const char *host_program(const struct seat_setup *job)
 {
     struct arena *arena = job->arena;
-    struct texts programs = TEXTS("srun", "sbatch", "scontrol", "pbsdsh", "qsub", "module"),
-                 argv = job->spec->argv;
-    const char *code = job->spec->script.data
-                           ? (is_for_a_shell(arena, job->spec) ? job->script : "")
-                       : argv.count > 2 && texts_have(TEXTS("-c", "-lc"), argv.items[1])
-                               && strstr(argv.items[0], "sh")
-                           ? argv.items[2]
-                           : argv.items[0];
+    struct texts programs = TEXTS("srun", "sbatch", "scontrol", "pbsdsh", "qsub", "module");
+    const char *code = shell_code_of(job);
 
     for (const char *line; (line = text_take_word(arena, &code, "\n"));) {
         struct texts commands = text_words(arena, text_until(arena, line, "#"), ";&|(`");

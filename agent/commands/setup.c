@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "berth/base/utf8.h"
+#include "berth/base/yaml_document.h"
 #include "berth/model/signing.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
@@ -22,7 +23,6 @@
 #include "profile/presets.h"
 #include "profile/read.h"
 #include "profile/site_profile.h"
-#include "profile/write.h"
 #include "scheduler/backends/backends.h"
 #include "scheduler/command.h"
 #include "setup/install.h"
@@ -289,8 +289,8 @@ static int remember_destination(struct setup *setup, struct error *err)
         return 0;
     if (account && !strchr(destination, '@'))
         destination = text_format(arena, "%s@%s", account, destination);
-    const char *yaml = text_format(arena, "%s\nssh: %s\n", agent->profile_text,
-                                   profile_write_word(arena, destination));
+    const char *yaml =
+        text_format(arena, "%s\nssh: %s\n", agent->profile_text, write_scalar(arena, destination));
 
     if (profile_read(arena, yaml, &profile, err) < 0) /* it is not laid out in lines of keys */
         return 0;

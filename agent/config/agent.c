@@ -161,14 +161,11 @@ struct texts agent_private_folders(struct arena *arena, const struct agent *agen
                                  path_join(arena, agent->profile.work_dir, "environments"),
                                  path_join(arena, home, ".config/berth"),
                                  path_join(arena, config, "berth"), path_join(arena, home, ".ssh"));
-    struct texts real = { 0 }, agents = registry_home_folders(arena);
-    struct registry registry = registry_read(arena);
+    struct texts real = { 0 }, agents = registry_all_folders(arena);
 
     FOR_EACH (folder, folders)
         LIST_ADD(arena, real, path_real(arena, *folder));
     FOR_EACH (folder, agents)
         LIST_ADD(arena, real, path_real(arena, *folder));
-    FOR_EACH (entry, registry)
-        LIST_ADD(arena, real, path_real(arena, entry->dir));
     return real;
 }

@@ -135,14 +135,9 @@ int builds_list(struct arena *arena, const struct agent *agent, struct builds *b
 int build_publish(struct arena *arena, const struct agent *agent, const struct build *build,
                   struct error *err)
 {
-    const char *link = builds_path(arena, agent, build->key),
-               *draft = build_path(arena, build, "link");
-
     if (file_save(arena, build_path(arena, build, "build.json"), &build_schema, build, err) < 0)
         return -1;
-    return symlink(build->view.id, draft) < 0 || rename(draft, link) < 0
-               ? fail_errno(err, "cannot make %s", link)
-               : 0;
+    return link_replace(arena, builds_path(arena, agent, build->key), build->view.id, err);
 }
 
 int build_mark(struct arena *arena, const struct build *build, const char *name, const char *text,

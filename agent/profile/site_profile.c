@@ -11,7 +11,6 @@
 #include "berth/os/file.h"
 #include "profile/presets.h"
 #include "profile/read.h"
-#include "profile/write.h"
 
 #define DEEPEST 4 /* an offer's table of QoS; YAML's aliases could nest for ever */
 
@@ -37,11 +36,6 @@ struct sifter {
 
     const struct profile *taker; /* as for site_profile_merge(); NULL when publishing */
 };
-
-static const char *key_name(struct arena *arena, const struct pair *pair)
-{
-    return texts_join(arena, text_split(arena, text_lower(arena, pair->name), '-'), "_");
-}
 
 /* YAML ends a line at U+2028 and U+2029 too, and a profile may not have a no-break space. */
 static bool is_harmless(struct arena *arena, const char *text)
@@ -77,8 +71,7 @@ static const char *checked(struct sifter *sifter, const char *text)
 
 static const char *write_word(struct sifter *sifter, const char *text)
 {
-    return checked(sifter, text) && !strchr(text, '\n') ? profile_write_word(sifter->arena, text)
-                                                        : NULL;
+    return checked(sifter, text) && !strchr(text, '\n') ? write_scalar(sifter->arena, text) : NULL;
 }
 
 static const char *write_flow(struct sifter *sifter, const yaml_node_t *node, int depth);
@@ -182,8 +175,7 @@ static const char *write_offer(struct sifter *sifter, const struct pair *offer)
     if (!write_pairs(sifter, pairs, preset, 1, &parts))
         return NULL;
     if (account)
-        LIST_ADD(arena, parts,
-                 text_format(arena, "account: %s", profile_write_word(arena, account)));
+        LIST_ADD(arena, parts, text_format(arena, "account: %s", write_scalar(arena, account)));
     return text_format(arena, "{%s}", texts_join(arena, parts, ", "));
 }
 

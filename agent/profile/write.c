@@ -3,24 +3,18 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "berth/base/yaml_document.h"
+
 #define COMMENT_COLUMN 26
 #define PAGE_WIDTH 80
 #define KEEP_COMMENT "or 90d, to delete folders with all their results"
-
-/* TEXT as a YAML scalar: quoted, unless it is safe unquoted both alone and inside a list. */
-static const char *yaml_text(struct arena *arena, const char *text)
-{
-    if (!text || (text_made_of(text, LETTERS DIGITS "_-./=@+") && *text != '@'))
-        return text;
-    return text_format(arena, "'%s'", texts_join(arena, text_split(arena, text, '\''), "''"));
-}
 
 static const char *yaml_list(struct arena *arena, struct texts texts)
 {
     struct texts items = { 0 };
 
     FOR_EACH (text, texts)
-        LIST_ADD(arena, items, yaml_text(arena, *text));
+        LIST_ADD(arena, items, write_scalar(arena, *text));
     return items.count > 0 ? text_format(arena, "[%s]", texts_join(arena, items, ", ")) : NULL;
 }
 
@@ -58,7 +52,7 @@ static const char *qos_table(struct arena *arena, const struct offer *offer)
     FOR_EACH (qos, offer->qos)
         if (qos == qos_named(offer->qos, qos->name) && (!qos->preemptible || offer->preemptible))
             LIST_ADD(arena, items,
-                     text_format(arena, "%s: %s", yaml_text(arena, qos->name),
+                     text_format(arena, "%s: %s", write_scalar(arena, qos->name),
                                  span(arena, qos->max_time_s)));
     return items.count > 0 ? text_format(arena, "{%s}", texts_join(arena, items, ", ")) : NULL;
 }
@@ -67,10 +61,10 @@ static void write_offer(struct buf *yaml, const struct offer *offer)
 {
     struct arena *arena = yaml->arena;
 
-    buf_printf(yaml, "  %s:\n", yaml_text(arena, offer->name));
-    entry(yaml, "    partition", yaml_text(arena, offer->partition), NULL);
-    entry(yaml, "    gpu", yaml_text(arena, offer->gpu), NULL);
-    entry(yaml, "    gres", yaml_text(arena, offer->gres), NULL);
+    buf_printf(yaml, "  %s:\n", write_scalar(arena, offer->name));
+    entry(yaml, "    partition", write_scalar(arena, offer->partition), NULL);
+    entry(yaml, "    gpu", write_scalar(arena, offer->gpu), NULL);
+    entry(yaml, "    gres", write_scalar(arena, offer->gres), NULL);
     entry(yaml, "    gpu_mem",
           if_set(offer->gpu_mem_gb, text_format(arena, "%" PRId64 "G", offer->gpu_mem_gb)), NULL);
     entry(yaml, "    cuda", offer->cuda, NULL);
@@ -92,19 +86,14 @@ static void write_offer(struct buf *yaml, const struct offer *offer)
           NULL);
     entry(yaml, "    gpus_per_node",
           if_set(offer->gpus_per_node, format_integer(arena, offer->gpus_per_node)), NULL);
-    entry(yaml, "    account", yaml_text(arena, offer->account), NULL);
+    entry(yaml, "    account", write_scalar(arena, offer->account), NULL);
     entry(yaml, offer->needs_account && !offer->account ? "    account" : "    default_account",
-          yaml_text(arena, offer->default_account), NULL);
+          write_scalar(arena, offer->default_account), NULL);
     entry(yaml, "    preemptible", if_set(offer->preemptible, "yes"), NULL);
     entry(yaml, "    accounts", yaml_list(arena, offer->accounts), NULL);
     entry(yaml, "    qos", qos_table(arena, offer), NULL);
     entry(yaml, "    prepare", if_set(offer->prepare, prepares_names[offer->prepare]), NULL);
     entry(yaml, "    options", yaml_list(arena, offer->options), NULL);
-}
-
-const char *profile_write_word(struct arena *arena, const char *text)
-{
-    return yaml_text(arena, text);
 }
 
 const char *profile_write_offers(struct arena *arena, struct offers offers)
@@ -199,7 +188,7 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
     entry(&yaml, "scheduler", preset ? NULL : profile->scheduler, NULL);
     entry(&yaml, "scheduler_env", yaml_list(arena, profile->scheduler_env),
           "for the scheduler's commands");
-    entry(&yaml, "work_dir", yaml_text(arena, profile->work_dir),
+    entry(&yaml, "work_dir", write_scalar(arena, profile->work_dir),
           "jobs run here; compute nodes must see it");
     entry(&yaml, "keep", span(arena, profile->keep_s), KEEP_COMMENT);
     entry(&yaml, "serves", yaml_list(arena, profile->serves),
@@ -213,7 +202,7 @@ const char *profile_write(struct arena *arena, const struct profile *profile, co
           "jobs sent without Berth show in history and credits");
     entry(&yaml, "prepare", text_or(profile->prepare, "login"),
           "environments may be built on this host; or no");
-    entry(&yaml, "account", yaml_text(arena, profile->account), "pays wherever it can");
+    entry(&yaml, "account", write_scalar(arena, profile->account), "pays wherever it can");
     buf_printf(&yaml, "%s%s%s", profile->lists_offers ? "" : discovery_guide, offer_guide,
                preset ? "\n" : "");
 

@@ -8,9 +8,6 @@
  * NULL, the scheduler and the offers are copied from that preset's text. */
 const char *profile_write(struct arena *arena, const struct profile *profile, const char *preset);
 
-/* TEXT, which is one line, as a key or a value of a profile. */
-const char *profile_write_word(struct arena *arena, const char *text);
-
 /* The offers in YAML, as the key `offers` of a profile. */
 const char *profile_write_offers(struct arena *arena, struct offers offers);
 

@@ -21,17 +21,13 @@ static void add_agent(struct arena *arena, const char *dir, struct agents *agent
     LIST_ADD(arena, *agents, agent);
 }
 
-/* The registry may have been deleted, so the home folder is searched too. */
 struct agents folders_list(struct arena *arena)
 {
-    struct registry registry = registry_read(arena);
+    struct texts dirs = registry_all_folders(arena);
     struct agents agents = { 0 };
-    struct texts in_home = registry_home_folders(arena);
 
-    FOR_EACH (dir, in_home)
+    FOR_EACH (dir, dirs)
         add_agent(arena, *dir, &agents);
-    FOR_EACH (entry, registry)
-        add_agent(arena, entry->dir, &agents);
     return agents;
 }
 

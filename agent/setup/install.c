@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "berth/base/crypto.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/process.h"
@@ -24,27 +23,14 @@ static const char *own_programs(struct arena *arena)
     return path_parent(arena, path_parent(arena, process_self(arena)));
 }
 
-/* Makes PATH a link to TARGET, in one step. */
-static int replace_link(struct arena *arena, const char *path, const char *target,
-                        struct error *err)
-{
-    const char *draft = text_format(arena, "%s.new-%s", path, random_hex(arena, 8));
-
-    if (symlink(target, draft) == 0 && rename(draft, path) == 0)
-        return 0;
-    error_set_errno(err, "cannot make the link %s", path);
-    unlink(draft);
-    return -1;
-}
-
 int install_link(struct arena *arena, const struct agent *agent, struct error *err)
 {
     const char *link = agent_path(arena, agent, PROGRAMS_LINK), *former = path_real(arena, link);
 
     if (former && !text_equal(former, own_programs(arena))
-        && replace_link(arena, agent_path(arena, agent, FORMER_LINK), former, err) < 0)
+        && link_replace(arena, agent_path(arena, agent, FORMER_LINK), former, err) < 0)
         return -1;
-    if (replace_link(arena, link, own_programs(arena), err) < 0)
+    if (link_replace(arena, link, own_programs(arena), err) < 0)
         return -1;
     if (registry_add(arena, &(struct registry_entry){ agent->dir, process_self(arena) }, err) < 0)
         log_line("warning: `berth` will not be able to revive this agent: %s", err->text);
@@ -73,7 +59,7 @@ static int link_commands(struct arena *arena, const struct agent *agent, const c
         const char *path = path_join(arena, folder, *name);
 
         if (is_replaceable(arena, path)
-            && replace_link(arena, path, path_join(arena, bin, *name), err) < 0)
+            && link_replace(arena, path, path_join(arena, bin, *name), err) < 0)
             return -1;
     }
     return 0;

@@ -8,6 +8,7 @@
 #include "berth/base/limits.h"
 #include "berth/base/patterns.h"
 #include "berth/base/utf8.h"
+#include "berth/base/yaml_document.h"
 #include "berth/os/file.h"
 #include "commands/commands.h"
 #include "files/project_folder.h"
@@ -80,13 +81,6 @@ static struct findings look_around(struct arena *arena, const char *folder, stru
     return found;
 }
 
-static const char *yaml_quote(struct arena *arena, const char *text)
-{
-    return text_made_of(text, PLAIN_CHARACTERS)
-               ? text
-               : text_format(arena, "'%s'", texts_join(arena, text_split(arena, text, '\''), "''"));
-}
-
 /* Without a VALUE, the key is written as a comment, with an EXAMPLE. */
 static void write_key(struct buf *yaml, const char *key, const char *value, const char *example,
                       const char *comment)
@@ -106,7 +100,8 @@ static struct bytes yaml_of(struct arena *arena, const struct findings *found)
                       "dashes.\n# A script's header wins over them, and the command line over "
                       "both.\n\n");
     write_key(&yaml, "project", found->name, "NAME", "its name in the history");
-    write_key(&yaml, "env", found->envs.count > 0 ? yaml_quote(arena, found->envs.items[0]) : NULL,
+    write_key(&yaml, "env",
+              found->envs.count > 0 ? write_scalar(arena, found->envs.items[0]) : NULL,
               "environment.yml", "the software that its jobs run with");
     write_key(&yaml, "fetch", found->results.count > 0 ? fetch : NULL, "[results/, '*.pt']",
               "what comes back, beside the small new files");

@@ -48,7 +48,6 @@ static int find_this_cluster(struct session *session, struct texts *clusters, st
     struct arena *arena = session->arena;
     struct agent_views agents;
     struct call get = { .path = "/v1/agents", .schema = &agent_view_schema, .list = &agents };
-    const char *of_home = cluster_of_home(arena);
     struct utsname machine;
 
     if (session_call(session, &get, err) < 0)
@@ -57,7 +56,9 @@ static int find_this_cluster(struct session *session, struct texts *clusters, st
     FOR_EACH (agent, agents)
         if (text_equal(agent->host, machine.nodename) && !text_equal(agent->state, "revoked"))
             texts_add_once(arena, clusters, agent->cluster);
-    if (clusters->count == 0 && of_home)
+    const char *of_home = clusters->count == 0 ? cluster_of_home(arena) : NULL;
+
+    if (of_home)
         LIST_ADD(arena, *clusters, of_home);
     if (clusters->count == 0)
         return fail(err, ERROR_REFUSED,

@@ -17,6 +17,18 @@ int parse_yes_or_no(struct arena *arena, const char *text, void *out, struct err
     return 0;
 }
 
+const char *write_scalar(struct arena *arena, const char *text)
+{
+    if (!text || (text_made_of(text, LETTERS DIGITS "_-./=@+") && *text != '@'))
+        return text;
+    return text_format(arena, "'%s'", texts_join(arena, text_split(arena, text, '\''), "''"));
+}
+
+const char *key_name(struct arena *arena, const struct pair *pair)
+{
+    return texts_join(arena, text_split(arena, text_lower(arena, pair->name), '-'), "_");
+}
+
 int at_line(const yaml_node_t *node, struct error *err)
 {
     return fail_within(err, "line %zu", node->start_mark.line + 1);
@@ -110,8 +122,7 @@ static int read_keys(struct reader *reader, const struct key *keys, struct pairs
     struct arena *arena = reader->arena;
 
     FOR_EACH (pair, pairs) {
-        const char *name =
-            texts_join(arena, text_split(arena, text_lower(arena, pair->name), '-'), "_");
+        const char *name = key_name(arena, pair);
         const struct key *key = keys;
         struct texts known = { 0 };
 

@@ -281,6 +281,17 @@ int file_replace(struct arena *arena, const char *path, struct bytes contents, m
     return result;
 }
 
+int link_replace(struct arena *arena, const char *path, const char *target, struct error *err)
+{
+    const char *draft = text_format(arena, "%s.new-%s", path, random_hex(arena, 8));
+
+    if (symlink(target, draft) == 0 && rename(draft, path) == 0)
+        return 0;
+    error_set_errno(err, "cannot make the link %s", path);
+    unlink(draft);
+    return -1;
+}
+
 int file_append(struct arena *arena, const char *path, struct bytes data, bool durably,
                 struct error *err)
 {

@@ -86,13 +86,22 @@ struct texts registry_home_folders(struct arena *arena)
 
     if (!home || folder_list(arena, home, &names, &ignored) < 0)
         return folders;
-    texts_sort(&names);
     FOR_EACH (name, names) {
         const char *rest = text_after(*name, usual);
 
         if (rest && (!*rest || *rest == '-'))
             LIST_ADD(arena, folders, path_join(arena, home, *name));
     }
+    return folders;
+}
+
+struct texts registry_all_folders(struct arena *arena)
+{
+    struct texts folders = registry_home_folders(arena);
+    struct registry registry = registry_read(arena);
+
+    FOR_EACH (entry, registry)
+        texts_add_once(arena, &folders, entry->dir);
     return folders;
 }
 

@@ -21,6 +21,9 @@ handler_fn api_site_list, api_site_report;
 /* The cluster that the query names, as the lab spells it; or NULL. */
 int read_cluster(struct request *req, const char **cluster, struct error *err);
 
+/* Gives the CLUSTERS the lab's spelling. */
+int find_clusters(struct request *req, struct texts clusters, struct error *err);
+
 /* member/anonymous.c */
 handler_fn api_health, api_authority, api_redeem;
 

@@ -1,6 +1,7 @@
 /* Built environments: what agents report of them, and `berth env`. */
 #include "store/environments.h"
 #include "api/api.h"
+#include "api/visibility.h"
 #include "store/agents.h"
 #include "store/jobs.h"
 
@@ -41,9 +42,7 @@ int api_attempt_versions(struct request *req, struct error *err)
 static int load_own_builds(struct request *req, struct build_views *builds, struct error *err)
 {
     *builds = (struct build_views){ 0 };
-    return req->caller.read_only || req->caller.unconfirmed
-               ? 0
-               : store_builds_of_user(req->tx, req->caller.user_id, builds, err);
+    return viewer_of(req) ? store_builds_of_user(req->tx, req->caller.user_id, builds, err) : 0;
 }
 
 /* GET /v1/environments */
@@ -91,10 +90,8 @@ int api_environment_remove(struct request *req, struct error *err)
     if (request_body(req, &environment_removal_schema, &removal, err) < 0
         || db_lock(req->tx, err) < 0 || load_own_builds(req, &builds, err) < 0)
         return -1;
-    FOR_EACH (cluster, removal.clusters)
-        if (store_cluster_find(req->tx, cluster, err) < 0)
-            return -1;
-    if (choose_builds(req->arena, builds, &removal, &named, err) < 0)
+    if (find_clusters(req, removal.clusters, err) < 0
+        || choose_builds(req->arena, builds, &removal, &named, err) < 0)
         return -1;
     FOR_EACH (build, named) {
         if (store_build_remove(req->tx, user_id, build->id, err) < 0)

@@ -15,12 +15,14 @@ static const struct {
     { "/v1/fetches/{id}", parse_natural, offsetof(struct job_key, fetch) },
 };
 
-/* A read-only session never counts as the owner, since it may be on a wall screen that anyone can
- * click on. Nor does an unconfirmed login. */
+int64_t viewer_of(const struct request *req)
+{
+    return req->caller.read_only || req->caller.unconfirmed ? 0 : req->caller.user_id;
+}
+
 static bool is_owner(const struct request *req, const char *owner)
 {
-    return text_equal(owner, req->caller.user) && !req->caller.read_only
-           && !req->caller.unconfirmed;
+    return text_equal(owner, req->caller.user) && viewer_of(req);
 }
 
 static bool is_hidden(const struct request *req, bool private, const char *owner)

@@ -24,4 +24,8 @@ int conceal_folders(struct request *req, const struct job_view *job, struct atte
 /* If the job is a direct job, replies to `berth why` and returns 1. Else returns 0. */
 int reply_why_if_direct(struct request *req, int64_t id, struct error *err);
 
+/* The member whose private things the caller may see, or 0. A read-only session gets 0, since it
+ * may be on a wall screen that anyone can click on. So does an unconfirmed login. */
+int64_t viewer_of(const struct request *req);
+
 #endif

@@ -29,6 +29,10 @@ int document_read(struct arena *arena, const char *yaml, const struct key *keys,
 
 parse_fn parse_yes_or_no; /* into a bool */
 
+/* TEXT, which is one line, as a scalar: quoted, unless it is safe unquoted both alone and inside a
+ * list. NULL stays NULL. */
+const char *write_scalar(struct arena *arena, const char *text);
+
 /* The rest of this file is for keys that have a `read` function of their own, and for documents
  * that have no table of keys. */
 
@@ -47,6 +51,9 @@ struct items {
 
 /* Parses YAML, and lists the keys at its top. Its nodes last as long as the reader's arena. */
 int document_load(struct reader *reader, const char *yaml, struct pairs *pairs, struct error *err);
+
+/* The pair's name as a table of keys has it: in lower case, and with '_' for '-'. */
+const char *key_name(struct arena *arena, const struct pair *pair);
 
 /* Puts the node's line before the error, and returns -1. */
 int at_line(const yaml_node_t *node, struct error *err);

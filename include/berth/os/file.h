@@ -69,6 +69,9 @@ int file_write(const char *path, struct bytes contents, mode_t mode, struct erro
 int file_replace(struct arena *arena, const char *path, struct bytes contents, mode_t mode,
                  struct error *err);
 
+/* Makes PATH a symbolic link to TARGET, in one step. */
+int link_replace(struct arena *arena, const char *path, const char *target, struct error *err);
+
 /* Adds to the end of a file that only its owner can read, and makes it if need be. */
 int file_append(struct arena *arena, const char *path, struct bytes data, bool durably,
                 struct error *err);

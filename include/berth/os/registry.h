@@ -32,6 +32,9 @@ struct registry registry_read(struct arena *arena);
  * them. There are several where clusters share a home folder. */
 struct texts registry_home_folders(struct arena *arena);
 
+/* Those, and the folders in the registry. */
+struct texts registry_all_folders(struct arena *arena);
+
 /* The prefixes of two files in an agent's folder. The host's name follows, so each host has its own
  * pair. A running agent locks the first byte of its lock file. The started file exists from
  * `berth-agent start` until `berth-agent stop`. */

@@ -23,7 +23,7 @@ struct build_view {
     const char *cluster; /* the server fills this in */
     const char *user;
     const char *file, *digest; /* --env as it was first typed, and see struct environment_file */
-    const char *platform;      /* such as "linux-64 cuda 12" */
+    const char *platform;      /* such as "x86_64, CUDA 12" */
     int64_t cuda;              /* the major version that was declared, or 0 */
     enum build_state state;
     int64_t started_at, used_at;

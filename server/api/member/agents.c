@@ -1,6 +1,7 @@
 /* Clusters and agents, as members see and manage them. */
 #include "store/agents.h"
 #include "api/api.h"
+#include "berth/base/limits.h"
 #include "jobs/lab.h"
 
 int read_cluster(struct request *req, const char **cluster, struct error *err)
@@ -9,6 +10,16 @@ int read_cluster(struct request *req, const char **cluster, struct error *err)
     if (request_query(req, "cluster", parse_name, cluster, err) < 0)
         return -1;
     return *cluster ? store_cluster_find(req->tx, cluster, err) : 0;
+}
+
+int find_clusters(struct request *req, struct texts clusters, struct error *err)
+{
+    if (clusters.count > LIMIT_NAMES)
+        return fail(err, ERROR_INVALID, "name at most %d clusters", LIMIT_NAMES);
+    FOR_EACH (cluster, clusters)
+        if (store_cluster_find(req->tx, cluster, err) < 0)
+            return -1;
+    return 0;
 }
 
 /* GET /v1/clusters */

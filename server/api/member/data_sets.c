@@ -2,16 +2,11 @@
  * them. A pushed version's files come like a job's, by PUT /v1/trees/{digest}. */
 #include "store/data_sets.h"
 #include "api/api.h"
+#include "api/visibility.h"
 #include "berth/model/signing.h"
 #include "jobs/lab.h"
 #include "store/agents.h"
 #include "store/data_copies.h"
-
-/* As with private jobs, a read-only session and an unconfirmed login see only what the lab sees. */
-static int64_t viewer_of(const struct request *req)
-{
-    return req->caller.read_only || req->caller.unconfirmed ? 0 : req->caller.user_id;
-}
 
 /* GET /v1/data */
 int api_data_list(struct request *req, struct error *err)
@@ -80,17 +75,6 @@ static int fail_unknown(const char *owner, const char *name, struct error *err)
 {
     return fail(err, ERROR_NOT_FOUND, "there is no data set %s/%s; see `berth data ls`", owner,
                 name);
-}
-
-/* Gives the clusters the lab's spelling. */
-static int find_clusters(struct request *req, struct texts clusters, struct error *err)
-{
-    if (clusters.count > LIMIT_NAMES)
-        return fail(err, ERROR_INVALID, "name at most %d clusters", LIMIT_NAMES);
-    FOR_EACH (cluster, clusters)
-        if (store_cluster_find(req->tx, cluster, err) < 0)
-            return -1;
-    return 0;
 }
 
 static int check_rules(struct request *req, const struct data_rules *rules, struct error *err)

@@ -15,10 +15,7 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
     const char *user = NULL;
     int64_t mine = 0;
 
-    *filter = (struct job_filter){ .reader_id = req->caller.read_only || req->caller.unconfirmed
-                                                    ? 0
-                                                    : req->caller.user_id,
-                                   .limit = DEFAULT_PAGE };
+    *filter = (struct job_filter){ .reader_id = viewer_of(req), .limit = DEFAULT_PAGE };
     if (request_query(req, "text", parse_text, &filter->text, err) < 0
         || request_query(req, "user", parse_name, &user, err) < 0
         || request_query(req, "mine", parse_natural, &mine, err) < 0

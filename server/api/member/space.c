@@ -50,9 +50,8 @@ static int choose_jobs(struct request *req, struct cleaning *cleaning, struct te
                             list_append(req->arena, &ids, NULL, sizeof(struct reference)), err)
             < 0)
             return -1;
-    FOR_EACH (cluster, cleaning->clusters)
-        if (store_cluster_find(req->tx, cluster, err) < 0)
-            return -1;
+    if (find_clusters(req, cleaning->clusters, err) < 0)
+        return -1;
     *job_ids = (struct texts){ 0 };
     return cleaning->cache_only
                ? 0
