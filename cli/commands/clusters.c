@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "berth/wire/clusters.h"
 #include "berth/wire/views.h"
 #include "client/session.h"
 #include "commands/commands.h"

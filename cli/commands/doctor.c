@@ -8,6 +8,7 @@
 #include "berth/os/file.h"
 #include "berth/os/process.h"
 #include "berth/os/registry.h"
+#include "berth/wire/clusters.h"
 #include "berth/wire/finding.h"
 #include "berth/wire/views.h"
 #include "berth/wire/web.h"

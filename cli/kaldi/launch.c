@@ -15,6 +15,7 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/os/process.h"
+#include "berth/wire/clusters.h"
 #include "berth/wire/views.h"
 #include "kaldi/await.h"
 #include "submit/send.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "berth/os/log.h"
+#include "berth/wire/clusters.h"
 #include "client/follow.h"
 #include "submit/dry_run.h"
 #include "submit/send.h"

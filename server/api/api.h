@@ -12,6 +12,7 @@
 #include "core/state/machine.h"
 #include "http/request.h"
 #include "store/job_status.h"
+#include "store/jobs.h"
 #include "store/trees.h"
 
 /* member/agents.c */
@@ -46,10 +47,16 @@ handler_fn api_group_show, api_group_cancel;
 parse_fn parse_group_id; /* "g3" or "3", into an int64_t */
 
 /* member/history.c */
-handler_fn api_job_list, api_job_show, api_job_log, api_job_log_extent;
+handler_fn api_job_list, api_job_show;
 
 /* Replies with a job and its attempts. */
 int reply_job(struct request *req, int64_t id, struct error *err);
+
+/* Reads the state of the job in the path, and has a waiting request run again when it changes. */
+int watch_job(struct request *req, struct dependency_state *job, struct error *err);
+
+/* member/logs.c */
+handler_fn api_job_log, api_job_log_extent;
 
 /* member/jobs.c */
 handler_fn api_job_cancel, api_job_why, api_job_shell_access, api_hold, api_release;

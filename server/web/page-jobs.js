@@ -2,11 +2,10 @@
 import { get, withQuery } from './api.js';
 import { allRows, csvButton } from './csv.js';
 import { h, show } from './dom.js';
-import { SECOND, amount, listed } from './format.js';
-import { actions } from './job-actions.js';
-import { FINISHED, UNFINISHED, jobTable, stateBadge, taskShares } from './job-parts.js';
+import { SECOND } from './format.js';
+import { FINISHED, UNFINISHED, jobTable } from './job-parts.js';
 import { NEVER, keepFresh } from './live.js';
-import { empty, legend, loading, meter, pager } from './parts.js';
+import { empty, loading, pager } from './parts.js';
 
 /** @typedef {import('./types.js').Visit} Visit */
 /** @typedef {Record<string, string>} Filters */
@@ -73,7 +72,7 @@ function filterFields(filters, ofGroup, signal) {
 }
 
 /** @param {string} here @param {import('./api.js').Query} scope @param {Visit} visit */
-function jobList(here, scope, { query, signal }) {
+export function jobList(here, scope, { query, signal }) {
   const filters = Object.fromEntries(FILTERS.map(name => [name, query.get(name) ?? '']));
   const body = loading();
   let before = query.get('before'), typing = 0;
@@ -114,29 +113,3 @@ function jobList(here, scope, { query, signal }) {
 /** @param {Visit} visit */
 export const jobsPage = visit =>
   [h('div.heading', h('h1', 'Jobs')), jobList('#/jobs', { fold: 1 }, visit)];
-
-/** @param {import('./types.js').Group} group */
-function tasksCard({ user, clusters, gpu_hours: hours, reason, tasks }) {
-  const shares = taskShares(tasks);
-  return h('section.card', { 'aria-label': 'Tasks' },
-    meter(shares, tasks.total),
-    legend(shares.map(({ tone, size, label }) => ({ tone, label: `${amount(size)} ${label}` }))),
-    h('p.note', listed(' · ', `Sent by ${user}`, clusters.join(', '),
-      hours > 0 && `${amount(hours)} GPU-hours`, reason)));
-}
-
-/** @param {Visit} visit */
-export function groupPage(visit) {
-  const head = h('div.stack', loading());
-  const refresh = keepFresh(head, visit.signal, async pass => {
-    /** @type {import('./types.js').Group} */
-    const group = await get(`groups/${visit.id}`, {}, pass);
-    document.title = `${group.id} ${group.name} · ${group.state} · Berth`;
-    show(head,
-      h('div.heading', h('h1', h('span.id', group.id), ' ', group.name),
-        stateBadge(group), actions('group', group, visit.session, () => refresh())),
-      tasksCard(group));
-    return 3 * SECOND;
-  });
-  return [head, jobList(`#/groups/${visit.id}`, { group: visit.id.replace('g', '') }, visit)];
-}

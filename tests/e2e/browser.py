@@ -1,6 +1,8 @@
 """Real Chromium, which can reach one lab's server and nothing else."""
 import base64
+import csv
 import hashlib
+import io
 import shutil
 import ssl
 import subprocess
@@ -115,3 +117,17 @@ class Browser:
         """Of scripts, and breaches of the content security policy; not refused requests."""
         return [each["message"] for each in self.driver.get_log("browser")
                 if each["source"] != "network"]
+
+
+def plotted(browser):
+    """The values of each line, once there is ink on the canvas."""
+    return until(lambda: browser.run("""
+        const chart = window.Chart?.getChart(document.querySelector('canvas'));
+        if (chart?.width && chart.ctx.getImageData(0, 0, chart.width, 200).data.some(Boolean))
+            return Object.fromEntries(
+                chart.data.datasets.map(line => [line.label, line.data.map(point => point.y)]));
+        """), "the plot")
+
+
+def rows_of(data):
+    return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))

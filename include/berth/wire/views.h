@@ -170,35 +170,6 @@ struct shell_access {
     const char *scheduler_id, *node;
 };
 
-struct gpu_view {
-    const char *model;
-    int64_t memory_gb, free, total;
-    int64_t queued; /* NONE where the site hides its queue */
-};
-
-struct offer_view {
-    const char *name, *partition, *gpu;
-    int64_t gpu_mem_gb, max_time_s, gpus_free, gpus_total;
-    int64_t queued; /* NONE where the site hides its queue */
-    bool preemptible;
-};
-
-struct cluster_view {
-    const char *name, *scheduler;
-    bool online, serves_you;
-    int64_t gpus_free, gpus_total, surveyed_at;
-    struct {
-        LIST_OF(struct gpu_view);
-    } gpus;
-    struct {
-        LIST_OF(struct offer_view);
-    } offers;
-};
-
-struct cluster_views {
-    LIST_OF(struct cluster_view);
-};
-
 struct new_user {
     const char *name;
     bool admin;
@@ -259,8 +230,8 @@ const char *confirmation_advice(struct arena *arena, const char *code);
 extern const struct schema group_view_schema, hold_view_schema, why_view_schema,
     shell_access_schema;
 extern const struct schema job_view_schema, attempt_view_schema, cancellation_schema,
-    fetch_request_schema, fetch_view_schema, choice_view_schema, cluster_view_schema,
-    new_user_schema, user_view_schema, new_agent_schema, agent_view_schema, invitation_schema,
-    redemption_schema, login_result_schema, confirmation_schema;
+    fetch_request_schema, fetch_view_schema, choice_view_schema, new_user_schema, user_view_schema,
+    new_agent_schema, agent_view_schema, invitation_schema, redemption_schema, login_result_schema,
+    confirmation_schema;
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef SERVER_CORE_MODEL_LAB_H
 #define SERVER_CORE_MODEL_LAB_H
 
+#include "berth/wire/clusters.h"
 #include "berth/wire/environments.h"
 #include "core/credits/pricing.h"
 

@@ -1,0 +1,53 @@
+/* Reading a job's log. */
+#include "api/api.h"
+#include "store/blobs.h"
+#include "store/history.h"
+#include "store/jobs.h"
+
+static int read_log(struct tx *tx, int64_t job_id, int64_t offset, struct bytes *part,
+                    struct error *err)
+{
+    struct log_segments segments;
+
+    *part = (struct bytes){ 0 };
+    if (store_log_segments(tx, job_id, &segments, err) < 0)
+        return -1;
+    FOR_EACH (segment, segments) {
+        if (offset < segment->size)
+            return store_blob_read(tx, segment->key, offset, part, err);
+        offset -= segment->size;
+    }
+    return 0;
+}
+
+/* GET /v1/jobs/{id}/log. The job's state is read before its log: a log is complete before its job's
+ * state is final, so a final state with no more bytes means the end. */
+int api_job_log(struct request *req, struct error *err)
+{
+    struct dependency_state job;
+    struct bytes part;
+    int64_t offset = 0;
+
+    if (request_query(req, "offset", parse_natural, &offset, err) < 0
+        || watch_job(req, &job, err) < 0 || read_log(req->tx, job.id, offset, &part, err) < 0)
+        return -1;
+    if (part.size == 0 && job_state_is_final(job.state))
+        return reply_nothing(req);
+    if (part.size == 0 && request_can_wait(req))
+        return 0;
+    return reply_bytes(req, "application/octet-stream", part);
+}
+
+/* GET /v1/jobs/{id}/log/extent */
+int api_job_log_extent(struct request *req, struct error *err)
+{
+    struct stored_size extent = { 0 };
+    struct log_segments segments;
+    struct dependency_state job;
+
+    if (watch_job(req, &job, err) < 0 || store_log_segments(req->tx, job.id, &segments, err) < 0)
+        return -1;
+    FOR_EACH (segment, segments)
+        extent.size += segment->size;
+    return reply_record(req, 200, &stored_size_schema, &extent);
+}
