@@ -29,6 +29,7 @@ int main(int argc, char **argv)
         &why_command,
         &logs_command,
         &get_command,
+        &compare_command,
         &wait_command,
         &cancel_command,
         &hold_command,

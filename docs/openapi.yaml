@@ -463,6 +463,7 @@ paths:
       x-role: member
       parameters:
         - $ref: '#/components/parameters/key'
+        - {name: rerun_of, in: query, description: 'The job or group that this repeats, as 12 or g3. Your own jobs there that did not succeed then count as redone.', schema: {type: string}}
         - $ref: '#/components/parameters/secrets'
         - $ref: '#/components/parameters/signature'
       requestBody:
@@ -737,6 +738,31 @@ paths:
       responses:
         '204':
           description: No content
+        default: {$ref: '#/components/responses/Error'}
+  /v1/comparison:
+    get:
+      summary: The sweep values and last metrics of a job or a group's tasks, and of the jobs that redo them; the highest id first
+      x-role: member
+      parameters:
+        - {name: of, in: query, required: true, description: 'A job or group, as 12 or g3', schema: {type: string}}
+        - $ref: '#/components/parameters/before'
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/ComparedJob'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/curves:
+    get:
+      summary: One metric's curve, for each of these jobs that has it and that is not private to another member
+      x-role: member
+      parameters:
+        - {name: jobs, in: query, required: true, description: 'Up to 100 ids, with commas between', schema: {type: string}}
+        - {name: metric, in: query, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Curve'}}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/fetches:
     post:
@@ -1277,6 +1303,22 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/StoredSize'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{attempt}/metrics:
+    put:
+      summary: A part of the file $BERTH_METRICS of the job in a seat; the answer says how far the server has read
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/attempt'
+        - $ref: '#/components/parameters/seat'
+        - {name: offset, in: query, schema: {type: integer}}
+        - {name: last, in: query, description: 1 if nothing will follow, schema: {type: integer}}
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: object, properties: {position: {type: integer}, was_read: {type: boolean}}}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{attempt}/gpus:
     put:
       summary: Replace the record of what the job in a seat has done with its GPUs in one run
@@ -1461,7 +1503,7 @@ components:
     show:
       name: show
       in: query
-      description: With 1, the owner too gets the variables that are credentials only by name.
+      description: With 1, the owner too gets the variables that are credentials only by name, and a task's spec has its values filled in.
       schema: {type: integer}
     key:
       name: Idempotency-Key
@@ -2232,6 +2274,50 @@ components:
         time_limit_s: {type: [integer, 'null'], description: 'What the scheduler holds, or else what was asked for'}
         peak_mem_mib: {type: [integer, 'null'], description: Of its last run on its first node}
         cpu_efficiency: {type: [integer, 'null'], description: Likewise; in percent}
+        redone_by: {type: [integer, 'null'], description: "If it did not succeed: its owner's latest rerun of it"}
+        redone_state: {type: [string, 'null'], description: The state of that job}
+        needs_rerun: {type: boolean, description: 'It ended without success, and so did that rerun, if there is one'}
+    ComparedJob:
+      description: The members up to needs_rerun are as in a Job.
+      type: object
+      properties:
+        id: {type: integer}
+        group: {type: [string, 'null']}
+        place: {type: [integer, 'null']}
+        name: {type: string}
+        state: {type: string}
+        cancelled: {type: boolean}
+        held: {type: boolean}
+        stale: {type: boolean}
+        cluster: {type: [string, 'null']}
+        ended_at: {type: [string, 'null'], format: date-time}
+        gpu_hours: {type: number}
+        cost: {type: [number, 'null']}
+        cost_unit: {type: [string, 'null']}
+        reason: {type: [string, 'null']}
+        redone_by: {type: [integer, 'null']}
+        redone_state: {type: [string, 'null']}
+        needs_rerun: {type: boolean}
+        index: {type: [integer, 'null'], description: In its array}
+        values: {type: object, additionalProperties: {type: string}, description: 'Of its sweeps, as they were typed'}
+        step: {type: [number, 'null'], description: The last that it wrote}
+        metrics: {type: object, additionalProperties: {type: [number, 'null']}, description: The last value of each; null if that was not finite}
+        curves: {type: array, items: {type: string}, description: The metrics that it wrote more than once}
+        metrics_at: {type: [string, 'null'], format: date-time, description: When the server last got any}
+        note: {type: [string, 'null'], description: 'What could not be read, and why'}
+        hidden: {type: boolean, description: 'It is private to another member, so it has no values or metrics here'}
+    Curve:
+      type: object
+      properties:
+        id: {type: integer}
+        curve:
+          type: object
+          properties:
+            has_steps: {type: boolean, description: 'If not, the steps count the values from 1'}
+            points:
+              description: Up to 500, in the order of writing. Each is a step, a value or null, and the number of values before it.
+              type: array
+              items: {type: array, items: {type: [number, 'null']}}
     TaskCounts:
       description: In a job, all are 0 unless the row stands for a group.
       type: object

@@ -18,7 +18,8 @@
  *     attach       opens a shell beside a running job
  *
  * permit.h adds the permit. The wrapper adds arrived, left, unlaunched, shell, copy.o, copy.e,
- * and start.N, beat.N, launched.N and exit.N for each run; and in a pack, end for each task. */
+ * and start.N, beat.N, launched.N and exit.N for each run; and in a pack, end for each task.
+ * The job itself makes metrics.jsonl, which is its $BERTH_METRICS. */
 #ifndef AGENT_ATTEMPT_STAGE_H
 #define AGENT_ATTEMPT_STAGE_H
 

@@ -374,6 +374,19 @@ static int send_log(struct attempt_check *check, int64_t seat, bool ended, bool 
     return more;
 }
 
+/* Returns 1 if there is more to send. */
+static int send_metrics(struct attempt_check *check, int64_t seat, bool ended, bool *busy,
+                        struct error *err)
+{
+    int more =
+        metrics_send_next(check->arena, check->worker->client, check->watch->attempt_id, seat,
+                          batch_seat(check->arena, check->observed.submission.folder, seat), ended,
+                          &check->watch->metrics_sent[seat], err);
+
+    *busy |= more > 0;
+    return more;
+}
+
 /* Saves which GPU models the last run has found, once for each run. */
 static void learn_gpus(struct attempt_check *check, struct runs runs)
 {
@@ -405,7 +418,7 @@ static int send_gpu_records(struct attempt_check *check, int64_t seat, struct ru
                             runs.count, &check->watch->gpus_sent_ms[seat], err);
 }
 
-/* A job is final only when all of its log is stored. */
+/* A job is final only when all of its log and metrics are stored. */
 int check_attempt(struct attempt_check *check, struct report *report, bool *busy, struct error *err)
 {
     int found = update_state(check, report, err);
@@ -418,10 +431,13 @@ int check_attempt(struct attempt_check *check, struct report *report, bool *busy
 
     for (size_t i = 0; i < seats; i++) {
         struct seat_report *seat = i < report->seats.count ? &report->seats.items[i] : NULL;
-        int more = send_log(check, (int64_t)i, ended || (seat && seat->outcome), busy, err);
+        bool has_ended = ended || (seat && seat->outcome);
+        int more = send_log(check, (int64_t)i, has_ended, busy, err);
+        int more_metrics = more < 0 ? -1 : send_metrics(check, (int64_t)i, has_ended, busy, err);
 
-        if (more < 0 || send_gpu_records(check, (int64_t)i, report->runs, err) < 0)
+        if (more_metrics < 0 || send_gpu_records(check, (int64_t)i, report->runs, err) < 0)
             return -1;
+        more |= more_metrics;
         if (more && seat)
             seat->outcome = OUTCOME_NONE;
         if (seat && !check->watch->end_reported[i])

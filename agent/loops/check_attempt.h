@@ -4,6 +4,7 @@
 #define AGENT_LOOPS_CHECK_ATTEMPT_H
 
 #include "attempt/attempt_state.h"
+#include "attempt/job_metrics.h"
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "loops/loop.h"
@@ -13,6 +14,7 @@ struct watch {
     char attempt_id[ATTEMPT_ID_LENGTH + 1];
     char reported[DIGEST_LENGTH + 1]; /* the digest of the last report that the server took */
     int64_t log_sent[LIMIT_PACK];     /* of each seat */
+    struct metrics_sent metrics_sent[LIMIT_PACK];
     int64_t gpus_sent_ms[LIMIT_PACK];
     size_t gpus_learned; /* the number of runs when the GPU devices were last read */
     bool end_reported[LIMIT_PACK];

@@ -69,7 +69,7 @@ watch_gpus() {
 #   3  END_REQUEUED   it requeued itself, through stand_in.sh
 #   4  END_CANCELLED  it cancelled itself, through stand_in.sh
 supervise_job() {
-    local warner='' sampler='' meter scratch='' began ticks ticks_before asked=''
+    local warner='' sampler='' meter scratch='' began ticks ticks_before asked='' metrics_before
     # shellcheck disable=SC1091  # the agent writes it
     ((pack)) && { source "$folder/task.sh" 2>>"$folder/log" || command=(false); }
     [[ ${warning-} ]] && start_warner await_warn_at
@@ -81,6 +81,10 @@ supervise_job() {
         sampler=$!
     fi
     ((number > 0)) && { wc -c <"$folder/log" >"$folder/logged"; } 2>/dev/null # earlier runs' bytes
+    # An earlier run may have been killed in the middle of a line.
+    ((number > 0)) && [[ -s $folder/metrics.jsonl ]] &&
+        { echo >>"$folder/metrics.jsonl"; } 2>/dev/null
+    metrics_before=$(metrics_file_state)
     began=$(now)
     count_ticks && ticks_before=$ticks
     if ((interactive)); then
@@ -91,6 +95,7 @@ supervise_job() {
     fi
     ended=$(now)
     count_ticks && sum_usage $((ended - began)) $((ticks - ticks_before))
+    add_metrics_file "$metrics_before"
     kill "$meter" ${warner:+"$warner"} ${sampler:+"$sampler"} 2>/dev/null
     warner=
     [[ $scratch ]] && rm -rf "$scratch"

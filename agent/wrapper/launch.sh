@@ -37,7 +37,8 @@ run_in_login_shell() {
             { echo "berth: some of its files were purged while it waited; rerun it" >&2; exit 126; }
         berth_read env.sh; berth_read secrets.sh
         while [ "$1" != -- ]; do case $1 in *=*) export "$1" ;; *) unset "$1" ;; esac; shift; done
-        export BERTH_JOB_DIR="$berth_folder" PATH="$berth_bin${berth_bin:+:}$PATH"
+        export BERTH_JOB_DIR="$berth_folder" BERTH_METRICS="$berth_folder/metrics.jsonl"
+        export PATH="$berth_bin${berth_bin:+:}$PATH"
         eval "$berth_enter" || exit 126'
     # shellcheck disable=SC2016  # for the job's shell to expand
     local launch=$log_in$'\n'$set_up$'\n''shift; exec ${berth_run:+"$berth_run"} "$@"'

@@ -6,10 +6,10 @@
 
 extern const struct command submit_command, sbatch_command, qsub_command, hold_command,
     release_command, update_command, run_command, prepare_command, inspect_command, get_command,
-    ls_command, show_command, logs_command, wait_command, cancel_command, clusters_command,
-    history_command, credits_command, grant_command, rate_command, ledger_command, login_command,
-    user_add_command, user_ls_command, user_invite_command, user_disable_command, agent_add_command,
-    agent_ls_command, agent_revoke_command;
+    compare_command, ls_command, show_command, logs_command, wait_command, cancel_command,
+    clusters_command, history_command, credits_command, grant_command, rate_command, ledger_command,
+    login_command, user_add_command, user_ls_command, user_invite_command, user_disable_command,
+    agent_add_command, agent_ls_command, agent_revoke_command;
 extern const struct command connect_command, doctor_command;
 extern const struct command env_ls_command, env_build_command, env_log_command, env_rm_command;
 extern const struct command kaldi_command, key_command, init_command;

@@ -20,8 +20,8 @@ struct settings {
     bool failed, current;
 };
 
-/* For a group, narrows the spec to the tasks that ended without success. Returns 1 if the job ID,
- * or any task of the group ID, ended without success, and 0 if not. */
+/* For a group, narrows the spec to the tasks that ended without success and have not been redone.
+ * Returns 1 if the job ID, or any task of the group ID, is such a job, and 0 if not. */
 static int choose_failed(struct session *session, struct reference id, struct spec *spec,
                          struct error *err)
 {
@@ -30,11 +30,12 @@ static int choose_failed(struct session *session, struct reference id, struct sp
     struct job_view job;
 
     if (id.job)
-        return job_fetch(session, id.job, "", &job, NULL, err) < 0 ? -1 : job.state > JOB_SUCCEEDED;
+        return job_fetch(session, id.job, "", &job, NULL, err) < 0 ? -1 : job.needs_rerun;
     if (group_tasks(session, id.group, BAD_STATES, &tasks, NULL, err) < 0)
         return -1;
     FOR_EACH (task, tasks)
-        LIST_ADD(session->arena, indices, task->task_index);
+        if (task->needs_rerun)
+            LIST_ADD(session->arena, indices, task->task_index);
     spec->tasks.only = indices_write(session->arena, indices);
     return indices.count > 0;
 }
@@ -156,6 +157,7 @@ static int submit_again(struct invocation *call, struct session *session, struct
         || keep_inputs(session, id, &spec->policy, err) < 0
         || keep_singleton_inputs(session, id, &spec->policy, err) < 0)
         return -1;
+    draft.rerun_of = reference_text(arena, id);
     if (runs_in_place(given))
         draft.signing.from = NULL;
     if (spec->policy.interactive)
@@ -208,10 +210,11 @@ static int rerun(struct invocation *call, struct error *err)
 
     int result = submit_again(call, &session, id, false, err);
 
-    return result > 0
-               ? fail(err, ERROR_REFUSED, "nothing of %s has failed, so there is nothing to rerun",
-                      call->args.items[0])
-               : result;
+    return result > 0 ? fail(err, ERROR_REFUSED,
+                             "nothing of %s has failed, or it has been redone, so there is nothing "
+                             "to rerun; see `berth show %s`",
+                             call->args.items[0], call->args.items[0])
+                      : result;
 }
 
 /* A job that ran in a folder of the user's own must continue on the cluster that has that
@@ -297,7 +300,8 @@ static int continue_jobs(struct invocation *call, struct error *err)
 static const struct settings defaults = { AMEND_DEFAULTS };
 
 static const struct flag flags[] = {
-    { "--failed", NULL, NULL, AT(failed), "only the tasks that ended without success" },
+    { "--failed", NULL, NULL, AT(failed),
+      "only the tasks that ended without success, and are not redone" },
     { "--current", NULL, NULL, AT(current), "with the script and files that this folder has now" },
     { .included = job_flags },
     { 0 },

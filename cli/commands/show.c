@@ -26,14 +26,10 @@ static int fetch_spec(struct session *session, struct reference id, struct spec 
     struct call get = { .path = reference_path(session->arena, id, "/spec?show=1"),
                         .schema = &spec_schema,
                         .record = spec };
-    struct series series;
 
-    if (session_call(session, &get, err) < 0 || series_read(session->arena, spec, &series, err) < 0)
+    if (session_call(session, &get, err) < 0)
         return -1;
-    if (id.job && series.task_indices.count > 0) {
-        *spec = series_spec(session->arena, &series, series.task_indices.items[0]);
-        spec->tasks = (struct tasks){ 0 };
-    }
+    spec->tasks = id.job ? (struct tasks){ 0 } : spec->tasks;
     return 0;
 }
 
@@ -149,6 +145,7 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
     print_diagnosis(arena, job);
     print_fact(arena, "exit code",
                job->exit_code == NONE ? NULL : format_integer(arena, job->exit_code));
+    print_fact(arena, "rerun", job_redone(arena, job));
     print_fact(arena, "task",
                job->task ? text_format(arena, "%s, of %s", job->task, job->group) : NULL);
     print_fact(arena, "user", job->user);

@@ -1,18 +1,27 @@
 #include "output/csv.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 
+static bool is_negative_number(const char *text)
+{
+    char *end;
+
+    return *text == '-' && text_made_of(text, DIGITS "+-.eE") && strtod(text, &end) <= 0 && !*end;
+}
+
 static const char *text_field(struct arena *arena, const char *text)
 {
     const char *printable = utf8_printable(arena, text),
                *first = printable + strspn(printable, " ");
 
-    if (*first && strchr("=+-@", *first)) /* a spreadsheet would run it as a formula */
+    /* A spreadsheet would run it as a formula, unless it is a negative number. */
+    if (*first && strchr("=+-@", *first) && !is_negative_number(printable))
         printable = text_format(arena, "'%s", printable);
     if (!strpbrk(printable, "\",;"))
         return printable;
@@ -20,12 +29,15 @@ static const char *text_field(struct arena *arena, const char *text)
                        texts_join(arena, text_split(arena, printable, '"'), "\"\""));
 }
 
-/* Writes plain decimals, where JSON would have 1e-6. */
-static const char *amount_field(struct arena *arena, double value)
+/* An amount is written as plain decimals, where JSON would have 1e-6. */
+static const char *real_field(struct arena *arena, double value)
 {
-    if (value > LIMIT_AMOUNT || value < -LIMIT_AMOUNT)
-        return text_format(arena, "%.0f", value);
-    return format_amount(arena, (int64_t)(value * MILLION + (value < 0 ? -0.5 : 0.5)));
+    const char *amount =
+        value > LIMIT_AMOUNT || value < -LIMIT_AMOUNT
+            ? NULL
+            : format_amount(arena, (int64_t)(value * MILLION + (value < 0 ? -0.5 : 0.5)));
+
+    return amount && strtod(amount, NULL) == value ? amount : text_format(arena, "%.15g", value);
 }
 
 static const char *field(struct arena *arena, const json_t *value)
@@ -37,7 +49,7 @@ static const char *field(struct arena *arena, const json_t *value)
     if (json_is_string(value))
         return text_field(arena, json_string_value(value));
     if (json_is_real(value))
-        return amount_field(arena, json_real_value(value));
+        return real_field(arena, json_real_value(value));
     if (json_is_object(value))
         return text_field(arena, json_write(arena, value, JSON_COMPACT));
     if (!json_is_array(value))
@@ -64,8 +76,11 @@ static bool needs_mark(struct bytes csv)
 int print_csv(struct arena *arena, struct texts keys, const json_t *rows)
 {
     struct buf csv = { .arena = arena };
+    struct texts titles = { 0 };
 
-    buf_printf(&csv, "%s\r\n", texts_join(arena, keys, ","));
+    FOR_EACH (key, keys)
+        LIST_ADD(arena, titles, text_field(arena, *key));
+    buf_printf(&csv, "%s\r\n", texts_join(arena, titles, ","));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         struct arena scratch = { 0 };
         struct texts fields = { 0 };

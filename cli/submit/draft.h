@@ -26,6 +26,7 @@ struct draft {
     bool is_here;     /* the job runs in the current folder, or in a copy of it */
     bool may_be_large;
     bool keeps_data;        /* the spec's data sets are those of an earlier job, as that had them */
+    const char *rerun_of;   /* the id of the job or group that it repeats or continues; or NULL */
     struct control control; /* from the script's header */
     struct project project; /* with only the options that this job takes from it */
 

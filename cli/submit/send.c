@@ -97,7 +97,9 @@ static int needs_new_job(struct session *session, bool was_interrupted, bool has
 static int try_send(struct session *session, const char *identity, struct draft *draft,
                     struct receipt *receipt, struct error *err)
 {
-    struct call call = { "POST", "/v1/jobs" };
+    struct call call = { "POST", draft->rerun_of ? text_format(
+                                     session->arena, "/v1/jobs?rerun_of=%s", draft->rerun_of)
+                                                 : "/v1/jobs" };
     struct idempotent_request request = { identity };
     int result = post_job(session, &request, draft, &call, err);
     json_t *first = json_object_get(call.answer_json, "first_answer");

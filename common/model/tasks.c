@@ -180,8 +180,7 @@ int series_read(struct arena *arena, const struct spec *spec, struct series *ser
     return choose_tasks(arena, tasks->only, series, err);
 }
 
-static const char *value_at(const struct series *series, const struct sweep *sweep,
-                            int64_t task_index)
+const char *series_value(const struct series *series, const struct sweep *sweep, int64_t task_index)
 {
     for (const struct sweep *later = LIST_LAST(series->sweeps); later > sweep; later--)
         task_index /= (int64_t)later->values.count;
@@ -202,7 +201,7 @@ static struct texts assignments(struct arena *arena, const struct series *series
 
     FOR_EACH (sweep, series->sweeps)
         LIST_ADD(arena, words,
-                 text_format(arena, "%s=%s", sweep->name, value_at(series, sweep, task_index)));
+                 text_format(arena, "%s=%s", sweep->name, series_value(series, sweep, task_index)));
     return words;
 }
 
@@ -235,7 +234,7 @@ const char *series_fill(struct arena *arena, const struct series *series, int64_
     for (const char *c = text; *c; c++) {
         const struct sweep *sweep = c > text && c[-1] == '$' ? NULL : named_at(series, c);
         struct bytes part =
-            sweep ? bytes_of(value_at(series, sweep, task_index)) : (struct bytes){ c, 1 };
+            sweep ? bytes_of(series_value(series, sweep, task_index)) : (struct bytes){ c, 1 };
 
         buf_add(&filled, part.data, part.size);
         c += sweep ? strlen(sweep->name) + 1 : 0;

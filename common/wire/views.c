@@ -21,7 +21,14 @@ const struct schema job_view_schema = SCHEMA(
     FIELD(detail), FIELD(advice), FIELD(private), FIELD(command), FIELD(cancelled),
     TIME_FIELD(purged_at), TIME_FIELD(files_kept_until), TIME_FIELD(log_kept_until), FIELD(held),
     FIELD(files_of), MAYBE_FIELD(time_limit_s), MAYBE_FIELD(peak_mem_mib),
-    MAYBE_FIELD(cpu_efficiency), FIELD(data));
+    MAYBE_FIELD(cpu_efficiency), FIELD(data), MAYBE_FIELD(redone_by), FIELD(redone_state),
+    FIELD(needs_rerun));
+
+const struct schema compared_job_schema = SCHEMA(
+    FIELD(id), FIELD(group), MAYBE_FIELD(task_index, .key = "place"), FIELD(name),
+    ENUM_FIELD(state, job_state_names), FIELD(cancelled), FIELD(held), FIELD(stale), FIELD(cluster),
+    TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(cost), FIELD(cost_unit),
+    FIELD(reason), MAYBE_FIELD(redone_by), FIELD(redone_state), FIELD(needs_rerun));
 #undef RECORD
 
 bool job_is_direct(const struct job_view *job)

@@ -31,6 +31,9 @@ handler_fn api_health, api_authority, api_redeem;
 /* member/audit.c */
 handler_fn api_audit;
 
+/* member/comparison.c */
+handler_fn api_comparison, api_curves;
+
 /* member/credits.c */
 handler_fn api_balance_list, api_grant, api_accept, api_credit_days, api_ledger, api_balance_report;
 
@@ -124,6 +127,9 @@ int read_wants(struct request *req, struct wanted_pieces *wanted, struct error *
 /* reply_pieces() for the pieces that another agent has supplied for FETCH, which are then dropped.
  * A handler that watches the fetch's topic waits for the first piece. */
 int reply_wanted_pieces(struct request *req, int64_t fetch, struct error *err);
+
+/* agent/job_metrics.c */
+handler_fn api_attempt_metrics;
 
 /* agent/protocol.c */
 handler_fn api_poll, api_survey, api_reports;

@@ -88,6 +88,9 @@ const struct route api_routes[] = {
     { "POST", "/v1/groups/{id}/update",              ROLE_MEMBER, LIMIT_BODY,  api_update },
     { "POST", "/v1/groups/{id}/purge",               ROLE_MEMBER, SMALL,       api_group_purge, .audit = "group purge" },
 
+    { "GET",  "/v1/comparison",                      ROLE_MEMBER, 0,           api_comparison },
+    { "GET",  "/v1/curves",                          ROLE_MEMBER, 0,           api_curves },
+
     { "POST", "/v1/jobs/{id}/fetches",               ROLE_MEMBER, LIMIT_CHUNK, api_fetch_add },
     { "GET",  "/v1/fetches/{id}",                    ROLE_MEMBER, 0,           api_fetch_show },
     { "GET",  "/v1/fetches/{id}/archive",            ROLE_MEMBER, 0,           api_fetch_read },
@@ -141,6 +144,7 @@ const struct route api_routes[] = {
     { "PUT",  "/v1/agent/attempts/{attempt}/data/wants",  ROLE_AGENT, LIMIT_CHUNK,      api_data_wants },
     { "GET",  "/v1/agent/attempts/{attempt}/data/pieces", ROLE_AGENT, 0,                api_data_pieces },
     { "PUT",  "/v1/agent/attempts/{attempt}/log",         ROLE_AGENT, LIMIT_CHUNK,      api_attempt_log },
+    { "PUT",  "/v1/agent/attempts/{attempt}/metrics",     ROLE_AGENT, LIMIT_CHUNK,      api_attempt_metrics },
     { "PUT",  "/v1/agent/attempts/{attempt}/gpus",        ROLE_AGENT, LIMIT_GPU_RECORD, api_attempt_gpus },
     { "PUT",  "/v1/agent/fetches/{id}/archive",      ROLE_AGENT,  LIMIT_CHUNK, api_fetch_put },
     { "PUT",  "/v1/agent/fetches/{id}/pieces",       ROLE_AGENT,  LIMIT_PIECES_BODY, api_fetch_put_pieces },

@@ -29,12 +29,14 @@ static void require_files(struct arena *arena, struct policy *policy)
         policy->files_of = ids;
 }
 
-/* INDEX narrows a group's spec to that task, unless it is NONE. The reply has the stored bytes
+/* INDEX narrows a group's spec to that task, unless it is NONE; a spec to show then has the
+ * task's values filled in. The reply has the stored bytes
  * unless something in the spec had to change. */
 static int reply_spec(struct request *req, struct reference of, int64_t index, struct error *err)
 {
     struct stored_spec stored;
     struct spec spec, sent;
+    struct series series;
     int64_t to_show = 0;
 
     if (request_query(req, "show", parse_natural, &to_show, err) < 0
@@ -47,6 +49,11 @@ static int reply_spec(struct request *req, struct reference of, int64_t index, s
     spec = sent;
     if (index != NONE)
         spec.tasks.only = format_integer(req->arena, index);
+    if (to_show && index != NONE) {
+        if (series_read(req->arena, &spec, &series, err) < 0)
+            return -1;
+        spec = series_spec(req->arena, &series, index);
+    }
     if (to_show) {
         spec_hide_variables(req->arena, &spec);
         spec.credentials = (struct credential_files){ spec.credentials.paths };

@@ -91,10 +91,10 @@ static const char *cause_code_only(const char *reason)
 }
 
 /* Lists the fields that may be seen, so that a field that is added later is hidden by default. */
-void conceal_job(const struct request *req, struct job_view *job, struct attempt_views *attempts)
+bool conceal_job(const struct request *req, struct job_view *job, struct attempt_views *attempts)
 {
     if (!is_hidden(req, job->private, job->user))
-        return;
+        return false;
     *job = (struct job_view){
         .id = job->id,
         .group = job->group,
@@ -127,15 +127,19 @@ void conceal_job(const struct request *req, struct job_view *job, struct attempt
         .time_limit_s = job->time_limit_s,
         .peak_mem_mib = job->peak_mem_mib,
         .cpu_efficiency = job->cpu_efficiency,
+        .redone_by = job->redone_by,
+        .redone_state = job->redone_state,
+        .needs_rerun = job->needs_rerun,
     };
     if (!attempts)
-        return;
+        return true;
     FOR_EACH (attempt, *attempts) {
         attempt->reason = cause_code_only(attempt->reason);
         attempt->folder = NULL;
         attempt->dropped = (struct texts){ 0 };
         attempt->children = (struct children){ 0 };
     }
+    return true;
 }
 
 int conceal_folders(struct request *req, const struct job_view *job, struct attempt_views *attempts,

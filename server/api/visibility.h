@@ -12,8 +12,9 @@
  * in its handler. It sets reads_as_owner. */
 int guard_route(struct request *req, struct error *err);
 
-/* These clear the fields that the caller may not see. ATTEMPTS may be NULL. */
-void conceal_job(const struct request *req, struct job_view *job, struct attempt_views *attempts);
+/* These clear the fields that the caller may not see. ATTEMPTS may be NULL. conceal_job()
+ * returns whether the job is private to someone else. */
+bool conceal_job(const struct request *req, struct job_view *job, struct attempt_views *attempts);
 void conceal_group(const struct request *req, struct group_view *group);
 
 /* Hides the path of a folder that has credential files from all but the job's owner, so that nobody

@@ -15,7 +15,8 @@
     " log_deleted_at AS log_kept_until, j.held AND j.ended_at IS NULL AS held,"                    \
     " coalesce((SELECT time_s FROM attempts WHERE attempt_id = permit),"                           \
     "  (resources->>'time_s')::bigint) AS time_limit_s, peak_mem_mib, cpu_efficiency,"             \
-    " j.needs->'data' AS data,"                                                                    \
+    " j.needs->'data' AS data, redone_by, redone_state, state = ANY ('{" BAD_STATES "}')"          \
+    "  AND coalesce(redone_state, state) = ANY ('{" BAD_STATES "}') AS needs_rerun,"               \
     " coalesce(j.policy->'files_of', '[]') AS files_of, NULL AS tasks, NULL AS files_kept_until,"  \
     " coalesce(" JOB_REASON ","                                                                    \
     "  CASE WHEN pooled AND state = 'waiting' THEN g.reason END) AS reason,"                       \
@@ -27,7 +28,9 @@
     "  (SELECT agent_id FROM attempts WHERE attempt_id = permit UNION ALL SELECT agent_id"         \
     "   FROM direct_runs WHERE job_id = j.id AND listings IS NOT NULL)) AS stale"                  \
     " FROM jobs j JOIN users u ON u.id = j.user_id LEFT JOIN groups g ON g.id = group_id"          \
-    " LEFT JOIN allocations l ON l.id = j.allocation_id"
+    " LEFT JOIN allocations l ON l.id = j.allocation_id LEFT JOIN (SELECT job_id AS redone_job,"   \
+    "  redone_by, (SELECT state FROM jobs WHERE id = redone_by) AS redone_state FROM reruns) r"    \
+    " ON redone_job = j.id"
 
 #define RECORD struct job_access
 static const struct schema job_access_schema =
@@ -57,9 +60,21 @@ static int fold(struct tx *tx, struct job_view *job, struct error *err)
     job->started_at = group.started_at;
     job->ended_at = group.ended_at;
     job->task = job->scheduler_id = job->gpu_model = job->cost_unit = NULL;
-    job->detail = job->advice = NULL;
+    job->detail = job->advice = job->redone_state = NULL;
+    job->redone_by = NONE;
+    job->needs_rerun = false;
     job->exit_code = job->cost = job->task_index = job->peak_mem_mib = job->cpu_efficiency = NONE;
     return 0;
+}
+
+int store_job_views(struct tx *tx, struct texts ids, struct job_views *jobs, struct error *err)
+{
+    struct query query =
+        QUERY(JOB_VIEWS " JOIN unnest($1::bigint[]) WITH ORDINALITY"
+                        " AS wanted (wanted_id, place) ON wanted_id = j.id ORDER BY place",
+              TEXT(db_array(tx->arena, ids)));
+
+    return db_rows(tx, query, &job_view_schema, jobs, err);
 }
 
 int store_history(struct tx *tx, const struct job_filter *filter, struct job_views *jobs,
@@ -67,13 +82,7 @@ int store_history(struct tx *tx, const struct job_filter *filter, struct job_vie
 {
     struct texts ids;
 
-    if (store_search(tx, filter, &ids, err) < 0)
-        return -1;
-    struct query query =
-        QUERY(JOB_VIEWS " WHERE j.id = ANY ($1) ORDER BY submitted_at DESC, j.id DESC",
-              TEXT(db_array(tx->arena, ids)));
-
-    if (db_rows(tx, query, &job_view_schema, jobs, err) < 0)
+    if (store_search(tx, filter, &ids, err) < 0 || store_job_views(tx, ids, jobs, err) < 0)
         return -1;
     FOR_EACH (job, *jobs)
         if (filter->fold && job->group && fold(tx, job, err) < 0)

@@ -9,6 +9,9 @@
 int store_history(struct tx *tx, const struct job_filter *filter, struct job_views *jobs,
                   struct error *err);
 
+/* The jobs with these IDS, in that order. */
+int store_job_views(struct tx *tx, struct texts ids, struct job_views *jobs, struct error *err);
+
 int store_job_view(struct tx *tx, int64_t id, struct job_view *job, struct error *err);
 int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,
                         struct error *err);

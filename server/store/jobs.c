@@ -35,11 +35,11 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
         " private, command, request_class, chdir, lineage, leads, start, in_place, tree_id,"
         " code_bytes, code_files, code_time_ns, held, signer)"
         " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
-        " $11, $12, $13, $14, $15, $16, $17, $18, coalesce(task = min(task) OVER (), false),"
-        " $19, $17::text IS NOT NULL, $20, coalesce(bytes, 0), coalesce(files, 0),"
-        " coalesce(newest_ns, 0), $21, $22"
-        " FROM json_to_recordset($3) AS t (task bigint, label text, name text)"
-        " LEFT JOIN trees ON trees.id = $20 ORDER BY task RETURNING id",
+        " $11, $12, $13, $14, command, $15, $16, $17, coalesce(task = min(task) OVER (), false),"
+        " $18, $16::text IS NOT NULL, $19, coalesce(bytes, 0), coalesce(files, 0),"
+        " coalesce(newest_ns, 0), $20, $21"
+        " FROM json_to_recordset($3) AS t " SPEC_ROW
+        " LEFT JOIN trees ON trees.id = $19 ORDER BY task RETURNING id",
         INT(sender->user_id), ID(made->group_id), TEXT(spec_rows(arena, series)),
         BYTES(made->group_id ? (struct bytes){ 0 } : with.sent), TEXT(spec->project),
         TEXT(texts_write(arena, spec->tags)),
@@ -47,9 +47,9 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
         TEXT(texts_write(arena, spec->clusters)), TEXT(blob_of_archive(arena, spec->snapshot)),
         TEXT(record_write(arena, &needs_schema, &needs)), TEXT(texts_write(arena, spec->fetch)),
         TEXT(record_write(arena, &policy_schema, &spec->policy)), BOOL(policy_waits(&spec->policy)),
-        BOOL(spec->private), TEXT(spec_command(arena, spec)),
-        TEXT(made->group_id ? NULL : with.request_class), TEXT(spec->chdir), TEXT(sender->lineage),
-        TEXT(spec->start), ID(with.tree_id), BOOL(spec->policy.hold), TEXT(with.signer));
+        BOOL(spec->private), TEXT(made->group_id ? NULL : with.request_class), TEXT(spec->chdir),
+        TEXT(sender->lineage), TEXT(spec->start), ID(with.tree_id), BOOL(spec->policy.hold),
+        TEXT(with.signer));
     struct texts ids;
 
     if (db_texts(tx, insert, &ids, err) < 0)

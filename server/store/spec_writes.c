@@ -15,14 +15,15 @@ int store_spec_replace(struct tx *tx, const struct job_status *status, const str
         " secret AS (DELETE FROM secrets WHERE job_id = $1),"
         " signed AS (DELETE FROM signatures WHERE job_id = $1)"
         " UPDATE jobs j SET spec = CASE WHEN $2 IS NULL THEN $3::bytea END, name = t.name,"
-        " command = $7, project = $8, tags = $9, resources = $10, clusters = $11, needs = $12,"
-        " patterns = $13, policy = $14, held = held OR $15, private = private OR $16,"
-        " signer = $17, request_class = NULL, updated_at = now()"
-        " FROM json_to_recordset($6) AS t (task bigint, label text, name text)"
+        " command = t.command, project = $7, tags = $8, resources = $9, clusters = $10, needs = "
+        "$11,"
+        " patterns = $12, policy = $13, held = held OR $14, private = private OR $15,"
+        " signer = $16, request_class = NULL, updated_at = now()"
+        " FROM json_to_recordset($6) AS t " SPEC_ROW
         " WHERE (id = $1 OR group_id = $2) AND coalesce(t.task, 0) = coalesce(j.task, 0)",
         INT(status->lead_id), ID(status->group_id), BYTES(with.sent), TEXT(spec->name),
-        INT(series->at_once), TEXT(spec_rows(arena, series)), TEXT(spec_command(arena, spec)),
-        TEXT(spec->project), TEXT(texts_write(arena, spec->tags)),
+        INT(series->at_once), TEXT(spec_rows(arena, series)), TEXT(spec->project),
+        TEXT(texts_write(arena, spec->tags)),
         TEXT(record_write(arena, &resources_schema, &spec->resources)),
         TEXT(texts_write(arena, spec->clusters)), TEXT(record_write(arena, &needs_schema, &needs)),
         TEXT(texts_write(arena, spec->fetch)),
@@ -101,6 +102,7 @@ int store_jobs_erase(struct tx *tx, struct chosen_jobs jobs, struct error *err)
     struct query erase = QUERY(
         "WITH f AS (DELETE FROM fetches WHERE for_job IN " CHOSEN " OR for_group = $2),"
         " t AS (UPDATE attempts SET reason = NULL, children = '[]' WHERE job_id IN " CHOSEN "),"
+        " m AS (DELETE FROM job_metrics WHERE job_id IN " CHOSEN "),"
         " s AS (DELETE FROM sealed_specs WHERE job_id IN " CHOSEN "),"
         " n AS (UPDATE signatures SET signature = '{}' WHERE job_id IN " CHOSEN "),"
         " g AS (UPDATE groups SET spec = NULL, reason = NULL WHERE id = $2)"

@@ -16,28 +16,33 @@ struct spec_row {
 static const struct schema row_schema = SCHEMA(FIELD(lead_id), FIELD(spec), FIELD(sealed));
 #undef RECORD
 
+/* The start of the command line, with a task's values. */
+static const char *command_of(struct arena *arena, const struct series *series, const char *line,
+                              int64_t task_index)
+{
+    return utf8_cut(arena, series_fill(arena, series, task_index, line), LIMIT_LINE);
+}
+
 const char *spec_rows(struct arena *arena, const struct series *series)
 {
+    const struct spec *spec = series->spec;
+    const char *words = text_format(arena, "%s %s", text_or(spec->script_path, ""),
+                                    texts_join(arena, spec->argv, " "));
+    const char *line = utf8_cut(arena, text_trim(arena, words), 2 * (size_t)LIMIT_LINE);
     json_t *rows = json_keep(arena, json_array());
 
     FOR_EACH (index, series->task_indices) {
-        const char *name = series_fill(arena, series, *index, series->spec->name);
+        const char *name = series_fill(arena, series, *index, spec->name);
 
-        json_array_append_new(rows, json_pack("{sI ss ss}", "task", (json_int_t)*index, "name",
+        json_array_append_new(rows, json_pack("{sI ss ss ss}", "task", (json_int_t)*index, "name",
                                               utf8_cut(arena, name, LIMIT_JOB_NAME), "label",
-                                              series_label(arena, series, *index)));
+                                              series_label(arena, series, *index), "command",
+                                              command_of(arena, series, line, *index)));
     }
     if (series->task_indices.count == 0)
-        json_array_append_new(rows, json_pack("{ss}", "name", series->spec->name));
+        json_array_append_new(rows, json_pack("{ss ss}", "name", spec->name, "command",
+                                              command_of(arena, series, line, 0)));
     return json_write(arena, rows, JSON_COMPACT);
-}
-
-const char *spec_command(struct arena *arena, const struct spec *spec)
-{
-    const char *words = text_format(arena, "%s %s", text_or(spec->script_path, ""),
-                                    texts_join(arena, spec->argv, " "));
-
-    return utf8_cut(arena, text_trim(arena, words), LIMIT_LINE);
 }
 
 int store_spec_seal(struct tx *tx, int64_t lead_id, struct bytes sent, const char *archive,

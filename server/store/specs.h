@@ -12,10 +12,11 @@
 #define LEAD_OF_JOB                                                                                \
     "coalesce((SELECT lead_id FROM groups g JOIN jobs j ON g.id = group_id WHERE j.id = $1), $1)"
 
-/* The parts of a spec that the history shows. spec_rows() gives the task index, name and label of
- * each of its jobs, as JSON. spec_command() gives the start of its command line. */
+/* What the history shows of each of a spec's jobs, as JSON with the columns of SPEC_ROW. The
+ * command is only the start of the command line. */
 const char *spec_rows(struct arena *arena, const struct series *series);
-const char *spec_command(struct arena *arena, const struct spec *spec);
+
+#define SPEC_ROW "(task bigint, label text, name text, command text)"
 
 /* Adds the sealed spec of a job whose row has the lab's copy. SENT is the exact bytes, and ARCHIVE
  * the digest of its credential files, or NULL. */

@@ -25,14 +25,14 @@ static int seal_older(struct tx *tx, const struct older_spec *row, struct error 
         || series_read(arena, &spec, &series, err) < 0)
         return 0;
     struct query replace =
-        QUERY("WITH g AS (UPDATE groups SET spec = $3, name = $6 WHERE id = $2)"
-              " UPDATE jobs j SET spec = CASE WHEN $2 IS NULL THEN $3::bytea END, command = $4,"
-              " name = t.name, label = t.label"
-              " FROM json_to_recordset($5) AS t (task bigint, label text, name text)"
+        QUERY("WITH g AS (UPDATE groups SET spec = $3, name = $5 WHERE id = $2)"
+              " UPDATE jobs j SET spec = CASE WHEN $2 IS NULL THEN $3::bytea END,"
+              " command = t.command, name = t.name, label = t.label"
+              " FROM json_to_recordset($4) AS t " SPEC_ROW
               " WHERE (id = $1 OR group_id = $2) AND coalesce(t.task, 0) = coalesce(j.task, 0)",
               INT(row->lead_id), ID(row->group_id),
               BYTES(bytes_of(record_write(arena, &spec_schema, &spec))),
-              TEXT(spec_command(arena, &spec)), TEXT(spec_rows(arena, &series)), TEXT(spec.name));
+              TEXT(spec_rows(arena, &series)), TEXT(spec.name));
 
     return db_exec(tx, replace, err) < 0 ? -1
                                          : store_spec_seal(tx, row->lead_id, row->spec, NULL, err);

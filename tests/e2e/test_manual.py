@@ -163,6 +163,7 @@ def make_past(lab, ada):
     assert [ada.submit("report.sh"), ada.submit("--gpu", "a30", "oom.sh"),
             ada.submit("--gpu", "v100", "train.sh")] == [13, 14, 15]
     ada.berth("submit", "--array", "1-2", "--", "sh", "-c",
+              """echo '{"loss": 0.5}' >>$BERTH_METRICS; """
               f"[ $BERTH_TASK_ID = 1 ] || ! mkdir {lab.dir}/failed-once")
     ada.berth("wait", 13, 14, "g3", status=1)
     until(lambda: "Resources" in ada.berth("why", 15).stdout, "Slurm's reason")

@@ -21,7 +21,8 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     lab.admin.berth("credits", "grant", "yen", 10)
     lab.admin.berth("credits", "rate", "yen", "--gpu-hour", 2)
     lab.admin.berth("credits", "budget", "--user", "ada", 1000)
-    ada.berth("get", ada.shell("echo | tee result tls.key", "--gpus", 1))
+    ada.berth("get", ada.shell("""echo '{"loss": 1}' | tee result tls.key $BERTH_METRICS""",
+                               "--gpus", 1))
     lab.admin.berth("webhook", "add", "lab", f"https://127.0.0.1:{lab.server.port}/never-used")
     ada.berth("submit", "--array", "1-2", "--after", 1, "--", "true")
     ada.berth("data", "push", "digits", ada.project / "result")
@@ -39,6 +40,7 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     for method, path, body in calls:
         target = path.replace("{id}", str(running if path.endswith("/door") else 1))
         target += "?cluster=yen" * path.endswith("/days")
+        target += "?of=1&jobs=1&metric=loss" * path.endswith(("/comparison", "/curves"))
         if path.endswith("/pieces"):
             target += "?digests=" + tree
         target = target.replace("{file}", "main.js")

@@ -103,6 +103,9 @@ EXPECTED = {
     "POST /v1/groups/{id}/release": (OWNER_ANYWHERE, "1"),
     "POST /v1/groups/{id}/cancel": (OWNER_ANYWHERE, "1"),
 
+    "GET /v1/comparison": (READERS, "?of=g1"),
+    "GET /v1/curves": (READERS, "?jobs=1&metric=loss"),
+
     "POST /v1/jobs/{id}/fetches": ({"ada", "browser"}, "<ended>", {"patterns": ["*"]}),
     "GET /v1/fetches/{id}": (READERS, "1"),
     "GET /v1/fetches/{id}/archive": (READERS, "1"),
@@ -153,6 +156,7 @@ EXPECTED = {
     "GET /v1/agent/attempts/{attempt}/data/pieces": (
         AGENT, "<attempt>?version=ada/digits:1&digests=<data>"),
     "PUT /v1/agent/attempts/{attempt}/log": (AGENT, "<attempt>", "x"),
+    "PUT /v1/agent/attempts/{attempt}/metrics": (AGENT, "<attempt>", {"loss": 1}),
     "PUT /v1/agent/attempts/{attempt}/gpus": (AGENT, "<attempt>",
                                               {"gpus": 1, "samples": [{"at_s": 1}]}),
     "PUT /v1/agent/fetches/{id}/archive": (AGENT, f"2?digest={DIGEST}", "x"),

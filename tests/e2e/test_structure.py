@@ -55,7 +55,7 @@ LAYERS = {
         core/state
         core/placement
         core/text
-        db objects
+        db objects curves
         store backup
         jobs http
         notify

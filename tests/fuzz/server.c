@@ -4,11 +4,14 @@
 #include "api/routes.h"
 #include "backup/backup_file.h"
 #include "berth/base/clock.h"
+#include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/net/address.h"
 #include "berth/os/file.h"
 #include "berth/wire/notify.h"
 #include "commands/commands.h"
+#include "curves/curve.h"
+#include "curves/metric_lines.h"
 #include "db/migrate.h"
 #include "fuzz.h"
 #include "http/prometheus.h"
@@ -139,6 +142,22 @@ static void feed_messages(struct input in)
         require(!strchr(origin, '@'));
 }
 
+static void feed_metrics(struct input in)
+{
+    struct metric_lines early = metric_lines_read(in.arena, in.bytes, false),
+                        all = metric_lines_read(in.arena, in.bytes, true);
+    struct curve curve = { 0 }, stored = { 0 };
+
+    require(early.used <= all.used && all.used == in.bytes.size && early.count <= all.count);
+    FOR_EACH (value, all) {
+        require(utf8_is_plain(value->name) && strlen(value->name) <= LIMIT_METRIC_NAME);
+        curve_add(in.arena, &curve, value->step, value->value);
+    }
+    curve_thin(&curve);
+    require(curve_read(in.arena, curve_write(in.arena, &curve), &stored, in.err) == 0
+            && stored.count == curve.count && curve.count <= LIMIT_CURVE_POINTS);
+}
+
 const struct target server_targets[] = {
     { "request", feed_request,
       EXAMPLES("GET\f/v1/jobs/12/log\fn=5&wait=1", "POST\f/v1/groups/g3/cancel\fn=g3") },
@@ -157,6 +176,9 @@ const struct target server_targets[] = {
     { "s3", feed_s3,
       EXAMPLES("<Error><Code>NoSuchKey</Code></Error>",
                "<Contents><Key>3f006b36ec80aaaaaaaaaabbbbbbbbbb</Key></Contents>") },
+    { "metrics", feed_metrics,
+      EXAMPLES("{\"step\": 1, \"a\": NaN, \"b\": {\"c\": [1, {}], \"d\": \"1e308\"}}\n{\"a{\"a\": "
+               "-1}") },
     { "vault", feed_vault, EXAMPLES(HEX HEX HEX, "YWI=") },
     { "messages", feed_messages,
       EXAMPLES("a\r\nBcc: b\f<!here> @all `a`\n.\n\xc3\xa9", "https://a:b@chat.example.org:8/c",

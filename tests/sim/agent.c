@@ -5,6 +5,7 @@
 
 #include "attempt/gate.h"
 #include "attempt/gpu_records.h"
+#include "attempt/job_metrics.h"
 #include "attempt/logs.h"
 #include "attempt/permit.h"
 #include "attempt/secrets.h"
@@ -233,6 +234,13 @@ STAND_IN(int, log_send_next)
 
 STAND_IN(void, secrets_erase)(struct arena *arena, const char *folder)
 {
+}
+
+STAND_IN(int, metrics_send_next)
+(struct arena *arena, struct client *client, const char *attempt_id, int64_t seat,
+ const char *folder, bool ended, struct metrics_sent *sent, struct error *err)
+{
+    return 0;
 }
 
 STAND_IN(int, gpu_records_send)

@@ -48,6 +48,14 @@
 #define LIMIT_CHUNK MIB           /* of a log or snapshot, in one request */
 #define LIMIT_LOG (100 * MIB)
 
+/* What a job writes to $BERTH_METRICS. */
+#define LIMIT_METRICS 200                 /* names of one job */
+#define LIMIT_METRIC_NAME 100             /* bytes */
+#define LIMIT_METRIC_LINE (512 * KIB)     /* one object */
+#define LIMIT_METRICS_BACKLOG (256 * MIB) /* not yet sent; past it the agent skips ahead */
+#define LIMIT_CURVE_POINTS 500            /* kept of one metric */
+#define LIMIT_CURVES 100                  /* in one reply */
+
 /* A job's folder, and the files that it writes. */
 #define LIMIT_TREE_BYTES (1024 * GIB)
 #define LIMIT_TREE_FILES 2000000

@@ -50,6 +50,10 @@ int series_read(struct arena *arena, const struct spec *spec, struct series *ser
 /* A task's BERTH_TASK_ID: its array index, or its task index if the group has no array. */
 int64_t series_task_id(const struct series *series, int64_t task_index);
 
+/* The value that a task has of one of the series' sweeps. */
+const char *series_value(const struct series *series, const struct sweep *sweep,
+                         int64_t task_index);
+
 /* A task's label for people: "7", or "lr=1e-3 seed=1". */
 const char *series_label(struct arena *arena, const struct series *series, int64_t task_index);
 

@@ -13,7 +13,7 @@
 /* A server speaks only this version of the protocol, with agents and with `berth`. Raise the number
  * with any change to the messages here. A client names its version in User-Agent, and a refusal
  * names the server's. */
-#define PROTOCOL_VERSION 8
+#define PROTOCOL_VERSION 9
 #define USER_AGENT_PROGRAM "berth/"
 #define USER_AGENT_PROTOCOL " protocol/"
 #define ATTEMPT_ID_LENGTH 16 /* in hexadecimal digits */

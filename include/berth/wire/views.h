@@ -60,6 +60,12 @@ struct job_view {
     /* Both are of the job's last run, or NONE. cpu_efficiency is a percentage. */
     int64_t peak_mem_mib, cpu_efficiency;
     struct texts data; /* as needs.data, which has the versions */
+
+    /* For a job that ended without success: its owner's latest rerun of it, and that job's state.
+     * They are NONE and NULL if there is none. */
+    int64_t redone_by;
+    const char *redone_state;
+    bool needs_rerun; /* it ended without success, and so did that rerun, if there is one */
 };
 
 /* Whether the job was sent to its scheduler without Berth. */
@@ -226,6 +232,9 @@ struct confirmation {
 
 /* Tells the user of an unconfirmed login how to confirm it with CODE. */
 const char *confirmation_advice(struct arena *arena, const char *code);
+
+/* The few members of a struct job_view that a comparison has. */
+extern const struct schema compared_job_schema;
 
 extern const struct schema group_view_schema, hold_view_schema, why_view_schema,
     shell_access_schema;

@@ -21,6 +21,7 @@
 #include "store/data_sets.h"
 #include "store/job_status.h"
 #include "store/placement_queue.h"
+#include "store/reruns.h"
 #include "store/signatures.h"
 #include "store/specs.h"
 #include "store/trees.h"
@@ -314,11 +315,15 @@ static int create_job(struct request *req, struct submission *new, struct creati
 int api_job_submit(struct request *req, struct error *err)
 {
     struct submission new;
+    struct reference earlier = { 0 };
     struct creation made;
 
-    if (read_submission(req, &new, err) < 0 || load_data(req, &new.set, true, err) < 0
+    if (request_query(req, "rerun_of", parse_reference, &earlier, err) < 0
+        || read_submission(req, &new, err) < 0 || load_data(req, &new.set, true, err) < 0
         || links_plan(req->tx, req->caller.user_id, 0, &new.spec, &new.links, err) < 0
-        || check_snapshot(req, new.spec.snapshot, err) < 0 || create_job(req, &new, &made, err) < 0)
+        || check_snapshot(req, new.spec.snapshot, err) < 0 || create_job(req, &new, &made, err) < 0
+        || ((earlier.job || earlier.group)
+            && store_reruns_add(req->tx, req->caller.user_id, earlier, &made, err) < 0))
         return -1;
     return reply_creation(req, 201, &new, &made);
 }
