@@ -244,8 +244,13 @@ static void retire(struct shared_state *shared, const sigset_t *signals, const c
     log_line("%s; a new one takes over", reason);
     retiring = true;
     shared_state_wake(shared);
-    if (sigtimedwait(signals, NULL, &(struct timespec){ SCHEDULER_TIMEOUT_MS / SECOND_MS }) < 0)
-        watchdog_replace_me();
+
+    /* A wait can end early, with EINTR: a SIGCHLD for a thread that blocks it, as each does while
+     * it starts a program, wakes this thread instead. */
+    for (int64_t deadline = clock_steady() + SCHEDULER_TIMEOUT_MS; clock_steady() < deadline;)
+        if (sigtimedwait(signals, NULL, &(struct timespec){ 1 }) > 0)
+            return;
+    watchdog_replace_me();
 }
 
 static _Noreturn void run_threads(struct worker *workers, const struct programs_watch *programs)

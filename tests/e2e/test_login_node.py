@@ -82,6 +82,7 @@ def test_a_limit_in_the_profile_is_kept_too_but_a_submission_is_finished_first(l
     burn_cpu(agent, lab.dir / "submitting")
     agent.shim("sbatch", f"""touch {lab.dir}/submitting
         until grep -q '{RETIRES}' {agent.log}; do sleep 0.2; done
+        kill -STOP $PPID; sleep 0.1; kill -CONT $PPID; sleep 0.1  # which interrupts its waits
         rm {lab.dir}/submitting; exec $real "$@" """)
     first = agent.start().worker()
     assert ada.finish(ada.shell("true"))["state"] == "succeeded"
