@@ -1,11 +1,14 @@
 // Cancelling and rerunning, which are the same for a job and a group.
 import { get, post } from './api.js';
 import { h } from './dom.js';
+import { amount, counted } from './format.js';
 import { UNFINISHED } from './job-parts.js';
 import { actionButton, confirmThen } from './parts.js';
 
 /** @typedef {{id: number | string, user: string, state: string, private: boolean,
- *     purged_at: ?string}} Subject */
+ *     purged_at: ?string, cancelled: boolean}} Subject */
+/** @typedef {import('./types.js').Compared} Compared */
+/** @typedef {import('./types.js').Session} Session */
 /** @typedef {import('./types.js').Spec} Spec */
 
 /** @param {'job' | 'group'} kind @param {Subject} subject @param {() => void} refresh */
@@ -14,6 +17,26 @@ const askToCancel = (kind, { id }, refresh) => confirmThen({
   text: kind === 'job' ? 'If it is running, it is stopped. Its log and files are kept.'
     : 'Every task that has not ended is stopped. Logs and files are kept.',
 }, () => post(`${kind}s/${id}/cancel`).then(refresh));
+
+/**
+ * @param {{user: string, state: string, cancelled: boolean}} subject @param {Session} session
+ */
+export const mayCancel = ({ user, state, cancelled }, session) => !session.read_only
+  && UNFINISHED.includes(state) && !cancelled && (user === session.user || session.admin);
+
+/**
+ * Tasks that run are cancelled last, or the others would start in their place.
+ * @param {Compared[]} tasks @param {() => void} refresh
+ */
+export const askToCancelTasks = (tasks, refresh) => confirmThen({
+  title: `Cancel ${counted(tasks.length, 'task')}?`, yes: `Cancel ${counted(tasks.length, 'task')}`,
+  text: 'Their logs and files are kept. The other tasks go on.',
+}, async () => {
+  for (const state of UNFINISHED)
+    for (const task of tasks.filter(each => each.state === state))
+      await post(`jobs/${task.id}/cancel`);
+  refresh();
+});
 
 /**
  * The existing folder that the job runs in, if it does not get a copy of its own.
@@ -36,12 +59,14 @@ function rerunNotes(spec, user, own) {
 /**
  * Prepares the policy for a rerun: `after` keeps only the jobs whose files the old job took. If the
  * old job is another member's, those jobs also go into `files_of`. The server then refuses the
- * rerun, and does not run it without their files.
+ * rerun, and does not run it without their files. A singleton's spec does not name its earlier jobs.
  * @param {Spec} spec @param {string} user whose job it was @param {boolean} own
+ * @param {number | string} jobId of the old job, or of one of its tasks
  */
-async function keepInputs({ policy }, user, own) {
+async function keepInputs({ policy }, user, own, jobId) {
   delete policy?.hold;
   delete policy?.begin_at;
+  if (policy?.singleton) policy.files_of = (await get(`jobs/${jobId}`)).files_of;
   if (!policy?.after) return;
   const owners = await Promise.all(policy.after.map(async id =>
     (await get(id.startsWith('g') ? `groups/${id}` : `jobs/${id}`)).user));
@@ -51,47 +76,63 @@ async function keepInputs({ policy }, user, own) {
   if (!own) policy.files_of = [...policy.files_of ?? [], ...policy.after];
 }
 
-/** @param {'job' | 'group'} kind @param {Subject} subject @param {boolean} own */
-async function askToRerun(kind, { id, user }, own) {
-  const key = crypto.randomUUID(); // so that a second try after an outage makes no second job
-  /** @type {Spec} */
-  const spec = await get(`${kind}s/${id}/spec`);
-  confirmThen({
-    title: `Rerun ${kind} ${id}?`, yes: `Rerun the ${kind}`,
-    text: `This submits a new ${kind} with the same script, files and request.`
-      + rerunNotes(spec, user, own),
-  }, async () => {
-    if (spec.secrets?.length)
-      throw new Error(`it needs secrets that only your shell can give (${spec.secrets.join(', ')}); `
-        + `set them there, and run \`berth rerun ${id}\``);
-    if (spec.policy?.interactive)
-      throw new Error('that job was interactive; open another with `berth shell`');
-    await keepInputs(spec, user, own);
-    /** @type {import('./types.js').Receipt} */
-    const receipt = await post('jobs', spec, { 'Idempotency-Key': key });
-    location.hash = receipt.group && kind === 'group' ? `#/groups/${receipt.group}`
-      : `#/jobs/${receipt.ids[0]}`;
-  });
+/**
+ * Throws if the page cannot repeat the job, or only some of a group's tasks.
+ * @param {Spec} spec @param {number | string} id @param {boolean} isPart
+ */
+function checkRerun({ secrets, policy, tasks }, id, isPart) {
+  if (secrets?.length)
+    throw new Error(`it needs secrets that only your shell can give (${secrets.join(', ')}); `
+      + `set them there, and run \`berth rerun ${id}\``);
+  if (policy?.interactive)
+    throw new Error('that job was interactive; open another with `berth shell`');
+  if (tasks?.chain && isPart)
+    throw new Error("its tasks go on from each other's files, so one alone would start from "
+      + `nothing; use \`berth continue ${id}\`, or rerun the whole group`);
 }
 
-/** @param {'job' | 'group'} kind @param {Subject} subject @param {boolean} own */
-function rerunButton(kind, subject, own) {
-  const button = actionButton('Rerun', () => askToRerun(kind, subject, own));
-  button.dataset.key = 'rerun';
-  return button;
+/**
+ * @param {'job' | 'group'} kind @param {Subject} subject @param {boolean} own
+ * @param {Compared[]} tasks of a group, those to run again
+ * @param {?() => void} stay is called if the page should not go to the new jobs
+ */
+async function askToRerun(kind, { id, user }, own, tasks, stay) {
+  const key = crypto.randomUUID(); // so that a second try after an outage makes no second job
+  const what = kind === 'job' ? 'the job' : counted(tasks.length, 'task');
+  confirmThen({
+    title: `Rerun ${kind === 'job' ? 'job' : `${what} of`} ${id}?`, yes: `Rerun ${what}`,
+    text: `This submits a new ${kind} with the same script, files and request.`
+      + rerunNotes(await get(`${kind}s/${id}/spec`), user, own),
+  }, async () => {
+    /** @type {Spec} */
+    const spec = await get(`${kind}s/${id}/spec`);
+    checkRerun(spec, id, kind === 'job' || Boolean(stay));
+    await keepInputs(spec, user, own, tasks.at(0)?.id ?? id);
+    if (stay) spec.tasks = { ...spec.tasks, only: tasks.map(task => task.place).join() };
+    /** @type {import('./types.js').Receipt} */
+    const receipt = await post(`jobs?rerun_of=${id}`, spec, { 'Idempotency-Key': key });
+    if (stay && own) stay();
+    else location.hash = kind === 'group' ? `#/groups/${receipt.group}` : `#/jobs/${receipt.ids[0]}`;
+  });
 }
 
 /**
  * The buttons that this session may use.
  * @param {'job' | 'group'} kind
  * @param {Subject} subject
- * @param {import('./types.js').Session} session
+ * @param {Session} session
  * @param {() => void} refresh
+ * @param {Compared[]} [tasks] of a group
  */
-export function actions(kind, subject, session, refresh) {
-  const own = subject.user === session.user;
-  return !session.read_only && h('div.tools',
-    UNFINISHED.includes(subject.state) && (own || session.admin) && h('button.danger',
+export function actions(kind, subject, session, refresh, tasks = []) {
+  const own = subject.user === session.user, failed = tasks.filter(task => task.needs_rerun);
+  const mayRerun = !session.read_only && (own || !subject.private) && !subject.purged_at;
+  return h('div.tools',
+    mayCancel(subject, session) && h('button.danger',
       { 'data-key': 'cancel', onclick: () => askToCancel(kind, subject, refresh) }, 'Cancel'),
-    (own || !subject.private) && !subject.purged_at && rerunButton(kind, subject, own));
+    mayRerun && failed.length > 0 && failed.length < tasks.length
+      && actionButton(`Rerun ${amount(failed.length)} that did not succeed`,
+        () => askToRerun(kind, subject, own, failed, refresh)),
+    mayRerun && actionButton(kind === 'job' ? 'Rerun' : `Rerun all ${amount(tasks.length)}`,
+      () => askToRerun(kind, subject, own, tasks, null)));
 }

@@ -1,15 +1,16 @@
 // One job.
 import { get, withQuery } from './api.js';
+import { curvesCard, metricText } from './curves.js';
 import { h, show } from './dom.js';
-import { SECOND, amount, listed, dateAndTime, quoted, resources } from './format.js';
+import { SECOND, amount, listed, dateAndTime, money, quoted, resources } from './format.js';
 import { actions, folderInPlace } from './job-actions.js';
 import { filesCard } from './job-files.js';
 import { gpuCard } from './job-gpus.js';
 import { logCard } from './job-log.js';
-import { gpusOf, reasonInWords, runTime, stateBadge, toneOf } from './job-parts.js';
+import { gpusOf, reasonInWords, redoneLink, runTime, stateBadge, toneOf } from './job-parts.js';
 import { timeline } from './job-timeline.js';
 import { NEVER, keepFresh } from './live.js';
-import { badge, card, empty, facts, loading, prose, sentence } from './parts.js';
+import { badge, card, empty, facts, loading, prose, sentence, table } from './parts.js';
 
 /** @typedef {import('./types.js').FullJob} FullJob */
 
@@ -59,6 +60,7 @@ const details = job => card('Details', null, facts([
   ['Tags', job.tags.length > 0 && job.tags.flatMap(tag => [filterLink('tag', tag), ' '])],
   ['Group', job.group && h('a', { href: `#/groups/${job.group}` }, job.group)],
   ['Task', job.task],
+  ['Rerun', job.redone_by && redoneLink(job)],
   ['Asked for', resources(job.resources)],
   ['Data', job.data.join(', ')],
   ['Cluster', filterLink('cluster', job.cluster)],
@@ -70,11 +72,26 @@ const details = job => card('Details', null, facts([
   ['Run time', runTime(job)],
   ['Exit code', job.exit_code?.toString()],
   ['GPU-hours', job.gpu_hours > 0 && amount(job.gpu_hours)],
-  ['Cost', job.cost ? `${amount(job.cost)} ${job.cost_unit}` : null],
+  ['Cost', job.cost ? `${money(job.cost)} ${job.cost_unit}` : null],
   ['Folder', folderOf(job.attempts.filter(attempt => attempt.runs.length > 0).at(-1))],
   ['Files kept until', job.files_kept_until && dateAndTime(job.files_kept_until)],
   ['Log kept until', job.log_kept_until && dateAndTime(job.log_kept_until)],
 ]));
+
+/** @param {FullJob} job */
+const offlineNotice = job => job.stale && h('p.notice', { 'data-tone': 'warn' },
+  prose(`The agent on ${job.cluster} is offline, so this is the last that was known.`
+    + (job.cancelled ? ' The job is stopped when the agent is back; '
+      + `\`berth cancel --force ${job.id}\` gives it up now.` : '')));
+
+/** @param {import('./types.js').Compared} job */
+const metricsCard = ({ metrics, step, note, metrics_at: written }) => written
+  && card('Metrics', step !== null && h('span.note', `at step ${metricText(step)}`),
+    h('div.scroll', table([
+      { title: 'Name', kind: 'wide', cell: ([name]) => h('span', { title: name }, name) },
+      { title: 'Last value', kind: 'number', cell: ([, value]) => metricText(value) },
+    ], Object.entries(metrics), ([name]) => name)),
+    note && h('p.note', sentence(note)));
 
 /** @param {string} base64 */
 const decoded = base64 =>
@@ -127,7 +144,7 @@ function withheld(job, session) {
 export function jobPage({ id, session, signal }) {
   const head = loading(), story = h('div.slot'), side = h('div.slot'), gpus = gpuCard(signal);
   const log = slot(() => logCard(id, signal)), files = slot(() => filesCard(id, signal));
-  const script = slot(() => scriptCard(id, signal));
+  const script = slot(() => scriptCard(id, signal)), curves = curvesCard(signal, null);
 
   const refresh = keepFresh(head, signal, async pass => {
     /** @type {FullJob} */
@@ -136,16 +153,16 @@ export function jobPage({ id, session, signal }) {
     const waits = job.state === 'waiting' || job.state === 'queued';
     const why = waits && !closed && await get(`jobs/${id}/why`, {}, pass);
     const ran = !closed && job.attempts.some(attempt => attempt.runs.length > 0);
+    /** @type {import('./types.js').Compared[]} */
+    const compared = ran ? await get('comparison', { of: id, before: job.id + 1 }, pass) : [];
 
     document.title = `${job.id} ${job.name} · ${job.state} · Berth`;
     show(head, h('div.heading', h('h1', h('span.id', job.id), ' ', job.name),
       stateBadge(job), job.origin === 'berth' && actions('job', job, session, () => refresh())));
-    show(story,
-      job.stale && h('p.notice', { 'data-tone': 'warn' },
-        `The agent on ${job.cluster} is offline, so this is the last that was known.`),
-      verdict(job), why && whyCard(why), job.attempts.length > 0 && timeline(job),
-      closed && h('section.card', closed));
-    show(side, details(job));
+    show(story, offlineNotice(job), verdict(job), why && whyCard(why),
+      job.attempts.length > 0 && timeline(job), closed && h('section.card', closed));
+    show(side, compared.map(metricsCard), details(job));
+    curves.update(compared);
     gpus.update(job.gpu_use);
     log.fillIf(ran);
     files.fillIf(ran && job.ended_at && !session.read_only);
@@ -154,6 +171,6 @@ export function jobPage({ id, session, signal }) {
   });
 
   return [head, h('div.columns',
-    h('div.stack', story, log.element, gpus.element, script.element),
+    h('div.stack', story, curves.element, log.element, gpus.element, script.element),
     h('div.stack', side, files.element))];
 }

@@ -68,7 +68,7 @@ export const facts = rows => h('dl.facts', rows.filter(([, value]) => value).map
  * A `kind` is one or more classes: "number", "wide" for a column that takes the spare room, "minor"
  * for a column that a phone leaves out, "extra" for a column that a narrow window leaves out too.
  * @template Row
- * @typedef {{title: string, kind?: string, cell: (row: Row) => Child}} Column
+ * @typedef {{title: Child, kind?: string, cell: (row: Row) => Child}} Column
  */
 
 /**

@@ -3,10 +3,14 @@ import { h, show } from './dom.js';
 import { empty } from './parts.js';
 
 /**
- * @typedef {{label: string, tone: string, points: {x: number, y: ?number}[], dashed?: boolean,
- *     filled?: boolean, say: (y: number) => string}} Series
- * @typedef {{min?: number, max?: number, steps?: number[], say: (value: number) => string}} Axis
- * @typedef {{description: string, x: Axis, y: Axis, series: Series[]}} Picture
+ * A series has a tone of the theme, or else a colour. An axis that `fits` spans its values alone, and
+ * need not start at zero. With `nearestOnly`, the tooltip names only the series under the pointer.
+ * @typedef {{label: string, tone?: string, colour?: string, points: {x: number, y: ?number}[],
+ *     dashed?: boolean, filled?: boolean, say: (y: number) => string}} Series
+ * @typedef {{min?: number, max?: number, fits?: boolean, logarithmic?: boolean, steps?: number[],
+ *     say: (value: number) => string}} Axis
+ * @typedef {{description: string, x: Axis, y: Axis, series: Series[],
+ *     nearestOnly?: boolean}} Picture
  */
 
 const LIBRARY = './chart.min.js'; // the system's Chart.js, which the build puts beside this file
@@ -27,7 +31,8 @@ function roundTicks({ min = 0, max = 0, steps = [] }, most) {
 
 /** @param {Axis} axis @param {number} most ticks */
 const scale = (axis, most) => ({
-  type: 'linear', min: axis.min, max: axis.max, beginAtZero: axis.min === undefined,
+  type: axis.logarithmic ? 'logarithmic' : 'linear', min: axis.min, max: axis.max,
+  beginAtZero: axis.min === undefined && !axis.fits,
   grid: { color: themed('line'), drawBorder: false, drawTicks: false },
   ticks: {
     callback: axis.say, color: themed('muted'), font: { family: themed('font') }, padding: 8,
@@ -38,22 +43,30 @@ const scale = (axis, most) => ({
   },
 });
 
+/**
+ * A point that has no neighbour to be joined to is drawn as a dot.
+ * @param {Series} series @param {boolean} isOneOfMany
+ */
+function dataset({ label, points, tone = '', colour, filled = false, dashed }, isOneOfMany) {
+  const radii = points.map((_, at) => points[at - 1]?.y == null && points[at + 1]?.y == null ? 3 : 0);
+  return {
+    label, data: points, fill: filled, borderColor: colour ?? themed(tone),
+    backgroundColor: colour ?? `${themed(tone)}22`, borderWidth: isOneOfMany ? 1.25 : 2,
+    borderDash: dashed ? [6, 5] : [], pointRadius: radii.includes(3) ? radii : 0,
+  };
+}
+
 /** @param {Picture} picture @param {number} width */
-const configuration = ({ x, y, series }, width) => ({
-  data: {
-    datasets: series.map(each => ({
-      label: each.label, data: each.points, fill: each.filled ?? false,
-      borderColor: themed(each.tone), backgroundColor: `${themed(each.tone)}22`, borderWidth: 2,
-      borderDash: each.dashed ? [6, 5] : [], pointRadius: each.points.length === 1 ? 3 : 0,
-    })),
-  },
+const configuration = ({ x, y, series, nearestOnly }, width) => ({
+  data: { datasets: series.map(each => dataset(each, series.length > 5)) },
   options: {
     animation: false, maintainAspectRatio: false,
-    interaction: { mode: 'nearest', axis: 'x', intersect: false },
+    interaction: { mode: 'nearest', axis: nearestOnly ? 'xy' : 'x', intersect: false },
     scales: { x: scale(x, Math.max(3, Math.floor(width / 110))), y: scale(y, 5) },
     plugins: {
       legend: { display: false },
       tooltip: {
+        filter: (/** @type {unknown} */ _, /** @type {number} */ place) => !nearestOnly || place < 5,
         callbacks: {
           title: (/** @type {any[]} */ items) => x.say(items[0].parsed.x),
           label: (/** @type {any} */ item) =>

@@ -23,7 +23,8 @@
  *     advice: ?string, submitted_at: string, started_at: ?string, ended_at: ?string,
  *     gpu_hours: number, cost: ?number, cost_unit: ?string, origin: string, stale: boolean,
  *     private: boolean, resources: Resources, purged_at: ?string, files_kept_until: ?string,
- *     log_kept_until: ?string}} Job
+ *     log_kept_until: ?string, cancelled: boolean, redone_by: ?number, redone_state: ?State,
+ *     needs_rerun: boolean}} Job
  * @typedef {{node: ?string, started_at: string, ended_at: ?string}} Run
  * @typedef {{cluster: string, offer: string, state: string, scheduler_id: ?string, reason: ?string,
  *     folder: ?string, created_at: string, ended_at: ?string, runs: Run[],
@@ -34,13 +35,20 @@
  * @typedef {Job & {attempts: Attempt[], gpu_use: ?GpuUse}} FullJob
  * @typedef {{id: string, name: string, user: string, state: State, reason: ?string,
  *     tasks: Tasks, clusters: string[], gpu_hours: number, private: boolean,
- *     purged_at: ?string}} Group
+ *     purged_at: ?string, cancelled: boolean}} Group
+ * @typedef {Pick<Job, 'id' | 'group' | 'name' | 'state' | 'cancelled' | 'stale' | 'cluster'
+ *     | 'ended_at' | 'gpu_hours' | 'cost' | 'cost_unit' | 'reason' | 'redone_by' | 'redone_state'
+ *     | 'needs_rerun'> & {place: ?number, index: ?number, values: Record<string, string>,
+ *     step: ?number, metrics: Record<string, ?number>, curves: string[], metrics_at: ?string,
+ *     note: ?string, hidden: boolean}} Compared
+ * @typedef {{id: number, curve: {points: [number, ?number][]}}} Curve
  * @typedef {{summary: string, advice: string[], clusters: {cluster: string, offer: ?string,
  *     standing: string, queued: boolean, reason: ?string, scheduler_reason: ?string}[]}} Why
  * @typedef {{script?: string, script_path?: string, argv?: string[], variables?: string[],
  *     secrets?: string[], chdir?: string, clusters?: string[], credentials?: {paths?: string[]},
  *     policy?: {after?: string[], from?: number, files_of?: string[], takes?: string[],
- *     interactive?: boolean, hold?: boolean, begin_at?: string}}} Spec
+ *     interactive?: boolean, hold?: boolean, begin_at?: string, singleton?: boolean},
+ *     tasks?: {only?: string, chain?: boolean}}} Spec
  * @typedef {{ids: number[], group: ?string}} Receipt
  *
  * @typedef {{id: number, cluster: string, done: boolean, stale: boolean, folder_state: string,
