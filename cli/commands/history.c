@@ -113,9 +113,10 @@ static const struct flag flags[] = {
 
 const struct command history_command = {
     .name = "history",
-    .arguments = "[TEXT]",
+    .arguments = "[WORD...]",
     .summary = "List the lab's jobs, the newest first",
-    .details = "TEXT is looked for in names, projects, tags and commands.",
+    .details = "A job must have every WORD: in its name, project, tags, command or sweep values;\n"
+               "or as its id, group, scheduler's id, user, cluster, GPU model or state.",
     .example = "berth history bert --state failed --since 7d",
     .max_args = ANY_NUMBER,
     .flags = flags,

@@ -7,7 +7,8 @@
 /* A field that is 0, NULL or empty does not filter. */
 struct job_filter {
     int64_t user_id, group_id;
-    const char *text; /* in the name, project, a tag, the command or a task's values, in any case */
+    const char *text;  /* words that must all be found; has_word() of sql/schema.sql says where */
+    int64_t named_id;  /* this job comes first if it matches, and is not folded into its group */
     int64_t reader_id; /* this user may also search the commands of their own private jobs */
     const char *cluster, *project, *gpu_model, *origin;
     struct texts states;  /* any of these */
@@ -20,7 +21,7 @@ struct job_filter {
     int64_t fold;             /* show a group as its first task, if any of its tasks matches */
 };
 
-/* The ids of the matching jobs, the latest submission first. */
+/* The ids of the matching jobs: named_id, and then the latest submission first. */
 int store_search(struct tx *tx, const struct job_filter *filter, struct texts *ids,
                  struct error *err);
 

@@ -56,7 +56,7 @@ function filterFields(filters, ofGroup, signal) {
   const ifUsed = name => filters[name] && input(name, {});
 
   return Object.entries({
-    Search: input('text', { type: 'search', placeholder: 'Name, project, tag or command' }),
+    Search: input('text', { type: 'search', placeholder: 'Id, name, user, command…' }),
     State: select('state', [...Object.keys(STATE_SETS), ...UNFINISHED, ...FINISHED]),
     Cluster: selectFrom('cluster', 'clusters'),
     ...!ofGroup && {

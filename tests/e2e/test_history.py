@@ -55,6 +55,46 @@ def test_search_filters_and_pages_agree_with_the_whole_history(lab, ada):
     assert rows[3]["command"] == "python train.py --share 50%_off"
 
 
+def test_a_search_finds_each_word_in_any_field(lab, ada):
+    yen, grace, now = Puppet(lab, "Yen", lab.admin, shared=True), lab.member("grace"), time.time()
+    yen.orders()
+    yen.survey(8, None)
+    resnet = ada.submit("--name", "ResNet", "--gpus", 1, "--project", "vision", "--tag", "paper",
+                        "--", "python", "train.py", "--depth", "50")
+    hidden = ada.submit("--name", "resnet", "--private", "--hold", "--", "fit", "patients")
+    tasks = grace.json("submit", "--name", "resnet", "--hold", "--sweep", "lr=0.1,0.4",
+                       "--", "fit", "{lr}")["ids"]
+    ada.berth("cancel", hidden)
+    yen.imports(*(direct_run(there, now - 60 - number, 1, state="failed")
+                  for number, there in enumerate(["9001_7", "9001_8", "9002[3].pbs", "90010"])))
+    direct = [tasks[1] + number for number in (1, 2, 3, 4)]
+
+    def found(words, *options, member=ada):
+        return [job["id"] for job in member.json("history", *options, "--", *words.split())]
+
+    for words, wanted in {
+        "ada resnet": [hidden, resnet], "RESNET yen ada": [resnet], "grace yen": [],
+        "50 a100 paper vision train.py yen ada res": [resnet],
+        "x a100 paper vision train.py yen ada res": [],
+        "cancelled ada": [hidden], "failed plain admin yen": direct, "lr=0.4 grace": [tasks[1]],
+        "G1": tasks[::-1], "g1 0.1": [tasks[0]], "g2": [], f"ada {hidden}": [hidden],
+        "9001": direct[:2], "9001_8": [direct[1]], "9001.5": [], "900": [], "9002": [direct[2]],
+        "9002[3]": [direct[2]], "9002[3].PBS": [direct[2]], "9" * 30: [], "g" + "9" * 30: [],
+        "ada patients": [hidden], f"{resnet}": [resnet, tasks[0]],  # whose lr has that digit
+    }.items():
+        assert found(words) == wanted, words
+    assert found("ada", member=grace) == [hidden, resnet]
+    for words in "ada patients", f"{hidden} fit", "resnet cancelled resnet cancelled fit":
+        assert found(words, member=grace) == [], words
+
+    assert found("1", "--limit", 1) == [resnet] and found("1", "--before", resnet) == [tasks[0]]
+    assert found("1", "--user", "grace") == [tasks[0]]
+    [task] = lab.server.request("GET", f"/v1/jobs?fold=1&text={tasks[1]}", token=ada.token)[1]
+    assert (task["id"], task["tasks"]["total"]) == (tasks[1], 0)  # the task, and not its group
+    assert len(ada.json("history", " ")) == 8
+    assert "at most 1024 bytes" in ada.refused("history", "x" * 1025, status=None)
+
+
 def test_rerun_reads_an_option_as_submit_does(lab, ada):
     far = Puppet(lab, "far")
     far.orders()

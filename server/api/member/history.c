@@ -1,13 +1,30 @@
 /* Reading jobs. api/visibility.h says how much of a job a member may see. */
 #include "store/history.h"
+
+#include <string.h>
+
 #include "api/api.h"
 #include "api/visibility.h"
 #include "berth/base/clock.h"
+#include "berth/base/limits.h"
 #include "berth/model/gpu.h"
 #include "store/jobs.h"
 #include "store/users.h"
 
 #define DEFAULT_PAGE 100
+
+/* Into a struct job_filter. A number by itself names that job, which would otherwise be lost among
+ * later jobs that have those digits somewhere. */
+static int parse_search(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct job_filter *filter = out;
+
+    if (strlen(text) > LIMIT_LINE)
+        return fail(err, ERROR_INVALID, "a search can have at most %d bytes", LIMIT_LINE);
+    if (!read_integer(text_trim(arena, text), &filter->named_id))
+        filter->named_id = 0;
+    return parse_text(arena, text, &filter->text, err);
+}
 
 static int read_filter(struct request *req, struct job_filter *filter, struct error *err)
 {
@@ -15,7 +32,7 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
     int64_t mine = 0;
 
     *filter = (struct job_filter){ .reader_id = viewer_of(req), .limit = DEFAULT_PAGE };
-    if (request_query(req, "text", parse_text, &filter->text, err) < 0
+    if (request_query(req, "text", parse_search, filter, err) < 0
         || request_query(req, "user", parse_name, &user, err) < 0
         || request_query(req, "mine", parse_natural, &mine, err) < 0
         || read_cluster(req, &filter->cluster, err) < 0
