@@ -17,6 +17,23 @@ enum colour job_colour(const struct job_view *job)
     return colours[job->state];
 }
 
+static bool is_being_cancelled(const struct job_view *job)
+{
+    return job->cancelled && !job_state_is_final(job->state);
+}
+
+const char *job_state_words(const struct job_view *job)
+{
+    return is_being_cancelled(job) ? "being cancelled" : job_state_names[job->state];
+}
+
+/* Whether a table marks the state with a "?". That a job is being cancelled is known even while its
+ * agent is offline. */
+static bool is_in_doubt(const struct job_view *job)
+{
+    return job->stale && !is_being_cancelled(job);
+}
+
 const char *job_gpus(struct arena *arena, const struct job_view *job)
 {
     if (job->gpus == 0)
@@ -71,7 +88,7 @@ static void add_row(struct table *table, const struct job_view *job, int shown)
     table_add(table, shown & WITHOUT_NAME ? NULL : job->name);
     table_add(table, job->task);
     table_add_coloured(
-        table, text_format(arena, "%s%s", job_state_names[job->state], job->stale ? "?" : ""),
+        table, text_format(arena, "%s%s", job_state_words(job), is_in_doubt(job) ? "?" : ""),
         job_colour(job));
     table_add(table, job->cluster);
     table_add(table, job_gpus(arena, job));
@@ -108,7 +125,7 @@ int print_jobs(struct arena *arena, const json_t *json, int shown, const char *w
         return -1;
     FOR_EACH (job, jobs) {
         add_row(&table, job, shown);
-        any_stale |= job->stale;
+        any_stale |= is_in_doubt(job);
     }
     table_print(&table, when_empty);
     if (any_stale)

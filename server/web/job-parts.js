@@ -1,7 +1,7 @@
 // Jobs and groups, as every page shows them.
 import { h } from './dom.js';
 import { amount, counted, duration, listed, timeOrNow } from './format.js';
-import { ago, badge, meter, table } from './parts.js';
+import { ago, badge, meter, prose, table } from './parts.js';
 
 /** @typedef {import('./types.js').Job} Job */
 /** @typedef {import('./types.js').State} State */
@@ -17,6 +17,9 @@ const TONES = {
 };
 
 const STATES = /** @type {State[]} */ (Object.keys(TONES));
+/** @type {State[]} The order in which a group's counts are worded. */
+const COUNTED = ['failed', 'timeout', 'lost', 'succeeded', 'running', 'queued', 'waiting',
+  'cancelled'];
 export const UNFINISHED = ['waiting', 'queued', 'running'];
 export const FINISHED = STATES.filter(state => !UNFINISHED.includes(state));
 
@@ -33,9 +36,20 @@ export const reasonInWords = reason =>
 /** @param {string} state of a job or an attempt */
 export const toneOf = state => TONES[/** @type {State} */ (state)] ?? 'quiet';
 
-/** @param {{state: State, stale?: boolean}} job */
-export const stateBadge = ({ state, stale }) => !stale ? badge(toneOf(state), state)
-  : h('span', { title: 'As last known: its agent is offline' }, badge('quiet', `${state}?`));
+/** @typedef {{state: State, stale?: boolean, cancelled?: boolean}} Status of a job or a group */
+
+/** @param {Status} job */
+const isBeingCancelled = ({ state, cancelled }) => cancelled && UNFINISHED.includes(state);
+
+/** @param {Status} job */
+export function stateBadge(job) {
+  const { state, stale } = job;
+  if (isBeingCancelled(job))
+    return h('span', { title: stale && 'It stops once its agent is online again' },
+      badge('warn', 'being cancelled'));
+  return !stale ? badge(toneOf(state), state)
+    : h('span', { title: 'As last known: its agent is offline' }, badge('quiet', `${state}?`));
+}
 
 /** @param {Tasks} tasks */
 export const taskShares = tasks => STATES.filter(state => tasks[state] > 0)
@@ -64,19 +78,30 @@ function nameCell(job) {
     job.state !== 'succeeded' && job.reason && reasonInWords(job.reason));
   return [
     h('a.name', { href, title: job.name }, h('span.id', id), ' ', job.name),
-    note && h('small', { title: note }, note),
+    note && h('small', { title: note }, prose(note)),
   ];
 }
 
-/** @param {Tasks} tasks */
-const progressCell = tasks => h('div.progress', meter(taskShares(tasks), tasks.total),
-  h('small', `${amount(FINISHED.reduce((sum, state) => sum + tasks[state], 0))} of `
-    + `${amount(tasks.total)} ended`));
+/**
+ * A group's counts, as `berth ls` words them. A badge takes the place of the bar if the counts do
+ * not tell the whole state.
+ * @param {Job} group
+ */
+function progressCell(group) {
+  const { tasks } = group;
+  const counts = COUNTED.filter(state => tasks[state] > 0).map(state =>
+    h(TONES[state] === 'bad' ? 'span.toned' : 'span', { 'data-tone': TONES[state] },
+      `${amount(tasks[state])} ${state}`));
+  return h('div.progress',
+    group.stale || isBeingCancelled(group) ? stateBadge(group)
+      : meter(taskShares(tasks), tasks.total),
+    h('small', counts.flatMap((count, index) => [index > 0 && ', ', count])));
+}
 
 /** @type {Record<string, import('./parts.js').Column<Job>>} */
 const COLUMNS = {
   name: { title: 'Job', kind: 'wide', cell: nameCell },
-  state: { title: 'State', cell: job => isGroup(job) ? progressCell(job.tasks) : stateBadge(job) },
+  state: { title: 'State', cell: job => isGroup(job) ? progressCell(job) : stateBadge(job) },
   user: { title: 'User', kind: 'minor', cell: job => job.user },
   project: { title: 'Project', kind: 'minor extra', cell: job => job.project },
   cluster: { title: 'Cluster', kind: 'minor', cell: job => job.cluster },
