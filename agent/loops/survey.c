@@ -16,6 +16,7 @@
 #include "berth/os/process.h"
 #include "loops/loop.h"
 #include "loops/survey_children.h"
+#include "scheduler/direct.h"
 
 /* The scheduler needs some time to catch up with what a wrapper has written. */
 #define EXTRA_DELAY_MS 1000
@@ -68,6 +69,7 @@ int survey_take(struct arena *arena, const struct agent *agent, const struct lis
     fill_from_profile(arena, agent, survey);
     if (agent->scheduler->survey(arena, agent, listing, survey, err) < 0)
         return -1;
+    survey->direct_queued = agent->profile.no_import ? 0 : direct_count_queued(&listing->direct);
     survey->age_ms = clock_steady() - began;
     return 0;
 }

@@ -6,27 +6,27 @@
 #include "commands/commands.h"
 #include "output/table.h"
 
+static const char *count_now(struct arena *arena, const struct cluster_view *cluster, int64_t count)
+{
+    return cluster->stale || count == NONE ? "unknown" : format_integer(arena, count);
+}
+
 /* GPU is NULL for a cluster that has no GPUs. */
 static void add_row(struct table *table, const struct cluster_view *cluster,
                     const struct gpu_view *gpu)
 {
     struct arena *arena = table->arena;
-    const char *agent = !cluster->scheduler   ? "not joined"
-                        : !cluster->online    ? "offline"
-                        : cluster->serves_you ? "online"
-                                              : "not yours";
 
     table_add(table, cluster->name);
     table_add(table, cluster->scheduler);
-    table_add_coloured(table, agent, text_equal(agent, "online") ? GREEN : YELLOW);
+    table_add_coloured(table, cluster_state_names[cluster->state],
+                       cluster->state == CLUSTER_ONLINE ? GREEN : YELLOW);
     table_add(table, gpu ? gpu->model : NULL);
     table_add(table,
               gpu && gpu->memory_gb ? text_format(arena, "%" PRId64 "G", gpu->memory_gb) : NULL);
-    table_add(table, gpu ? format_integer(arena, gpu->free) : NULL);
+    table_add(table, gpu ? count_now(arena, cluster, gpu->free) : NULL);
     table_add(table, gpu ? format_integer(arena, gpu->total) : NULL);
-    table_add(table, !gpu                  ? NULL
-                     : gpu->queued == NONE ? "unknown"
-                                           : format_integer(arena, gpu->queued));
+    table_add(table, gpu ? count_now(arena, cluster, gpu->queued) : NULL);
     table_add(table, format_age(arena, cluster->surveyed_at));
 }
 

@@ -1,8 +1,11 @@
 #include "berth/wire/clusters.h"
 
+const char *const cluster_state_names[] = { "not joined", "offline", "scheduler down",
+                                            "not yours",  "online",  NULL };
+
 #define RECORD struct gpu_view
-static const struct schema gpu_view_schema =
-    SCHEMA(FIELD(model), FIELD(memory_gb), FIELD(free), FIELD(total), MAYBE_FIELD(queued));
+static const struct schema gpu_view_schema = SCHEMA(FIELD(model), FIELD(memory_gb), FIELD(free),
+                                                    FIELD(total), FIELD(ours), MAYBE_FIELD(queued));
 #undef RECORD
 
 #define RECORD struct offer_view
@@ -12,8 +15,8 @@ static const struct schema offer_view_schema =
 #undef RECORD
 
 #define RECORD struct cluster_view
-const struct schema cluster_view_schema =
-    SCHEMA(FIELD(name), FIELD(scheduler), FIELD(online), FIELD(serves_you), FIELD(gpus_free),
-           FIELD(gpus_total), TIME_FIELD(surveyed_at), LIST_FIELD(gpus, gpu_view_schema),
-           LIST_FIELD(offers, offer_view_schema));
+const struct schema cluster_view_schema = SCHEMA(
+    FIELD(name), FIELD(scheduler), ENUM_FIELD(state, cluster_state_names), FIELD(online),
+    FIELD(serves_you), FIELD(stale), FIELD(gpus_free), FIELD(gpus_total), TIME_FIELD(surveyed_at),
+    LIST_FIELD(gpus, gpu_view_schema), LIST_FIELD(offers, offer_view_schema));
 #undef RECORD

@@ -1,145 +1,104 @@
-// The lab at a glance.
-import { LARGEST_PAGE, get, withQuery } from './api.js';
+// The lab at a glance. The server does the counting.
+import { get, withQuery } from './api.js';
 import { allocationLink, noAllocations } from './credit-parts.js';
 import { h, show } from './dom.js';
-import { SECOND, age, amount, counted, listed, timeOrNow } from './format.js';
-import { FINISHED, UNFINISHED, isGroup, jobTable } from './job-parts.js';
+import { SECOND, age, amount, counted, listed } from './format.js';
+import { FINISHED, UNFINISHED, jobTable } from './job-parts.js';
 import { keepFresh } from './live.js';
 import { badge, card, empty, legend, loading, meter, tile } from './parts.js';
 
 /** @typedef {import('./types.js').Agent} Agent */
 /** @typedef {import('./types.js').Cluster} Cluster */
 /** @typedef {import('./types.js').Job} Job */
-
 /**
- * In `active` and `ended` a whole group is one row. In `running` each task has its own row.
- * @typedef {{clusters: Cluster[], agents: Agent[], balances: import('./types.js').Balance[],
- *     running: Job[], active: Job[], ended: Job[]}} Lab
+ * @typedef {import('./types.js').Overview
+ *     & {agents: Agent[], balances: import('./types.js').Balance[]}} Lab
  */
 
-const ROWS = 7;
 const FREE = { tone: 'good', label: 'free' };
 const OURS = { tone: 'busy', label: 'running our jobs' };
 const OTHERS = { tone: 'taken', label: 'taken or down' };
+const SMALLEST_WALL = 60, WALL_STEP = 4; // in percent of a wall's usual size
+
+/** @type {Record<Cluster['state'], {tone: string, note?: string}>} */
+const CLUSTER_STATES = {
+  online: { tone: 'good' },
+  'not yours': { tone: 'quiet', note: 'No agent there runs your jobs.' },
+  'scheduler down': { tone: 'bad', note: 'Its scheduler does not answer.' },
+  offline: { tone: 'bad' },
+  'not joined': { tone: 'quiet', note: 'No agent has reported from there yet.' },
+};
 
 /** @param {AbortSignal} pass @returns {Promise<Lab>} */
 async function load(pass) {
-  const [clusters, agents, balances, running, active, ended] = await Promise.all([
-    get('clusters', {}, pass),
-    get('agents', {}, pass),
-    get('credits', {}, pass),
-    get('jobs', { state: 'running', limit: LARGEST_PAGE }, pass),
-    get('jobs', { state: UNFINISHED.join(), fold: 1, limit: LARGEST_PAGE }, pass),
-    get('jobs', { state: FINISHED.join(), fold: 1, alive_since: '7d', limit: 200 }, pass),
-  ]);
+  const [overview, agents, balances] =
+    await Promise.all(['overview', 'agents', 'credits'].map(path => get(path, {}, pass)));
   const present = agents.filter((/** @type {Agent} */ agent) => agent.state !== 'revoked');
-  return { clusters, agents: present, balances, running, active, ended };
+  return { ...overview, agents: present, balances };
 }
 
-/** @template Item @param {Item[]} items @param {(item: Item) => number} size */
-const sum = (items, size) => items.reduce((total, item) => total + size(item), 0);
-
-/** @template Item @param {Item[]} items @param {(item: Item) => number} rank */
-const sorted = (items, rank) => [...items].sort((a, b) => rank(a) - rank(b));
-
-/**
- * The number of GPUs that these jobs hold. The tasks of a pack share one job of the scheduler's,
- * and each task lists all of that job's GPUs, so a pack is counted once.
- * @param {Job[]} running
- */
-export function gpusHeld(running) {
-  const holders = new Map(running.map(job =>
-    [`${job.group ?? job.id} ${job.cluster} ${job.scheduler_id ?? job.id}`, job]));
-  return sum([...holders.values()], job => job.gpus);
-}
-
-/**
- * How many of each row's GPUs run our jobs. A job names its model but not the size of its memory,
- * so the rows of one model are filled in turn.
- * @param {import('./types.js').Gpus[]} rows @param {Job[]} running on their cluster
- */
-export function oursByRow(rows, running) {
-  const left = new Map(rows.map(({ model }) =>
-    [model, gpusHeld(running.filter(job => job.gpu_model === model))]));
-  return rows.map(({ model, free, total }) => {
-    const held = left.get(model) ?? 0, ours = Math.min(total - free, held);
-    left.set(model, held - ours);
-    return ours;
-  });
-}
+/** @param {Agent} agent */
+const isOnline = agent => agent.state === 'online';
 
 /** @param {Lab} lab */
-function tiles({ clusters, agents, running, active }) {
-  const online = clusters.filter(cluster => cluster.online);
-  const total = sum(online, cluster => cluster.gpus_total);
-  const waiting = sum(active, job =>
-    isGroup(job) ? job.tasks.waiting + job.tasks.queued : Number(job.state !== 'running'));
-  const silent = agents.filter(agent => agent.state !== 'online').length;
-  /** @param {number} count @param {Job[]} page that it was counted in */
-  const atLeast = (count, page) => amount(count) + (page.length === LARGEST_PAGE ? '+' : '');
-
+function tiles(lab) {
+  const online = lab.agents.filter(isOnline).length, silent = lab.agents.length - online;
   return h('div.tiles',
-    tile('Free GPUs', amount(sum(online, cluster => cluster.gpus_free)),
-      `of ${amount(total)} on ${counted(online.length, 'cluster')}`),
-    tile('Jobs running', atLeast(running.length, running),
-      `on ${counted(gpusHeld(running), 'GPU')}`),
-    tile('Jobs waiting', atLeast(waiting, active), 'here or in a queue'),
-    tile('Agents online', agents.length - silent, silent === 0 ? `of ${agents.length}`
+    tile('Free GPUs', amount(lab.gpus_free),
+      `of ${amount(lab.gpus_total)} on ${counted(lab.clusters_usable, 'cluster')} you can use`),
+    tile('Jobs running', amount(lab.jobs_running), `on ${counted(lab.gpus_used, 'GPU')}`),
+    tile('Jobs waiting', amount(lab.jobs_waiting), lab.direct_queued === 0 ? 'here or in a queue'
+      : `with ${amount(lab.direct_queued)} sent without Berth`),
+    tile('Agents online', online, silent === 0 ? `of ${online}`
       : h('span.toned', { 'data-tone': 'bad' }, `${silent} not online`)));
 }
 
-/** @param {import('./types.js').Gpus} gpus @param {number} ours */
-function gpuRow({ model, memory_gb: memory, free, total, queued }, ours) {
+/** @param {import('./types.js').Gpus} gpus @param {boolean} stale */
+function gpuRow({ model, memory_gb: memory, free, total, ours, queued }, stale) {
+  const queue = queued === null ? 'queue unknown' : queued && `${amount(queued)} queued`;
   return h('li',
     h('div.spread',
-      h('span', h('strong', model), ' ',
-        listed(' · ', memory && `${memory} GB`,
-          queued === null ? 'queue unknown' : queued && `${amount(queued)} queued`)),
-      h('span', h('b', amount(free)), ` of ${amount(total)} free`)),
-    meter([{ ...FREE, size: free }, { ...OURS, size: ours },
+      h('span', h('strong', model), ' ', listed(' · ', memory && `${memory} GB`, !stale && queue)),
+      h('span', stale ? counted(total, 'GPU')
+        : [h('b', amount(free)), ` of ${amount(total)} free`])),
+    meter(stale ? [] : [{ ...FREE, size: free }, { ...OURS, size: ours },
       { ...OTHERS, size: total - free - ours }], total));
 }
 
-/** @param {Cluster} cluster */
-function clusterBadge({ online, scheduler }) {
-  if (online) return badge('good', 'online');
-  return scheduler ? badge('bad', 'offline') : badge('quiet', 'not joined');
-}
+/**
+ * The owners of a cluster's agents. Agents that have a problem come first.
+ * @param {Agent[]} agents
+ */
+const agentList = agents => agents.length > 0 && h('ul.agents', { 'aria-label': 'Agents' },
+  [...agents.filter(agent => !isOnline(agent)), ...agents.filter(isOnline)].map(agent =>
+    h('li', { 'data-key': agent.id, title: agent.host }, isOnline(agent) ? agent.owner
+      : agent.seen_at ? badge('bad', `${agent.owner}, last seen ${age(agent.seen_at)}`)
+        : badge('quiet', `${agent.owner}, not started`))));
 
-/** @param {Cluster} cluster @param {Job[]} running */
-function clusterCard(cluster, running) {
-  const { name, scheduler, online, gpus, surveyed_at: surveyed } = cluster;
-  const ours = oursByRow(gpus, running.filter(job => job.cluster === name));
-  return h(online ? 'section.card.cluster' : 'section.card.cluster.stale', { 'data-key': name },
+/** @param {Cluster} cluster @param {Agent[]} agents of the whole lab */
+function clusterCard({ name, scheduler, state, stale, gpus, surveyed_at: surveyed }, agents) {
+  const { tone, note } = CLUSTER_STATES[state];
+  return h(`section.card.cluster${state === 'online' ? '' : '.unusable'}`, { 'data-key': name },
     h('header', h('h3', h('a', { href: withQuery('#/jobs', { cluster: name }) }, name)),
-      clusterBadge(cluster)),
-    h('ul.gpus', gpus.map((each, row) => gpuRow(each, ours[row]))),
-    h('small', !surveyed ? 'No agent has reported from there yet.'
-      : listed(' · ', scheduler, gpus.length === 0 && 'no GPUs', `as of ${age(surveyed)}`)));
-}
-
-/** @param {Lab} lab */
-const clusterCards = ({ clusters, running }) => clusters.length === 0
-  ? h('section.card', empty('No clusters yet',
-    '`berth agent add CLUSTER` prints an invite for `berth-agent join`.'))
-  : [h('div.heading', h('h2', 'Clusters'), h('div.tools', legend([FREE, OURS, OTHERS]))),
-    h('div.grid', sorted(clusters, cluster => Number(!cluster.online))
-      .map(cluster => clusterCard(cluster, running)))];
-
-/** @param {Agent} agent */
-function agentBadge({ state, seen_at: seen }) {
-  if (state === 'online') return badge('good', 'online');
-  return seen ? badge('bad', `last seen ${age(seen)}`) : badge('quiet', 'not started');
+      badge(tone, state)),
+    note && h('p.note', note),
+    h('ul.gpus', gpus.map(each => gpuRow(each, stale))),
+    h('footer', agentList(agents.filter(agent => agent.cluster === name)),
+      surveyed && h('small',
+        listed(' · ', scheduler, gpus.length === 0 && 'no GPUs', `as of ${age(surveyed)}`))));
 }
 
 /**
- * Agents that have a problem come first.
+ * The clusters that the reader can use come first.
  * @param {Lab} lab
  */
-const agentsCard = ({ agents }) => agents.length > 0 && card('Agents', null, h('ul.rows.scroll',
-  sorted(agents, agent => Number(agent.state === 'online')).map(agent =>
-    h('li.spread', { 'data-key': agent.id, title: agent.host },
-      h('span', h('strong', agent.cluster), ` ${agent.owner}`), agentBadge(agent)))));
+const clusterCards = ({ clusters, agents }) => clusters.length === 0
+  ? h('section.card', empty('No clusters yet',
+    '`berth agent add CLUSTER` prints an invite for `berth-agent join`.'))
+  : [h('div.heading', h('h2', 'Clusters'), h('div.tools', legend([FREE, OURS, OTHERS]))),
+    h('div.grid', Object.keys(CLUSTER_STATES)
+      .flatMap(state => clusters.filter(cluster => cluster.state === state))
+      .map(cluster => clusterCard(cluster, agents)))];
 
 /** @param {Lab} lab */
 const creditsCard = ({ balances }) => card('Credits left', null,
@@ -149,29 +108,39 @@ const creditsCard = ({ balances }) => card('Credits left', null,
 const seeAll = states => h('a', { href: withQuery('#/jobs', { state: states.join() }) }, 'See all');
 
 /** @param {Job[]} jobs @param {string} last column */
-const firstRows = (jobs, last) =>
-  jobTable(['name', 'state', 'user', 'cluster', 'gpus', last], jobs.slice(0, ROWS));
+const rows = (jobs, last) => jobTable(['name', 'state', 'user', 'cluster', 'gpus', last], jobs);
 
 /** @param {Lab} lab */
-const activeCard = ({ active }) => card('Running and waiting', seeAll(UNFINISHED),
-  active.length > 0 ? firstRows(sorted(active, job => Number(job.state !== 'running')), 'time')
-    : empty('Nothing is running', 'Send a job with `berth submit train.sh`.'));
+const activeCard = ({ active, direct_queued: direct }) =>
+  card('Running and waiting', seeAll(UNFINISHED),
+    active.length > 0 ? rows(active, 'time')
+      : empty('Nothing is running', 'Send a job with `berth submit train.sh`.'),
+    direct > 0 && h('p.note', 'Jobs that were sent without Berth are listed once they start.'));
 
 /** @param {Lab} lab */
-function endedCard({ ended }) {
-  const jobs = sorted(ended.filter(job => job.ended_at), job => -timeOrNow(job.ended_at));
-  return card('Recently ended', seeAll(FINISHED),
-    jobs.length > 0 ? firstRows(jobs, 'ended') : empty('No job has ended in the last week'));
+const endedCard = ({ ended }) => card('Recently ended', seeAll(FINISHED),
+  ended.length > 0 ? rows(ended, 'ended') : empty('No job has ended yet'));
+
+/** Nobody scrolls a wall screen, so the page shrinks until it fits. layout.css applies the size. */
+function fitWall() {
+  const page = document.documentElement;
+  if (!page.classList.contains('wall')) return;
+  for (let size = 100; size >= SMALLEST_WALL; size -= WALL_STEP) {
+    page.style.setProperty('--fit', String(size / 100));
+    if (page.scrollHeight <= page.clientHeight) return;
+  }
 }
 
 /** @param {import('./types.js').Visit} visit */
 export function overviewPage({ signal }) {
-  const body = h('div.stack', loading());
+  const body = h('div.stack.overview', loading());
+  addEventListener('resize', fitWall, { signal });
+  signal.addEventListener('abort', () => document.documentElement.style.removeProperty('--fit'));
   keepFresh(body, signal, async pass => {
     const lab = await load(pass);
     show(body, lab.clusters.length > 0 && tiles(lab), clusterCards(lab), h('div.columns',
-      h('div.stack.lists', activeCard(lab), endedCard(lab)),
-      h('div.stack', creditsCard(lab), agentsCard(lab))));
+      h('div.stack.lists', activeCard(lab), endedCard(lab)), creditsCard(lab)));
+    fitWall();
     return 5 * SECOND;
   });
   return [h('h1.unseen', 'Overview'), body];

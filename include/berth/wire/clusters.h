@@ -7,6 +7,7 @@
 struct gpu_view {
     const char *model;
     int64_t memory_gb, free, total;
+    int64_t ours;   /* of those that are not free, how many run the lab's jobs */
     int64_t queued; /* NONE where the site hides its queue */
 };
 
@@ -17,9 +18,23 @@ struct offer_view {
     bool preemptible;
 };
 
+/* Whether a member can use a cluster now, and why not. The names are shown as they are. */
+enum cluster_state {
+    CLUSTER_NOT_JOINED,
+    CLUSTER_OFFLINE,
+    CLUSTER_SCHEDULER_DOWN, /* the agent is online, but has had no answer for a survey lately */
+    CLUSTER_NOT_YOURS,      /* it works, but none of its agents serves this member */
+    CLUSTER_ONLINE,
+};
+
+extern const char *const cluster_state_names[];
+
 struct cluster_view {
     const char *name, *scheduler;
-    bool online, serves_you;
+    enum cluster_state state;
+    bool online; /* anyone's agent there is */
+    bool serves_you;
+    bool stale; /* the survey is too old to say what is free or queued */
     int64_t gpus_free, gpus_total, surveyed_at;
     struct {
         LIST_OF(struct gpu_view);

@@ -2,7 +2,6 @@
 #include "store/agents.h"
 #include "api/api.h"
 #include "berth/base/limits.h"
-#include "jobs/lab.h"
 
 int read_cluster(struct request *req, const char **cluster, struct error *err)
 {
@@ -20,18 +19,6 @@ int find_clusters(struct request *req, struct texts clusters, struct error *err)
         if (store_cluster_find(req->tx, cluster, err) < 0)
             return -1;
     return 0;
-}
-
-/* GET /v1/clusters */
-int api_cluster_list(struct request *req, struct error *err)
-{
-    struct lab lab;
-
-    if (lab_load(req->tx, 0, &lab, err) < 0)
-        return -1;
-    struct cluster_views clusters = lab_clusters(req->arena, &lab, req->caller.user);
-
-    return reply_list(req, &cluster_view_schema, &clusters);
 }
 
 /* GET /v1/agents */

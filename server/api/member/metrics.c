@@ -22,7 +22,8 @@ static int64_t value_of(const struct gauge *gauge, const void *record)
     return *(const int64_t *)((const char *)record + gauge->offset);
 }
 
-/* A cluster whose agent is offline has no samples, since its last values would look current. */
+/* A cluster whose agent is offline or whose scheduler is down has no samples, since its last values
+ * would look current. */
 static void expose_gpus(struct buf *page, struct cluster_views clusters)
 {
     static const struct gauge gauges[] = {
@@ -37,7 +38,7 @@ static void expose_gpus(struct buf *page, struct cluster_views clusters)
         prometheus_begin_metric(page, gauge->name, gauge->help);
         FOR_EACH (cluster, clusters)
             FOR_EACH (gpu, cluster->gpus)
-                if (cluster->online && value_of(gauge, gpu) != NONE)
+                if (cluster->online && !cluster->stale && value_of(gauge, gpu) != NONE)
                     prometheus_add_sample(
                         page, gauge->name,
                         TEXTS("cluster", cluster->name, "model", gpu->model, "memory_gb",

@@ -29,8 +29,18 @@ struct lab_agent *lab_agent_find(const struct lab *lab, int64_t agent_id)
     return NULL;
 }
 
+static enum cluster_state state_by_agent(const struct lab_agent *agent, int64_t now,
+                                         const char *user)
+{
+    return !agent->online                    ? CLUSTER_OFFLINE
+           : !lab_agent_is_fresh(agent, now) ? CLUSTER_SCHEDULER_DOWN
+           : !lab_agent_serves(agent, user)  ? CLUSTER_NOT_YOURS
+                                             : CLUSTER_ONLINE;
+}
+
 /* Several members may have an agent on one cluster. Those agents see the same nodes, so one survey
- * is shown. An online agent comes first, then one that serves USER, then the latest survey. */
+ * is shown. A fresh survey comes first, then an online agent, then one that serves USER, then the
+ * latest survey. */
 static const struct lab_agent *best_informed(const struct lab *lab, const char *cluster,
                                              const char *user)
 {
@@ -38,7 +48,8 @@ static const struct lab_agent *best_informed(const struct lab *lab, const char *
     int best_rank = -1;
 
     FOR_EACH (agent, lab->agents) {
-        int rank = 2 * agent->online + lab_agent_serves(agent, user);
+        int rank = 4 * lab_agent_is_fresh(agent, lab->now) + 2 * agent->online
+                   + lab_agent_serves(agent, user);
 
         if (text_equal(agent->cluster, cluster)
             && (!best || rank > best_rank
@@ -94,6 +105,24 @@ static void count_gpus(struct arena *arena, struct cluster_view *view, const str
     }
 }
 
+/* The state is that of the best agent that serves USER, since a colleague's agent is of no use to
+ * them. If none serves USER, it is that of the best of the others. */
+static void set_state(struct cluster_view *view, const struct lab *lab, const char *user)
+{
+    enum cluster_state of_serving = CLUSTER_NOT_JOINED, of_others = CLUSTER_NOT_JOINED;
+
+    FOR_EACH (agent, lab->agents) {
+        if (!text_equal(agent->cluster, view->name))
+            continue;
+        enum cluster_state *best = lab_agent_serves(agent, user) ? &of_serving : &of_others;
+
+        *best = MAX(*best, state_by_agent(agent, lab->now, user));
+        view->online |= agent->online;
+    }
+    view->serves_you = of_serving != CLUSTER_NOT_JOINED;
+    view->state = view->serves_you ? of_serving : of_others;
+}
+
 struct cluster_views lab_clusters(struct arena *arena, const struct lab *lab, const char *user)
 {
     struct cluster_views views = { 0 };
@@ -102,15 +131,60 @@ struct cluster_views lab_clusters(struct arena *arena, const struct lab *lab, co
         const struct lab_agent *agent = best_informed(lab, *name, user);
         struct cluster_view view = { .name = *name };
 
-        FOR_EACH (other, lab->agents)
-            view.serves_you |= text_equal(other->cluster, *name) && lab_agent_serves(other, user);
+        set_state(&view, lab, user);
         if (agent) {
             view.scheduler = agent->survey.scheduler;
-            view.online = agent->online;
+            view.stale = !lab_agent_is_fresh(agent, lab->now);
             view.surveyed_at = agent->surveyed_at;
             count_gpus(arena, &view, &agent->survey);
         }
         LIST_ADD(arena, views, view);
     }
     return views;
+}
+
+/* Adds USED to the rows of its model, as far as they have GPUs that are not free. */
+static void add_ours(struct cluster_view *cluster, const struct used_gpus *used)
+{
+    int64_t left = used->gpus;
+
+    for (int any_size = 0; any_size <= 1; any_size++) {
+        FOR_EACH (gpu, cluster->gpus) {
+            if (!text_equal(gpu->model, used->model)
+                || !(any_size || gpu->memory_gb == used->memory_gb))
+                continue;
+            int64_t added = MIN(left, gpu->total - gpu->free - gpu->ours);
+
+            gpu->ours += added;
+            left -= added;
+        }
+    }
+}
+
+void clusters_add_ours(struct cluster_views clusters, struct used_gpus_list all_used)
+{
+    FOR_EACH (cluster, clusters)
+        FOR_EACH (used, all_used)
+            if (text_equal(used->cluster, cluster->name))
+                add_ours(cluster, used);
+}
+
+/* Agents on one login list the same jobs, unless one has `import: off`. So of those agents, the
+ * fresh one that lists the most is counted. */
+int64_t lab_direct_queued(const struct lab *lab)
+{
+    int64_t jobs = 0;
+
+    FOR_EACH (agent, lab->agents) {
+        int64_t counted = 0;
+
+        for (const struct lab_agent *earlier = lab->agents.items; earlier < agent; earlier++)
+            if (text_equal(earlier->cluster, agent->cluster)
+                && text_equal(earlier->survey.login.account, agent->survey.login.account)
+                && lab_agent_is_fresh(earlier, lab->now))
+                counted = MAX(counted, earlier->survey.direct_queued);
+        if (lab_agent_is_fresh(agent, lab->now))
+            jobs += MAX(0, agent->survey.direct_queued - counted);
+    }
+    return jobs;
 }

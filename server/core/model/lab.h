@@ -30,6 +30,17 @@ struct lab {
     struct texts unjoined; /* the clusters that nobody has an agent on */
 };
 
+/* How many GPUs of one kind the lab's running jobs have on a cluster. */
+struct used_gpus {
+    const char *cluster, *model; /* the model may be NULL */
+    int64_t memory_gb;           /* 0 if it is not known, as for a direct job */
+    int64_t gpus;
+};
+
+struct used_gpus_list {
+    LIST_OF(struct used_gpus);
+};
+
 extern const struct schema lab_agent_schema;
 
 /* Whether the agent runs USER's jobs. Its profile must list USER under `serves`; and unless USER
@@ -44,5 +55,12 @@ struct lab_agent *lab_agent_find(const struct lab *lab, int64_t agent_id);
 
 /* The clusters as `berth clusters` shows them to USER. */
 struct cluster_views lab_clusters(struct arena *arena, const struct lab *lab, const char *user);
+
+/* Sets `ours` in the clusters' rows of GPUs. GPUs of an unknown size go to the first rows of their
+ * model that have room, so they must come last in ALL_USED. */
+void clusters_add_ours(struct cluster_views clusters, struct used_gpus_list all_used);
+
+/* How many direct jobs wait for their first start. The history has those only once they start. */
+int64_t lab_direct_queued(const struct lab *lab);
 
 #endif
