@@ -91,6 +91,9 @@ def test_a_search_finds_each_word_in_any_field(lab, ada):
     assert found("1", "--user", "grace") == [tasks[0]]
     [task] = lab.server.request("GET", f"/v1/jobs?fold=1&text={tasks[1]}", token=ada.token)[1]
     assert (task["id"], task["tasks"]["total"]) == (tasks[1], 0)  # the task, and not its group
+    for there, wanted in ("9001", direct[:2]), ("9001_8", [direct[1]]), ("9002[3].x", [direct[2]]):
+        page = lab.server.request("GET", f"/v1/jobs?scheduler_id={there}", token=ada.token)[1]
+        assert [job["id"] for job in page] == wanted
     assert len(ada.json("history", " ")) == 8
     assert "at most 1024 bytes" in ada.refused("history", "x" * 1025, status=None)
 
