@@ -321,6 +321,15 @@ paths:
         '204':
           description: No content
         default: {$ref: '#/components/responses/Error'}
+  /v1/overview:
+    get:
+      summary: The lab at a glance, as the dashboard shows it
+      x-role: member
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Overview'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/clusters:
     get:
       summary: Each cluster's free GPUs
@@ -1596,7 +1605,7 @@ components:
     text:
       name: text
       in: query
-      description: in the name, project, tags or command; a private job's command only for its owner
+      description: words that a job must all have, as for berth history; a private job's command only for its owner
       schema: {type: string}
     user:
       name: user
@@ -1797,13 +1806,29 @@ components:
         shared: {type: boolean}
         serves: {type: array, items: {type: string}}
         seen_at: {type: [string, 'null'], format: date-time}
+    Overview:
+      description: Each task of a group counts as a job. In the two lists, a group is one row.
+      type: object
+      properties:
+        clusters: {type: array, items: {$ref: '#/components/schemas/Cluster'}}
+        clusters_usable: {type: integer, description: Those whose state is online}
+        gpus_free: {type: integer, description: On those clusters}
+        gpus_total: {type: integer, description: On those clusters}
+        jobs_running: {type: integer}
+        gpus_used: {type: integer, description: By the running jobs}
+        jobs_waiting: {type: integer, description: At the server or in a scheduler's queue}
+        direct_queued: {type: integer, description: 'Of those, the direct jobs that have never started'}
+        active: {type: array, items: {$ref: '#/components/schemas/Job'}, description: 'Seven unfinished jobs, running ones first'}
+        ended: {type: array, items: {$ref: '#/components/schemas/Job'}, description: The seven that ended last}
     Cluster:
       type: object
       properties:
         name: {type: string}
         scheduler: {type: [string, 'null']}
-        online: {type: boolean}
+        state: {enum: [online, not yours, scheduler down, offline, not joined], description: For the caller}
+        online: {type: boolean, description: Anyone's agent there is}
         serves_you: {type: boolean}
+        stale: {type: boolean, description: What is free and queued is only the last that was known}
         gpus_free: {type: integer}
         gpus_total: {type: integer}
         surveyed_at: {type: [string, 'null'], format: date-time}
@@ -1816,6 +1841,7 @@ components:
         memory_gb: {type: integer}
         free: {type: integer}
         total: {type: integer}
+        ours: {type: integer, description: How many run the lab's jobs}
         queued: {type: [integer, 'null'], description: Null where the site hides its queue}
     ClusterOffer:
       type: object
@@ -2348,6 +2374,8 @@ components:
         gate_s: {type: number}
         private: {type: boolean}
         cancelled: {type: boolean, description: Someone has cancelled all that had not ended}
+        held: {type: boolean, description: Any of its tasks is}
+        stale: {type: boolean, description: The agent of an unfinished task is offline}
         purged_at: {type: [string, 'null'], format: date-time}
     Why:
       type: object

@@ -350,6 +350,30 @@ EXCEPTION WHEN OTHERS THEN
 END
 $$;
 
+-- The number that a scheduler's id starts with: 14 for "14_2", "14+0" and "14[2].server".
+CREATE FUNCTION scheduler_number(id text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT split_part(translate(id, '_+[', '...'), '.', 1)
+$$;
+CREATE INDEX jobs_by_scheduler_number ON jobs (scheduler_number(scheduler_id))
+    WHERE scheduler_id IS NOT NULL;
+
+-- Whether a job has one word of a search, as server/store/search.c has read that word. Every job
+-- has the word NULL. The planner inlines this, and each alternative has an index.
+CREATE FUNCTION has_word(job jobs, word jsonb, reader bigint) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT word IS NULL
+        OR job.words LIKE word->>'pattern' AND (NOT job.private OR job.user_id = reader
+            OR open_words(job.name, job.project, job.tags) LIKE word->>'pattern')
+        OR job.id = (word->>'id')::bigint
+        OR job.group_id = (word->>'group_id')::bigint
+        OR job.user_id = (word->>'user_id')::bigint
+        OR job.cluster = word->>'cluster'
+        OR job.state = word->>'text'
+        OR job.gpu_model = word->>'text'
+        OR scheduler_number(job.scheduler_id) = word->>'number' AND word->>'text' IN
+            (word->>'number', split_part(job.scheduler_id, '.', 1), lower(job.scheduler_id))
+$$;
+
 CREATE FUNCTION oldest_of_class(class text) RETURNS SETOF jobs LANGUAGE sql STABLE AS $$
     SELECT * FROM jobs WHERE request_class = class
     AND state IN ('waiting', 'queued') AND NOT pooled AND origin = 'berth' ORDER BY id LIMIT 1
@@ -417,8 +441,8 @@ UNION SELECT task_id FROM chain WHERE task_id IS NOT NULL
 UNION SELECT j.id FROM chain JOIN jobs l ON l.id = lead_id JOIN jobs j ON j.group_id = l.group_id
       WHERE task_id IS NULL;
 
--- How many jobs are in each state, for /metrics: the sum of these rows. A change only adds rows, so
--- it waits for no lock, and the server folds the rows together now and then.
+-- How many jobs are in each state: the sum of these rows. A change only adds rows, so it waits for
+-- no lock, and the server folds the rows together now and then.
 CREATE TABLE job_counts (
     cluster text,
     state   text NOT NULL,

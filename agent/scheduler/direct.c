@@ -6,6 +6,7 @@
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/batch/render.h"
+#include "berth/model/tasks.h"
 
 /* Whether a job of this name is one of Berth's, of this lab or another. */
 static bool is_berths_name(const char *name)
@@ -102,6 +103,33 @@ void direct_add(struct arena *arena, struct scheduler_records *runs, struct sche
     run.elapsed_s = run.started_at ? run.elapsed_s : 0;
     if (scheduler_record_check(&run, &ignored) == 0) /* a bad run would fail the whole import */
         LIST_ADD(arena, *runs, run);
+}
+
+/* The tasks in an id such as "14_[2-5,9%2]". Of a list that squeue cut short, only those shown. */
+static int64_t tasks_in_range(const char *id)
+{
+    struct arena scratch = { 0 };
+    struct texts ranges =
+        text_words(&scratch, text_until(&scratch, text_or(strchr(id, '['), ""), "%]"), "[,");
+    int64_t first, last, step, tasks = 0;
+
+    FOR_EACH (range, ranges)
+        if (read_range(&scratch, *range, &first, &last, &step))
+            tasks += (last - first) / step + 1;
+    arena_free(&scratch);
+    return MAX(1, tasks);
+}
+
+int64_t direct_count_queued(const struct scheduler_records *runs)
+{
+    int64_t jobs = 0;
+
+    FOR_EACH (job, runs->jobs)
+        if (job->state == JOB_QUEUED)
+            jobs += job->is_range ? tasks_in_range(job->id) : 1;
+    FOR_EACH (run, *runs) /* a queued job that has a run was requeued */
+        jobs -= run->state == JOB_QUEUED && !run->attempt_id;
+    return MIN(MAX(0, jobs), INT32_MAX);
 }
 
 /* The member who owns jobs sent from FOLDER: that of the deepest entry of the profile's `folders`

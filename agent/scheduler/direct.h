@@ -16,6 +16,9 @@ void direct_add(struct arena *arena, struct scheduler_records *runs, struct sche
 void direct_note_job(struct arena *arena, struct scheduler_records *runs, struct direct_job job,
                      const struct scheduler_job *listed);
 
+/* How many jobs of a listing wait for their first start. Each task of an array is a job. */
+int64_t direct_count_queued(const struct scheduler_records *runs);
+
 /* Fills in what the scheduler's record of a run lacks: the member, the QoS surcharge and the GPU
  * model. Where the site sells cores, it converts the run's CPUs from threads to cores, as for
  * Berth's own jobs. */

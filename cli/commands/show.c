@@ -140,7 +140,7 @@ static void print_job(struct arena *arena, const struct job_view *job, const str
     bool has_run = job->started_at && (job->ended_at || job->gpu_hours > 0);
 
     print_fact(arena, "job", text_format(arena, "%" PRId64 ", %s", job->id, job->name));
-    printf("%-10s %s%s\n", "state", coloured(arena, job_colour(job), job_state_names[job->state]),
+    printf("%-10s %s%s\n", "state", coloured(arena, job_colour(job), job_state_words(job)),
            job->stale ? " (the last that was known: the cluster's agent is offline)" : "");
     print_diagnosis(arena, job);
     print_fact(arena, "exit code",

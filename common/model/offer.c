@@ -72,7 +72,7 @@ const struct schema survey_schema = SCHEMA(
     FIELD(age_ms), LIST_FIELD(offers, offer_schema), LIST_FIELD(nodes, nodes_schema), FIELD(envs),
     FIELD(data), FIELD(signers), FIELD(races), FIELD(keep_s), FIELD(keeps_outputs),
     RECORD_FIELD(login, login_node_schema), LIST_FIELD(rates, full_rate_schema),
-    LIST_FIELD(kinds, node_kind_schema), LIST_FIELD(qos, qos_schema));
+    LIST_FIELD(kinds, node_kind_schema), LIST_FIELD(qos, qos_schema), FIELD(direct_queued));
 #undef RECORD
 
 #define RECORD struct allotment
@@ -193,9 +193,10 @@ int survey_check(const struct survey *survey, struct error *err)
         return -1;
     if (!survey->work_dir || !within(survey->poll_s, LIMIT_TIME_S)
         || !within(survey->max_queued, LIMIT_COUNT) || !within(survey->age_ms, INT32_MAX)
-        || !within(survey->keep_s, LIMIT_TIME_S))
-        return fail(err, ERROR_INVALID,
-                    "work_dir, poll_s, max_queued, age_ms or keep_s is out of range");
+        || !within(survey->keep_s, LIMIT_TIME_S) || !within(survey->direct_queued, INT32_MAX))
+        return fail(
+            err, ERROR_INVALID,
+            "work_dir, poll_s, max_queued, age_ms, keep_s or direct_queued is out of range");
     if (survey->offers.count > LIMIT_OFFERS)
         return fail(err, ERROR_TOO_LARGE, "an agent can have at most %d offers", LIMIT_OFFERS);
     FOR_EACH (offer, survey->offers)

@@ -3,11 +3,11 @@
 const char *const availability_names[] = { "now", "queue", "wait", "never", NULL };
 
 #define RECORD struct group_view
-const struct schema group_view_schema =
-    SCHEMA(FIELD(id), FIELD(name), FIELD(user), ENUM_FIELD(state, job_state_names), FIELD(reason),
-           RECORD_FIELD(tasks, task_counts_schema), FIELD(clusters), TIME_FIELD(submitted_at),
-           TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours),
-           AMOUNT_FIELD(gate_s), FIELD(private), FIELD(cancelled), TIME_FIELD(purged_at));
+const struct schema group_view_schema = SCHEMA(
+    FIELD(id), FIELD(name), FIELD(user), ENUM_FIELD(state, job_state_names), FIELD(reason),
+    RECORD_FIELD(tasks, task_counts_schema), FIELD(clusters), TIME_FIELD(submitted_at),
+    TIME_FIELD(started_at), TIME_FIELD(ended_at), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(gate_s),
+    FIELD(private), FIELD(cancelled), FIELD(held), FIELD(stale), TIME_FIELD(purged_at));
 #undef RECORD
 
 #define RECORD struct job_view

@@ -15,8 +15,11 @@
 #include "store/jobs.h"
 #include "store/trees.h"
 
+/* member/overview.c */
+handler_fn api_cluster_list, api_overview;
+
 /* member/agents.c */
-handler_fn api_cluster_list, api_agent_list, api_agent_add, api_agent_revoke;
+handler_fn api_agent_list, api_agent_add, api_agent_revoke;
 handler_fn api_site_list, api_site_report;
 
 /* The cluster that the query names, as the lab spells it; or NULL. */

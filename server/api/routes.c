@@ -50,6 +50,7 @@ const struct route api_routes[] = {
     { "POST", "/v1/metrics/token",                   ROLE_ADMIN,  SMALL,       api_scraper_renew, .audit = "metrics token" },
     { "POST", "/v1/metrics/revoke",                  ROLE_ADMIN,  SMALL,       api_scraper_revoke, .audit = "metrics revoke" },
 
+    { "GET",  "/v1/overview",                        ROLE_MEMBER, 0,           api_overview },
     { "GET",  "/v1/clusters",                        ROLE_MEMBER, 0,           api_cluster_list },
     { "GET",  "/v1/agents",                          ROLE_MEMBER, 0,           api_agent_list },
     { "POST", "/v1/agents",                          ROLE_MEMBER, SMALL,       api_agent_add, .audit = "agent add" },

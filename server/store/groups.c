@@ -16,9 +16,11 @@ int store_group_view(struct tx *tx, int64_t id, struct group_view *group, struct
         "  bool_or(private) AS private, max(purged_at) AS purged_at,"
         "  bool_or(cancelled_by IS NOT NULL OR state = 'cancelled')"
         "   AND bool_and(cancelled_by IS NOT NULL OR ended_at IS NOT NULL) AS cancelled,"
+        "  bool_or(held AND ended_at IS NULL) AS held,"
+        "  bool_or(permit IS NOT NULL AND " JOB_IS_STALE ") AS stale,"
         "  CASE WHEN count(ended_at) = count(*) THEN max(ended_at) END AS ended_at,"
         "  json_agg(DISTINCT cluster) FILTER (WHERE cluster IS NOT NULL) AS clusters"
-        "  FROM jobs WHERE group_id = $1) t WHERE g.id = $1",
+        "  FROM jobs j WHERE group_id = $1) t WHERE g.id = $1",
         INT(id));
     int found = db_row(tx, query, &group_view_schema, group, err);
 

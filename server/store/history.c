@@ -24,9 +24,7 @@
     " CASE WHEN l.id IS NOT NULL THEN (SELECT coalesce(sum(amount), 0) FROM uses"                  \
     "  JOIN allocations p ON p.id = uses.allocation_id WHERE job_id = j.id AND p.unit = l.unit)"   \
     " END AS cost, unit AS cost_unit, private, command,"                                           \
-    " j.ended_at IS NULL AND EXISTS (SELECT FROM agents a WHERE NOT online(a) AND a.id IN"         \
-    "  (SELECT agent_id FROM attempts WHERE attempt_id = permit UNION ALL SELECT agent_id"         \
-    "   FROM direct_runs WHERE job_id = j.id AND listings IS NOT NULL)) AS stale"                  \
+    " " JOB_IS_STALE " AS stale"                                                                   \
     " FROM jobs j JOIN users u ON u.id = j.user_id LEFT JOIN groups g ON g.id = group_id"          \
     " LEFT JOIN allocations l ON l.id = j.allocation_id LEFT JOIN (SELECT job_id AS redone_job,"   \
     "  redone_by, (SELECT state FROM jobs WHERE id = redone_by) AS redone_state FROM reruns) r"    \
@@ -42,12 +40,13 @@ static const struct schema job_access_schema =
 static const struct schema log_segment_schema = SCHEMA(FIELD(key), FIELD(size));
 #undef RECORD
 
-/* Turns the row of a group's first task into a row for the whole group. */
-static int fold(struct tx *tx, struct job_view *job, struct error *err)
+int store_job_fold(struct tx *tx, struct job_view *job, struct error *err)
 {
     struct reference id;
     struct group_view group;
 
+    if (!job->group)
+        return 0;
     if (parse_reference(tx->arena, job->group, &id, err) < 0
         || store_group_view(tx, id.group, &group, err) < 0)
         return -1;
@@ -55,6 +54,9 @@ static int fold(struct tx *tx, struct job_view *job, struct error *err)
     job->state = group.state;
     job->reason = group.reason;
     job->tasks = group.tasks;
+    job->cancelled = group.cancelled;
+    job->stale = group.stale;
+    job->held = group.held;
     job->cluster = group.clusters.count > 0 ? texts_join(tx->arena, group.clusters, ",") : NULL;
     job->gpu_hours = group.gpu_hours;
     job->started_at = group.started_at;
@@ -85,7 +87,7 @@ int store_history(struct tx *tx, const struct job_filter *filter, struct job_vie
     if (store_search(tx, filter, &ids, err) < 0 || store_job_views(tx, ids, jobs, err) < 0)
         return -1;
     FOR_EACH (job, *jobs)
-        if (filter->fold && job->group && fold(tx, job, err) < 0)
+        if (filter->fold && job->id != filter->named_id && store_job_fold(tx, job, err) < 0)
             return -1;
     return 0;
 }

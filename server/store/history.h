@@ -5,12 +5,15 @@
 #include "berth/wire/views.h"
 #include "store/search.h"
 
-/* The jobs that match the filter, the newest first. */
+/* The jobs that match the filter, in the order of store_search(). */
 int store_history(struct tx *tx, const struct job_filter *filter, struct job_views *jobs,
                   struct error *err);
 
-/* The jobs with these IDS, in that order. */
+/* In the order of IDS. */
 int store_job_views(struct tx *tx, struct texts ids, struct job_views *jobs, struct error *err);
+
+/* Turns the row of a group's first task into a row for the whole group. A single job stays. */
+int store_job_fold(struct tx *tx, struct job_view *job, struct error *err);
 
 int store_job_view(struct tx *tx, int64_t id, struct job_view *job, struct error *err);
 int store_attempt_views(struct tx *tx, int64_t job_id, struct attempt_views *attempts,

@@ -13,6 +13,12 @@
     "CASE WHEN j.request_class IS NULL THEN j.reason"                                              \
     " ELSE (SELECT reason FROM oldest_of_class(j.request_class)) END"
 
+/* In SQL, whether the job "j" is in the hands of an agent that is offline. */
+#define JOB_IS_STALE                                                                               \
+    "j.ended_at IS NULL AND EXISTS (SELECT FROM agents a WHERE NOT online(a) AND a.id IN"          \
+    " (SELECT agent_id FROM attempts WHERE attempt_id = permit UNION ALL SELECT agent_id"          \
+    "  FROM direct_runs WHERE job_id = j.id AND listings IS NOT NULL))"
+
 /* What a submission comes with, beside its spec. */
 struct submitted {
     struct bytes sent;         /* the lab's copy of the spec */

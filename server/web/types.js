@@ -4,10 +4,13 @@
  * @typedef {{user: string, admin: boolean, read_only: boolean, version: string}} Session
  * @typedef {{name: string}} User
  *
- * @typedef {{model: string, memory_gb: number, free: number, total: number,
+ * @typedef {{model: string, memory_gb: number, free: number, total: number, ours: number,
  *     queued: ?number}} Gpus
- * @typedef {{name: string, scheduler: ?string, online: boolean, gpus_free: number,
- *     gpus_total: number, surveyed_at: ?string, gpus: Gpus[]}} Cluster
+ * @typedef {{name: string, scheduler: ?string, stale: boolean, surveyed_at: ?string, gpus: Gpus[],
+ *     state: 'online' | 'not yours' | 'scheduler down' | 'offline' | 'not joined'}} Cluster
+ * @typedef {{clusters: Cluster[], clusters_usable: number, gpus_free: number, gpus_total: number,
+ *     jobs_running: number, gpus_used: number, jobs_waiting: number, direct_queued: number,
+ *     active: Job[], ended: Job[]}} Overview
  * @typedef {{id: number, cluster: string, owner: string, host: ?string, seen_at: ?string,
  *     state: 'invited' | 'online' | 'offline' | 'revoked'}} Agent
  *

@@ -67,6 +67,7 @@ EXPECTED = {
     "POST /v1/metrics/token": (ADMIN,),
     "POST /v1/metrics/revoke": (ADMIN,),
 
+    "GET /v1/overview": (READERS,),
     "GET /v1/clusters": (READERS,),
     "GET /v1/agents": (READERS,),
     "POST /v1/agents": (MEMBERS, "", {"cluster": "desk"}),

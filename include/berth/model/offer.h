@@ -160,10 +160,11 @@ struct survey {
     bool races;              /* a job may queue here and elsewhere at once */
     struct login_node login;
     struct rates rates;
-    struct texts signers; /* if there are any, the agent runs only jobs that these keys signed */
-    int64_t keep_s;       /* how long an ended job's folder is kept; 0 for ever */
-    bool keeps_outputs;   /* what jobs write may not leave the site */
-    struct qos_list qos;  /* the site's QoS that have a surcharge */
+    struct texts signers;  /* if there are any, the agent runs only jobs that these keys signed */
+    int64_t keep_s;        /* how long an ended job's folder is kept; 0 for ever */
+    bool keeps_outputs;    /* what jobs write may not leave the site */
+    struct qos_list qos;   /* the site's QoS that have a surcharge */
+    int64_t direct_queued; /* the account's direct jobs that wait for their first start */
 };
 
 /* How a job's GPUs are asked for. A site may forbid one of Slurm's two ways. */

@@ -24,7 +24,8 @@ struct group_view {
      * millionths of a second. */
     int64_t gate_s;
     bool private;
-    bool cancelled; /* someone has cancelled all the tasks that had not ended */
+    bool cancelled;   /* someone has cancelled all the tasks that had not ended */
+    bool held, stale; /* any of its tasks is */
     int64_t purged_at;
 };
 

@@ -235,10 +235,35 @@ static void test_a_job_is_noted_before_it_starts_with_what_keeps_it_from_startin
     }
 }
 
+static void test_each_task_that_waits_for_its_first_start_is_counted(void **state)
+{
+    const struct {
+        const char *id, *job_state;
+        int restarts, queued;
+    } cases[] = {
+        { "5", "PENDING", 0, 1 },          { "5", "PENDING", 1, 0 },
+        { "5", "RUNNING", 0, 0 },          { "5_3", "PENDING", 0, 1 },
+        { "5_[2-5%2]", "PENDING", 0, 4 },  { "5_[1-9:2,20]", "PENDING", 0, 6 },
+        { "5_[1,4,10-", "PENDING", 0, 2 },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct scheduler_records runs = { 0 };
+        const char *row = text_format(arena,
+                                      "5!X!0:00!0!0!gpu!!job!None|%d||||1|%s|%s|0|" TIMES
+                                      "0:00|2:00:00|(null)|gpu||||/w|job\n",
+                                      c->restarts, c->id, c->job_state);
+
+        slurm_read_queued_runs(arena, parted(row), &runs);
+        assert_int_equal(direct_count_queued(&runs), c->queued);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_a_job_is_noted_before_it_starts_with_what_keeps_it_from_starting),
+        TEST(test_each_task_that_waits_for_its_first_start_is_counted),
         TEST(test_a_record_is_read_whole_and_in_utc),
         TEST(test_each_run_of_a_requeued_job_has_its_own_record),
         TEST(test_a_job_that_was_cancelled_in_the_queue_never_started),
