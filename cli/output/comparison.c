@@ -8,7 +8,6 @@
 #include "berth/base/utf8.h"
 #include "berth/os/log.h"
 #include "output/csv.h"
-#include "output/diagnosis.h"
 #include "output/jobs.h"
 #include "output/table.h"
 
@@ -198,7 +197,7 @@ static void add_row(struct table *out, const struct comparison *shown, const jso
     FOR_EACH (column, *shown)
         table_add(out, cell_text(arena, row, column));
     table_add(out, cell_text(arena, row, &(struct compared_column){ .key = "step" }));
-    table_add_coloured(out, job_state_names[job->state], job_colour(job));
+    table_add_coloured(out, job_state_words(job), job_colour(job));
     table_add(out, job->cluster);
     table_add(out, job->gpu_hours > 0 ? format_rounded(arena, job->gpu_hours) : NULL);
     table_add(out, job->cost > 0 ? text_format(arena, "%s %s", format_rounded(arena, job->cost),
@@ -215,7 +214,7 @@ int comparison_print(struct arena *arena, const struct comparison *table,
                                              { "INDEX", RIGHT, true } },
                                trailing[] = { { "STEP", RIGHT, true }, { "STATE" },
                                               { "CLUSTER", ELASTIC },  { "GPU-HOURS", RIGHT },
-                                              { "COST", RIGHT },       { "", REMARK, true } };
+                                              { "COST", RIGHT },       { "RERUN", REMARK, true } };
     int64_t left_out = 0;
     struct comparison shown = fit(arena, table, first, &left_out);
     struct {

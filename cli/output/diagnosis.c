@@ -56,10 +56,3 @@ void print_first_diagnosis(struct arena *arena, struct job_views tasks)
         return;
     }
 }
-
-const char *job_redone(struct arena *arena, const struct job_view *job)
-{
-    return job->redone_state ? text_format(arena, "redone by job %s: %s",
-                                           format_integer(arena, job->redone_by), job->redone_state)
-                             : NULL;
-}

@@ -22,7 +22,4 @@ void print_first_diagnosis(struct arena *arena, struct job_views tasks);
 const char *hang_advice(struct arena *arena, const char *lead, const char *advice, int indent,
                         int width);
 
-/* "redone by job 45: succeeded", or NULL. */
-const char *job_redone(struct arena *arena, const struct job_view *job);
-
 #endif

@@ -34,6 +34,11 @@ static bool is_in_doubt(const struct job_view *job)
     return job->stale && !is_being_cancelled(job);
 }
 
+const char *job_redone(struct arena *arena, const struct job_view *job)
+{
+    return job->redone_state ? text_format(arena, "redone by job %" PRId64 ": %s", job->redone_by, job->redone_state) : NULL;
+}
+
 const char *job_gpus(struct arena *arena, const struct job_view *job)
 {
     if (job->gpus == 0)
@@ -96,6 +101,7 @@ static void add_row(struct table *table, const struct job_view *job, int shown)
     table_add(table, job_run_time(arena, job));
     table_add(table, accounts && job->cost != NONE ? format_rounded(arena, job->cost) : NULL);
     table_add(table, is_group ? describe_counts(arena, &job->tasks) : NULL);
+    table_add(table, shown & WITH_REASON ? job_redone(arena, job) : NULL);
     table_add_remark(table, shown & WITH_REASON && !is_group ? job->reason : NULL,
                      text_format(arena, "berth why %" PRId64, job->id));
 }
@@ -115,6 +121,7 @@ int print_jobs(struct arena *arena, const json_t *json, int shown, const char *w
         { "TIME", RIGHT },
         { "COST", RIGHT, true },
         { "TASKS", REMARK, true },
+        { "RERUN", REMARK, true },
         { "REASON", REMARK, true },
     };
     struct table table = TABLE(arena, columns);

@@ -12,6 +12,9 @@ enum colour job_colour(const struct job_view *job);
 /* The name of the job's state, or "being cancelled". */
 const char *job_state_words(const struct job_view *job);
 
+/* "redone by job 45: succeeded", or NULL. */
+const char *job_redone(struct arena *arena, const struct job_view *job);
+
 /* job_gpus() is NULL for a job without GPUs, and job_run_time() for a job that has not started. */
 const char *job_gpus(struct arena *arena, const struct job_view *job);     /* "2 a100" */
 const char *job_run_time(struct arena *arena, const struct job_view *job); /* "1h30m" */

@@ -34,12 +34,14 @@
 #define SAMPLE_MATCHES 5 /* with fewer in the sample, a page takes a scan of over 40,000 jobs */
 
 /* The words of TEXT as a JSON array for has_word(), with what each could name; NULL if there are
- * none. The longest comes first, as it is likely to be the rarest. */
+ * none. The longest comes first, as it is likely to be the rarest. A group such as "g7" is not
+ * also looked for in texts, since two letters have no index. */
 static int read_words(struct tx *tx, const char *text, const char **words, struct error *err)
 {
     struct query query =
         QUERY("SELECT jsonb_agg(word ORDER BY length(text) DESC) FROM (SELECT text,"
-              " '%' || regexp_replace(text, '[%_\\\\]', '\\\\\\&', 'g') || '%' AS pattern,"
+              " CASE WHEN NOT EXISTS (SELECT FROM groups WHERE id < 10 AND 'g' || id = text) THEN"
+              "  '%' || regexp_replace(text, '[%_\\\\]', '\\\\\\&', 'g') || '%' END AS pattern,"
               " substring(text FROM '^[0-9]{1,18}$') AS id,"
               " substring(text FROM '^g([0-9]{1,18})$') AS group_id,"
               " (SELECT id FROM users WHERE lower(name) = text) AS user_id,"

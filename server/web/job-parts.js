@@ -51,6 +51,10 @@ export function stateBadge(job) {
     : h('span', { title: 'As last known: its agent is offline' }, badge('quiet', `${state}?`));
 }
 
+/** @param {Pick<Job, 'redone_by' | 'redone_state'>} job that has been redone */
+export const redoneLink = ({ redone_by: id, redone_state: state }) =>
+  h('a', { href: `#/jobs/${id}` }, `redone by ${id}: ${state}`);
+
 /** @param {Tasks} tasks */
 export const taskShares = tasks => STATES.filter(state => tasks[state] > 0)
   .map(state => ({ tone: TONES[state], size: tasks[state], label: state }));
@@ -75,6 +79,7 @@ function nameCell(job) {
   const href = `#/${isGroup(job) ? 'groups' : 'jobs'}/${id}`;
   const note = listed(' · ',
     isGroup(job) ? counted(job.tasks.total, 'task') : job.task && `task ${job.task}`,
+    job.redone_by && `redone by ${job.redone_by}`,
     job.state !== 'succeeded' && job.reason && reasonInWords(job.reason));
   return [
     h('a.name', { href, title: job.name }, h('span.id', id), ' ', job.name),

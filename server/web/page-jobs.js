@@ -1,4 +1,4 @@
-// The lab's history, and a group's tasks. The filters are kept in the page's URL.
+// The lab's history. The filters are kept in the page's URL.
 import { get, withQuery } from './api.js';
 import { allRows, csvButton } from './csv.js';
 import { h, show } from './dom.js';
@@ -10,7 +10,7 @@ import { empty, loading, pager } from './parts.js';
 /** @typedef {import('./types.js').Visit} Visit */
 /** @typedef {Record<string, string>} Filters */
 
-const PAGE = 50, TYPING_PAUSE = SECOND / 4;
+const HERE = '#/jobs', PAGE = 50, TYPING_PAUSE = SECOND / 4;
 const FILTERS = ['text', 'state', 'user', 'cluster', 'project', 'since', 'until', 'tag', 'gpu',
   'origin'];
 const SHOWN = ['name', 'state', 'user', 'project', 'cluster', 'gpus', 'submitted', 'time', 'hours'];
@@ -29,8 +29,8 @@ const options = (values, chosen) => [...new Set(['', ...values, chosen])].map(va
   h('option', { value, selected: value === chosen, 'data-key': value },
     value ? Object.hasOwn(STATE_SETS, value) ? STATE_SETS[value] : value : 'any'));
 
-/** @param {Filters} filters @param {boolean} ofGroup @param {AbortSignal} signal */
-function filterFields(filters, ofGroup, signal) {
+/** @param {Filters} filters @param {AbortSignal} signal */
+function filterFields(filters, signal) {
   /** @param {string} name @param {string[]} values */
   const select = (name, values) => h('select', { name }, options(values, filters[name]));
   /** @param {string} name @param {import('./dom.js').Attributes} more */
@@ -59,35 +59,33 @@ function filterFields(filters, ofGroup, signal) {
     Search: input('text', { type: 'search', placeholder: 'Id, name, user, command…' }),
     State: select('state', [...Object.keys(STATE_SETS), ...UNFINISHED, ...FINISHED]),
     Cluster: selectFrom('cluster', 'clusters'),
-    ...!ofGroup && {
-      User: selectFrom('user', 'users'),
-      Project: input('project', { placeholder: 'any' }),
-      From: dateInput('since'),
-      To: dateInput('until'),
-    },
+    User: selectFrom('user', 'users'),
+    Project: input('project', { placeholder: 'any' }),
+    From: dateInput('since'),
+    To: dateInput('until'),
     Tag: ifUsed('tag'),
     GPU: ifUsed('gpu'),
     Origin: ifUsed('origin'),
   }).map(([label, field]) => field && h('label', label, field));
 }
 
-/** @param {string} here @param {import('./api.js').Query} scope @param {Visit} visit */
-export function jobList(here, scope, { query, signal }) {
+/** @param {Visit} visit */
+function jobList({ query, signal }) {
   const filters = Object.fromEntries(FILTERS.map(name => [name, query.get(name) ?? '']));
   const body = loading();
   let before = query.get('before'), typing = 0;
 
   const nothing = () => before || Object.values(filters).some(Boolean)
-    ? [empty('No job matches'), h('nav.pager', h('a.button', { href: here }, 'Clear the filters'))]
+    ? [empty('No job matches'), h('nav.pager', h('a.button', { href: HERE }, 'Clear the filters'))]
     : empty('No jobs yet', 'Send the first with `berth submit train.sh`.');
 
   const refresh = keepFresh(body, signal, async pass => {
     /** @type {import('./types.js').Job[]} */
-    const found = await get('jobs', { ...filters, ...scope, before, limit: PAGE + 1 }, pass);
+    const found = await get('jobs', { ...filters, fold: 1, before, limit: PAGE + 1 }, pass);
     const jobs = found.slice(0, PAGE);
     show(body, ...jobs.length === 0 ? [nothing()] : [
       jobTable(SHOWN, jobs),
-      pager(jobs, found.length > PAGE, !before, id => withQuery(here, { ...filters, before: id })),
+      pager(jobs, found.length > PAGE, !before, id => withQuery(HERE, { ...filters, before: id })),
     ]);
     return 5 * SECOND;
   });
@@ -96,7 +94,7 @@ export function jobList(here, scope, { query, signal }) {
     if (signal.aborted) return;
     for (const [name, value] of new FormData(form)) filters[name] = String(value).trim();
     before = null;
-    history.replaceState(null, '', withQuery(here, filters));
+    history.replaceState(null, '', withQuery(HERE, filters));
     refresh();
   }
 
@@ -105,11 +103,10 @@ export function jobList(here, scope, { query, signal }) {
     oninput: () => { clearTimeout(typing); typing = setTimeout(apply, TYPING_PAUSE); },
     onchange: () => form.dispatchEvent(new Event('input')),
     onsubmit: () => false,
-  }, filterFields(filters, 'group' in scope, signal), csvButton('jobs', EXPORTED,
-    () => allRows('jobs', { ...filters, group: scope.group }, 'berth history --csv'))));
+  }, filterFields(filters, signal), csvButton('jobs', EXPORTED,
+    () => allRows('jobs', filters, 'berth history --csv'))));
   return h('section.card', form, body);
 }
 
 /** @param {Visit} visit */
-export const jobsPage = visit =>
-  [h('div.heading', h('h1', 'Jobs')), jobList('#/jobs', { fold: 1 }, visit)];
+export const jobsPage = visit => [h('div.heading', h('h1', 'Jobs')), jobList(visit)];

@@ -32,7 +32,7 @@ CASES = {
     "search, several fields": ("history member7 resnet south failed",
                                "jobs?text=member7+resnet+south+failed"),
     "search, an id": ("history {middle}", "jobs?text={middle}"),
-    "search, a group, folded": (None, "jobs?fold=1&text=g70"),
+    "search, a group, folded": (None, "jobs?fold=1&text=g7"),
     "overview": (None, "overview"),
     "credits": ("credits", "credits"),
     "usage": ("usage", "usage?by=user"),

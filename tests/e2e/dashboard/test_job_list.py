@@ -25,8 +25,7 @@ def test_filters_live_in_the_address_and_groups_are_folded(ada, desk, browser):
     assert "60 tasks" in browser.sees("60 waiting", "tr")
 
     browser.click(f"{group} sweep")
-    browser.click("Older")
-    until(lambda: len(browser.texts("tbody tr")) == 10, "the second page")
+    until(lambda: len(browser.texts(".comparison tbody tr")) == 60, "its tasks")
     browser.click("Cancel")
     browser.click("Cancel the group")
     browser.sees("60 cancelled", ".legend")
