@@ -46,7 +46,7 @@ struct texts scheduler_environment(struct arena *arena, const struct profile *pr
     return environment;
 }
 
-const struct profile *profile_in_utc(struct arena *arena, const struct profile *profile)
+const struct profile *profile_for_queries(struct arena *arena, const struct profile *profile)
 {
     struct profile *copy = arena_copy(arena, profile, sizeof *profile);
 
@@ -55,6 +55,7 @@ const struct profile *profile_in_utc(struct arena *arena, const struct profile *
         if (!text_after(*variable, "TZ=") && !text_after(*variable, "SLURM_TIME_FORMAT="))
             LIST_ADD(arena, copy->scheduler_env, *variable);
     LIST_ADD(arena, copy->scheduler_env, "TZ=UTC0");
+    LIST_ADD(arena, copy->scheduler_env, "SLURM_BITSTR_LEN=0");
     return copy;
 }
 

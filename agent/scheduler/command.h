@@ -23,9 +23,9 @@ struct texts scheduler_groups(struct arena *arena);
  * would change what the commands do. */
 struct texts scheduler_environment(struct arena *arena, const struct profile *profile);
 
-/* A copy of the profile under which commands print times in UTC. A local time is ambiguous when the
- * clocks go back. */
-const struct profile *profile_in_utc(struct arena *arena, const struct profile *profile);
+/* A copy of the profile under which commands print lists of tasks uncut, and times in UTC. A local
+ * time is ambiguous when the clocks go back. */
+const struct profile *profile_for_queries(struct arena *arena, const struct profile *profile);
 
 /* Runs one of the scheduler's commands. */
 int scheduler_run(struct arena *arena, const struct profile *profile, struct texts argv,

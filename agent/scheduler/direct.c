@@ -59,6 +59,21 @@ static void set_outcome(struct arena *arena, struct scheduler_record *run,
         run->reason = printable_or_null(arena, listed->detail, LIMIT_REASON);
 }
 
+/* The tasks in an id such as "14_[2-5,9%2]". */
+static int64_t tasks_in_range(const char *id)
+{
+    struct arena scratch = { 0 };
+    struct texts ranges =
+        text_words(&scratch, text_until(&scratch, text_or(strchr(id, '['), ""), "%]"), "[,");
+    int64_t first, last, step, tasks = 0;
+
+    FOR_EACH (range, ranges)
+        if (read_range(&scratch, *range, &first, &last, &step))
+            tasks += (last - first) / step + 1;
+    arena_free(&scratch);
+    return MAX(1, tasks);
+}
+
 void direct_note_job(struct arena *arena, struct scheduler_records *runs, struct direct_job job,
                      const struct scheduler_job *listed)
 {
@@ -66,10 +81,11 @@ void direct_note_job(struct arena *arena, struct scheduler_records *runs, struct
     struct texts *folders = &runs->queued_from;
     struct scheduler_record run = { 0 };
 
-    if (is_berths_name(job.name) || strlen(job.id) > LIMIT_JOB_NAME)
+    if (is_berths_name(job.name) || (strlen(job.id) > LIMIT_JOB_NAME && !job.is_range))
         return;
     set_outcome(arena, &run, listed);
-    job.id = text_copy(arena, job.id);
+    job.tasks = job.is_range ? tasks_in_range(job.id) : 1;
+    job.id = text_format(arena, "%.*s", LIMIT_JOB_NAME, job.id);
     job.name = printable_or_null(arena, job.name, LIMIT_JOB_NAME);
     job.folder = text_equal(previous, job.folder) ? previous : text_copy(arena, job.folder);
     job.state = run.state;
@@ -105,28 +121,13 @@ void direct_add(struct arena *arena, struct scheduler_records *runs, struct sche
         LIST_ADD(arena, *runs, run);
 }
 
-/* The tasks in an id such as "14_[2-5,9%2]". Of a list that squeue cut short, only those shown. */
-static int64_t tasks_in_range(const char *id)
-{
-    struct arena scratch = { 0 };
-    struct texts ranges =
-        text_words(&scratch, text_until(&scratch, text_or(strchr(id, '['), ""), "%]"), "[,");
-    int64_t first, last, step, tasks = 0;
-
-    FOR_EACH (range, ranges)
-        if (read_range(&scratch, *range, &first, &last, &step))
-            tasks += (last - first) / step + 1;
-    arena_free(&scratch);
-    return MAX(1, tasks);
-}
-
 int64_t direct_count_queued(const struct scheduler_records *runs)
 {
     int64_t jobs = 0;
 
     FOR_EACH (job, runs->jobs)
         if (job->state == JOB_QUEUED)
-            jobs += job->is_range ? tasks_in_range(job->id) : 1;
+            jobs += job->tasks;
     FOR_EACH (run, *runs) /* a queued job that has a run was requeued */
         jobs -= run->state == JOB_QUEUED && !run->attempt_id;
     return MIN(MAX(0, jobs), INT32_MAX);

@@ -8,7 +8,7 @@
 struct pbs_client pbs_client_for(struct arena *arena, const struct agent *agent,
                                  const char *address)
 {
-    return (struct pbs_client){ arena, profile_in_utc(arena, &agent->profile),
+    return (struct pbs_client){ arena, profile_for_queries(arena, &agent->profile),
                                 agent->scheduler->variant, text_or(process_account(arena), "?"),
                                 address };
 }

@@ -76,7 +76,7 @@ static void read_tres(struct arena *arena, const char *tres, struct scheduler_re
     run->gpu_model = type ? gpu_model_name(arena, type) : NULL;
 }
 
-/* Whether ID is a range of an array's tasks, such as "14_[2-5%2]". squeue cuts a long range
+/* Whether ID is a range of an array's tasks, such as "14_[2-5%2]". Slurm may cut a long range
  * short. */
 static bool is_range(const char *id)
 {

@@ -192,7 +192,7 @@ static int list(struct arena *arena, const struct agent *agent, struct tracked_a
         TEXTS("squeue", "-h", "--all", user_option(arena), "-t", "all", "-O", format);
     struct arena scratch = { 0 }; /* the listing lives long, and need not keep the output */
     int result =
-        scheduler_ask(&scratch, profile_in_utc(arena, &agent->profile), squeue, &output, err);
+        scheduler_ask(&scratch, profile_for_queries(arena, &agent->profile), squeue, &output, err);
 
     if (result == 0) {
         slurm_read_squeue(arena, output, listing);
@@ -208,16 +208,15 @@ static int survey(struct arena *arena, const struct agent *agent, const struct l
                   struct survey *survey, struct error *err)
 {
     struct slurm_state state = { .queue = slurm_queue_make(arena) };
-    struct profile exact = *profile_in_utc(arena, &agent->profile);
+    const struct profile *exact = profile_for_queries(arena, &agent->profile);
     struct texts squeue = TEXTS("squeue", "-h", "--all", "-t", "PENDING", "-O", PENDING_FORMAT);
     struct line_reader pending = { slurm_queue_add, &state.queue };
 
-    LIST_ADD(arena, exact.scheduler_env, "SLURM_BITSTR_LEN=0"); /* do not cut lists of tasks */
-    if (scheduler_ask_lines(arena, &exact, squeue, pending, err) < 0
+    if (scheduler_ask_lines(arena, exact, squeue, pending, err) < 0
         || read_nodes(arena, agent, &state.nodes, err) < 0)
         return -1;
     state.reservations =
-        ask_or_nothing(arena, &exact, TEXTS("scontrol", "-o", "show", "reservation"));
+        ask_or_nothing(arena, exact, TEXTS("scontrol", "-o", "show", "reservation"));
     state.now = clock_now();
     slurm_fill_survey(arena, &state, listing, survey);
     return 0;
@@ -247,7 +246,7 @@ static int cancel(struct arena *arena, const struct agent *agent, const char *ta
                          &output, err);
 }
 
-/* scancel takes a range of tasks only without its "%2". If squeue cut the range short, or it has a
+/* scancel takes a range of tasks only without its "%2". If the range was cut short, or it has a
  * step, the whole array is cancelled. */
 static const char *id_to_cancel(struct arena *arena, const struct direct_job *job)
 {
@@ -300,7 +299,7 @@ static int read_history(struct arena *arena, const struct agent *agent, struct p
               sacct_time(arena, window.until + SECOND_MS), "-o", format));
     struct process_result result;
 
-    if (scheduler_run(arena, profile_in_utc(arena, &agent->profile), sacct, &result, err) < 0)
+    if (scheduler_run(arena, profile_for_queries(arena, &agent->profile), sacct, &result, err) < 0)
         return err->kind == ERROR_UNAVAILABLE ? fail(err, ERROR_TOO_LARGE, "%s", err->text) : -1;
     if (strstr(result.errors, "storage is disabled"))
         return fail(err, ERROR_REFUSED, "accounting is off here, so only the queue is read");

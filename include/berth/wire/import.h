@@ -58,6 +58,7 @@ struct direct_job {
     bool may_be_dropped; /* if its dependency fails, the scheduler removes it without a record */
     int64_t exit_code;   /* or NONE */
     int64_t submitted_at, started_at;
+    int64_t tasks; /* that it stands for in a listing; the id of a range may be cut short */
 };
 
 struct direct_jobs {

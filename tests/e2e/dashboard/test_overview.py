@@ -78,7 +78,9 @@ def test_a_real_slurm_is_counted_until_its_controller_stops(lab, ada, browser):
         agent = lab.agent(yen, imports=True)
         ada.berth("submit", "--array", "1-2", "--pack", 2, "--gpus", 2, "--gpu", "a40",
                   "--", "sleep", 600)
-        for options in ["--gres=gpu:a30:3"], ["--hold"], ["--hold", "--array=1-9:2,20%2"]:
+        scattered = ",".join(str(index) for index in range(100, 250) if index % 3 and index % 7)
+        for options in (["--gres=gpu:a30:3"], ["--hold"], ["--hold", "--array=1-9:2,20%2"],
+                        ["--hold", f"--array={scattered}"]):
             yen.run("sbatch", "-p", "gpu", "-o", "/dev/null", "--mem=100", *options,
                     "--wrap", "sleep 600")
         ada.shell("true", "--hold")
@@ -86,9 +88,9 @@ def test_a_real_slurm_is_counted_until_its_controller_stops(lab, ada, browser):
         def overview():
             return lab.server.request("GET", "/v1/overview", token=ada.token)[1]
         until(lambda: [overview()[key] for key in ("jobs_running", "jobs_waiting", "gpus_free")]
-              == [3, 8, 7], "the jobs to be counted")
-        assert len(yen.queue("-r", "-t", "PD")) == 7
-        shows(browser, "Jobs waiting", 8, "with 7 sent without Berth")
+              == [3, 94, 7], "the jobs to be counted")
+        assert len(yen.queue("-r", "-t", "PD")) == 93
+        shows(browser, "Jobs waiting", 94, "with 93 sent without Berth")
         shows(browser, "Jobs running", 3, "on 5 GPUs")
         assert {gpu["model"]: gpu["ours"] for gpu in ada.cluster("yen")["gpus"]} \
             == {"a30": 3, "a40": 2}
