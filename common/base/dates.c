@@ -1,9 +1,12 @@
-/* Dates, as people type them. They are in local time unless they name a zone. */
+/* Dates, as people type them. Unless they name a zone, they are in the reader's.
+ *
+ * A "wall time" is what a zone's clocks show, counted in milliseconds as if it were UTC. */
+#include "berth/base/dates.h"
+
 #include <string.h>
 #include <time.h>
 
 #include "berth/base/clock.h"
-#include "berth/base/units.h"
 
 /* What a date names: an instant, a day or a month. Both ends are included. */
 struct time_range {
@@ -18,20 +21,50 @@ static const char *const months[] = { "january",   "february", "march",    "apri
                                       "may",       "june",     "july",     "august",
                                       "september", "october",  "november", "december" };
 
-/* Local midnight on that date. A day or month out of range carries over, as in mktime(). */
-static int64_t midnight(int64_t year, int64_t month, int64_t day)
+/* The wall time at which that date begins. A day or month out of range carries over. */
+static int64_t wall_midnight(int64_t year, int64_t month, int64_t day)
 {
-    struct tm local = {
-        .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day, .tm_isdst = -1
-    };
+    int64_t months_since_1970 = (year - 1970) * 12 + month - 1;
 
-    return mktime(&local) * SECOND_MS;
+    return months_since_1970 < 0 ? 0
+                                 : clock_add_months(0, (int)months_since_1970) + (day - 1) * DAY_MS;
 }
 
-static struct time_range range_of(struct date date)
+static int64_t local_offset_at(void *context, int64_t time_ms)
 {
-    return (struct time_range){ midnight(date.year, date.month, MAX(1, date.day)),
-                                midnight(date.year, date.month + !date.day, date.day + 1) - 1 };
+    time_t seconds = time_ms / SECOND_MS;
+    struct tm local = { 0 };
+
+    localtime_r(&seconds, &local);
+    return wall_midnight(local.tm_year + 1900, local.tm_mon + 1, local.tm_mday)
+           + local.tm_hour * HOUR_MS + (local.tm_min * 60 + local.tm_sec - seconds) * SECOND_MS;
+}
+
+static const struct time_zone local_zone = { local_offset_at };
+
+/* When the zone's clocks show WALL. If they show it twice, as when summer time ends, the first
+ * counts. If they skip it, it is read by the offset from before the change. */
+static int64_t time_of(const struct time_zone *zone, int64_t wall)
+{
+    if (wall < 2 * DAY_MS)
+        return 0;
+    int64_t before = zone->offset_at(zone->context, wall - DAY_MS);
+    int64_t after = zone->offset_at(zone->context, wall - before);
+
+    return after == before || zone->offset_at(zone->context, wall - after) == after ? wall - after
+                                                                                    : wall - before;
+}
+
+static int64_t midnight(const struct time_zone *zone, int64_t year, int64_t month, int64_t day)
+{
+    return time_of(zone, wall_midnight(year, month, day));
+}
+
+static struct time_range range_of(const struct time_zone *zone, struct date date)
+{
+    return (struct time_range){ midnight(zone, date.year, date.month, MAX(1, date.day)),
+                                midnight(zone, date.year, date.month + !date.day, date.day + 1)
+                                    - 1 };
 }
 
 static const char *date_text(struct arena *arena, struct date date)
@@ -77,8 +110,8 @@ static int64_t month_in(const char *word)
 
 /* Reads "2026-03-01", "2026/3", "1 March 2026", "March 2026" or "25.12.2026". Returns 1 for a date,
  * 0 if TEXT is no date, and -1 if it is not clear which number is the day and which the month. */
-static int read_calendar(struct arena *arena, const char *text, struct time_range *range,
-                         struct error *err)
+static int read_calendar(struct arena *arena, const struct time_zone *zone, const char *text,
+                         struct time_range *range, struct error *err)
 {
     struct texts words = text_words(arena, text_lower(arena, text), " -/.,");
     const char **word = words.items;
@@ -100,50 +133,57 @@ static int read_calendar(struct arena *arena, const char *text, struct time_rang
                     date_text(arena, date), date_text(arena, other));
     if (!date_exists(arena, date) && !date_exists(arena, other))
         return 0;
-    *range = range_of(date_exists(arena, date) ? date : other);
+    *range = range_of(zone, date_exists(arena, date) ? date : other);
     return 1;
 }
 
-static struct tm local_now(void)
+static struct tm wall_now(const struct time_zone *zone)
 {
-    time_t now = clock_now() / SECOND_MS;
-    struct tm local = { 0 };
+    int64_t now = clock_now();
+    time_t wall = (now + zone->offset_at(zone->context, now)) / SECOND_MS;
+    struct tm fields = { 0 };
 
-    localtime_r(&now, &local);
-    return local;
+    gmtime_r(&wall, &fields);
+    return fields;
 }
 
 /* COUNT days, of which the first is OFFSET days after NOW. */
-static struct time_range days_from(struct tm now, int offset, int count)
+static struct time_range days_from(const struct time_zone *zone, struct tm now, int offset,
+                                   int count)
 {
     int64_t year = now.tm_year + 1900, month = now.tm_mon + 1, day = now.tm_mday + offset;
 
-    return (struct time_range){ midnight(year, month, day),
-                                midnight(year, month, day + count) - 1 };
+    return (struct time_range){ midnight(zone, year, month, day),
+                                midnight(zone, year, month, day + count) - 1 };
 }
 
 /* Reads a day, a month or an exact time. Returns 1, 0 or -1, as read_calendar() does. */
-static int read_date(struct arena *arena, const char *text, struct time_range *range,
-                     struct error *err)
+static int read_date(struct arena *arena, const struct time_zone *zone, const char *text,
+                     struct time_range *range, struct error *err)
 {
     static const char *const days[] = { "yesterday", "today", "tomorrow" };
 
     for (int i = 0; i < (int)COUNT(days); i++) {
         if (text_equal(text_lower(arena, text), days[i])) {
-            *range = days_from(local_now(), i - 1, 1);
+            *range = days_from(zone, wall_now(zone), i - 1, 1);
             return 1;
         }
     }
-    int found = read_calendar(arena, text, range, err);
+    int found = read_calendar(arena, zone, text, range, err);
 
     if (found != 0 || !clock_parse(text, &range->first))
         return found;
+    int64_t wall;
+
+    if (clock_parse(text_format(arena, "%sZ", text), &wall)) /* so TEXT names no zone */
+        range->first = time_of(zone, wall);
     range->last = range->first;
     return 1;
 }
 
 /* "last week", "this month", or the latest "monday". Weeks start on Monday. */
-static bool read_recent(struct arena *arena, const char *text, struct time_range *range)
+static bool read_recent(struct arena *arena, const struct time_zone *zone, const char *text,
+                        struct time_range *range)
 {
     static const char *const weekdays[] = { "monday", "tuesday",  "wednesday", "thursday",
                                             "friday", "saturday", "sunday" };
@@ -151,26 +191,27 @@ static bool read_recent(struct arena *arena, const char *text, struct time_range
     const char *last = text_after(words, "last ");
     const char *name = text_or(last, text_or(text_after(words, "this "), words));
     const int week = COUNT(weekdays);
-    struct tm now = local_now();
+    struct tm now = wall_now(zone);
     int year = now.tm_year + 1900, month = now.tm_mon + 1, today = (now.tm_wday + week - 1) % week;
 
     if (name != words && text_equal(name, "year")) {
         year -= last != NULL;
-        *range = (struct time_range){ midnight(year, 1, 1), midnight(year + 1, 1, 1) - 1 };
+        *range =
+            (struct time_range){ midnight(zone, year, 1, 1), midnight(zone, year + 1, 1, 1) - 1 };
         return true;
     }
     if (name != words && text_equal(name, "month")) {
-        *range = range_of((struct date){ year, month - (last != NULL) });
+        *range = range_of(zone, (struct date){ year, month - (last != NULL) });
         return true;
     }
     if (name != words && text_equal(name, "week")) {
-        *range = days_from(now, -today - (last ? week : 0), week);
+        *range = days_from(zone, now, -today - (last ? week : 0), week);
         return true;
     }
     for (int day = 0; day < week; day++) {
         if (text_equal(name, weekdays[day])) {
-            *range =
-                days_from(now, last && day == today ? -week : -((today - day + week) % week), 1);
+            *range = days_from(zone, now,
+                               last && day == today ? -week : -((today - day + week) % week), 1);
             return true;
         }
     }
@@ -178,16 +219,17 @@ static bool read_recent(struct arena *arena, const char *text, struct time_range
 }
 
 /* Midnight on today's date COUNT months ago, or on that month's last day if it is shorter. */
-static int64_t months_ago(int64_t count)
+static int64_t months_ago(const struct time_zone *zone, int64_t count)
 {
-    struct tm now = local_now();
+    struct tm now = wall_now(zone);
     int64_t year = now.tm_year + 1900, month = now.tm_mon + 1 - count;
 
-    return MIN(midnight(year, month, now.tm_mday), midnight(year, month + 1, 0));
+    return MIN(midnight(zone, year, month, now.tm_mday), midnight(zone, year, month + 1, 0));
 }
 
 /* "now", "7d", "1h30m", "2 weeks ago" or "3mo". */
-static bool read_age(struct arena *arena, const char *text, int64_t *time_ms)
+static bool read_age(struct arena *arena, const struct time_zone *zone, const char *text,
+                     int64_t *time_ms)
 {
     static const struct {
         const char *name;
@@ -217,7 +259,7 @@ static bool read_age(struct arena *arena, const char *text, int64_t *time_ms)
     for (size_t i = 0; i < COUNT(units); i++) {
         if (texts_have(TEXTS("", "s"),
                        text_or(text_after(age + digits, units[i].name), "another"))) {
-            *time_ms = units[i].months ? months_ago(count * units[i].months)
+            *time_ms = units[i].months ? months_ago(zone, count * units[i].months)
                                        : clock_now() - count * units[i].milliseconds;
             return true;
         }
@@ -225,18 +267,18 @@ static bool read_age(struct arena *arena, const char *text, int64_t *time_ms)
     return false;
 }
 
-static int parse_range_end(struct arena *arena, const char *text, bool takes_age, bool last,
-                           int64_t *time_ms, struct error *err)
+static int parse_range_end(struct arena *arena, const struct time_zone *zone, const char *text,
+                           bool takes_age, bool last, int64_t *time_ms, struct error *err)
 {
     struct time_range range = { 0 };
-    int found = read_date(arena, text_trim(arena, text), &range, err);
+    int found = read_date(arena, zone, text_trim(arena, text), &range, err);
 
     if (found == 0 && takes_age)
-        found = read_recent(arena, text, &range);
+        found = read_recent(arena, zone, text, &range);
     *time_ms = last ? range.last : range.first;
     if (found == 0 && !takes_age)
         return fail(err, ERROR_INVALID, "'%.80s' is not a date such as 2027-10-31", text);
-    if (found == 0 && !read_age(arena, text, time_ms))
+    if (found == 0 && !read_age(arena, zone, text, time_ms))
         return fail(
             err, ERROR_INVALID,
             "'%.80s' is not a time such as 2026-03-01, 2026-03-01T14:00, yesterday, 7d or 3mo",
@@ -245,22 +287,28 @@ static int parse_range_end(struct arena *arena, const char *text, bool takes_age
     return MIN(found, 0);
 }
 
+int read_time_in_zone(struct arena *arena, const struct time_zone *zone, const char *text,
+                      enum range_end end, int64_t *time_ms, struct error *err)
+{
+    return parse_range_end(arena, zone, text, true, end == LAST_MOMENT, time_ms, err);
+}
+
 int parse_date_time(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    return parse_range_end(arena, text, true, false, out, err);
+    return parse_range_end(arena, &local_zone, text, true, false, out, err);
 }
 
 int parse_last_day(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    return parse_range_end(arena, text, true, true, out, err);
+    return parse_range_end(arena, &local_zone, text, true, true, out, err);
 }
 
 int parse_start(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    return parse_range_end(arena, text, false, false, out, err);
+    return parse_range_end(arena, &local_zone, text, false, false, out, err);
 }
 
 int parse_expiry(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    return parse_range_end(arena, text, false, true, out, err);
+    return parse_range_end(arena, &local_zone, text, false, true, out, err);
 }

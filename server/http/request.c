@@ -1,10 +1,16 @@
 #include "http/request.h"
 
+#include <string.h>
+
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/wire/protocol.h"
 #include "berth/wire/views.h"
+#include "store/zones.h"
+
+#define LONGEST_ZONE 64
+#define LARGEST_OFFSET_MINUTES (14 * 60)
 
 int request_id(const struct request *req, int64_t *id, struct error *err)
 {
@@ -24,6 +30,57 @@ int request_query(const struct request *req, const char *key, parse_fn *parse, v
         if (value && parse(req->arena, value, out, err) < 0)
             return fail_within(err, "%s", key);
     }
+    return 0;
+}
+
+static int parse_zone(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    if (strlen(text) > LONGEST_ZONE || !text_made_of(text, LETTERS DIGITS "/_+-:"))
+        return fail(err, ERROR_INVALID, "must be a name such as Europe/Riga, of at most %d bytes",
+                    LONGEST_ZONE);
+    *(const char **)out = text;
+    return 0;
+}
+
+static int parse_utc_offset(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    int64_t *minutes = out;
+
+    if (!read_integer(text + (*text == '-'), minutes) || *minutes > LARGEST_OFFSET_MINUTES
+        || *minutes % 15 != 0)
+        return fail(err, ERROR_INVALID,
+                    "must be the minutes ahead of UTC: a multiple of 15, from -%d to %d",
+                    LARGEST_OFFSET_MINUTES, LARGEST_OFFSET_MINUTES);
+    *minutes *= *text == '-' ? -1 : 1;
+    return 0;
+}
+
+int request_zone(const struct request *req, const char **zone, struct error *err)
+{
+    const char *name = NULL;
+    int64_t minutes = NONE;
+
+    if (request_query(req, "zone", parse_zone, &name, err) < 0
+        || request_query(req, "utc_offset", parse_utc_offset, &minutes, err) < 0)
+        return -1;
+    int exists = name ? store_zone_exists(req->tx, name, err) : 0;
+
+    if (exists == 0 && name && minutes == NONE)
+        return fail(err, ERROR_INVALID, "zone: the server does not know %s; add utc_offset", name);
+    *zone = exists ? name : store_fixed_zone(req->arena, minutes == NONE ? 0 : minutes);
+    return MIN(exists, 0);
+}
+
+int request_time(const struct request *req, const char *key, enum range_end end, int64_t *time_ms,
+                 struct error *err)
+{
+    const char *text = NULL, *zone;
+
+    if (request_query(req, key, parse_text, &text, err) < 0
+        || (text && request_zone(req, &zone, err) < 0))
+        return -1;
+    if (text && store_read_time(req->tx, zone, text, end, time_ms, err) < 0)
+        return fail_within(err, "%s", key);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #ifndef SERVER_HTTP_REQUEST_H
 #define SERVER_HTTP_REQUEST_H
 
+#include "berth/base/dates.h"
 #include "db/pubsub.h"
 #include "http/throttle.h"
 
@@ -70,6 +71,15 @@ int request_id(const struct request *req, int64_t *id, struct error *err);
 /* Leaves OUT alone if the query has no such key. */
 int request_query(const struct request *req, const char *key, parse_fn *parse, void *out,
                   struct error *err);
+
+/* The caller's time zone, as the database names it: the query's `zone`; or if the database does not
+ * know that one, the query's `utc_offset`; or without either, UTC. */
+int request_zone(const struct request *req, const char **zone, struct error *err);
+
+/* As request_query(), for a date, a time or an age in the caller's time zone. Read every time in a
+ * query with this, since the server's own zone means nothing to the caller. */
+int request_time(const struct request *req, const char *key, enum range_end end, int64_t *time_ms,
+                 struct error *err);
 
 /* Parsers for request_query(), into an int64_t. */
 parse_fn parse_natural;   /* an id or an offset */
