@@ -1,7 +1,6 @@
 /* credits, credits grant and credits accept. */
 #include <string.h>
 
-#include "berth/base/clock.h"
 #include "berth/os/log.h"
 #include "berth/wire/views.h"
 #include "client/idempotent.h"
@@ -55,24 +54,33 @@ static void print_section(const struct table *table)
 
 static struct cell forecast_of(struct arena *arena, const struct balance *balance)
 {
-    bool is_too_early = balance->spent <= 0 && clock_now() - balance->starts < 7 * DAY_MS;
-
-    if (balance->expires && balance->expires <= clock_now())
+    switch (balance->outlook) {
+    case OUTLOOK_EXPIRED:
         return (struct cell){ "expired", RED };
-    if (balance->starts > clock_now() + HOUR_MS) /* a start within the hour may be clock skew */
+    case OUTLOOK_NOT_STARTED:
         return (
             struct cell){ text_format(arena, "starts on %s", format_date(arena, balance->starts)) };
-    if (balance->runs_out && balance->runs_out <= clock_now())
+    case OUTLOOK_USED_UP:
         return (struct cell){ "used up", RED };
-    if (balance->runs_out)
+    case OUTLOOK_RUNS_OUT:
         return (struct cell){ text_format(arena, "runs out on %s",
                                           format_date(arena, balance->runs_out)),
                               balance->expires ? YELLOW : PLAIN };
-    if (balance->expires_unused != NONE && !is_too_early)
+    case OUTLOOK_EXPIRES_UNUSED:
         return (struct cell){ text_format(arena, "%s will expire unused",
                                           format_rounded(arena, balance->expires_unused)),
                               YELLOW };
-    return (struct cell){ balance->burn_per_day > 0 ? "lasts over ten years" : NULL };
+    case OUTLOOK_LASTS:
+        return (struct cell){ "lasts over ten years" };
+    case OUTLOOK_UNKNOWN:
+        break;
+    }
+    return (struct cell){ NULL };
+}
+
+static const char *unless_zero(struct arena *arena, int64_t amount)
+{
+    return amount ? format_rounded(arena, amount) : NULL;
 }
 
 static void print_forecasts(struct arena *arena, struct balances balances)
@@ -86,13 +94,12 @@ static void print_forecasts(struct arena *arena, struct balances balances)
     FOR_EACH (balance, balances) {
         struct cell forecast = forecast_of(arena, balance);
 
-        if (!forecast.text && balance->overdraft <= 0)
+        if (!forecast.text && balance->overdraft <= 0 && !balance->renew)
             continue;
         add_name(&table, balance);
         table_add(&table, format_rounded(arena, MAX(0, balance->burn_per_day)));
         table_add_coloured(&table, forecast.text, forecast.colour);
-        table_add(&table,
-                  balance->overdraft > 0 ? format_rounded(arena, balance->overdraft) : NULL);
+        table_add(&table, unless_zero(arena, balance->overdraft));
         table_add(&table, balance->renew ? text_format(arena, "%sly", balance->renew) : NULL);
     }
     print_section(&table);
@@ -129,6 +136,52 @@ static void print_sites(struct arena *arena, struct balances balances)
     print_section(&table);
 }
 
+/* Where jobs can use more or less than is available by the ledger. */
+static void print_usable(struct arena *arena, struct balances balances)
+{
+    static const struct column columns[] = {
+        { "CLUSTER", ELASTIC },
+        { "ACCOUNT", ELASTIC, true },
+        { "JOBS CAN USE", RIGHT },
+        { "BY" },
+    };
+    struct table table = TABLE(arena, columns);
+
+    FOR_EACH (balance, balances) {
+        if (balance->usable == MAX(0, balance->available))
+            continue;
+        add_name(&table, balance);
+        table_add(&table, format_rounded(arena, balance->usable));
+        table_add(&table, balance->limited_by_site ? "the site's own balance"
+                                                   : "the ledger, with the overdraft");
+    }
+    print_section(&table);
+}
+
+static void print_periods(struct arena *arena, struct balances balances)
+{
+    static const struct column columns[] = {
+        { "CLUSTER", ELASTIC },
+        { "ACCOUNT", ELASTIC, true },
+        { "SPENT ON DEBT", RIGHT, true },
+        { "SPENT ON ADJUSTMENTS", RIGHT, true },
+        { "LAST WRITE-OFF", RIGHT, true },
+    };
+    struct table table = TABLE(arena, columns);
+
+    FOR_EACH (balance, balances) {
+        const struct period_details *period = &balance->period;
+
+        if (!period->debt && !period->adjustments && !period->written_off)
+            continue;
+        add_name(&table, balance);
+        table_add(&table, unless_zero(arena, period->debt));
+        table_add(&table, unless_zero(arena, period->adjustments));
+        table_add(&table, unless_zero(arena, period->written_off));
+    }
+    print_section(&table);
+}
+
 static int print_balances(struct invocation *call, const struct call *answered,
                           struct balances balances)
 {
@@ -137,6 +190,8 @@ static int print_balances(struct invocation *call, const struct call *answered,
     print_ledgers(call->arena, balances);
     print_forecasts(call->arena, balances);
     print_sites(call->arena, balances);
+    print_usable(call->arena, balances);
+    print_periods(call->arena, balances);
     FOR_EACH (balance, balances)
         FOR_EACH (warning, balance->warnings)
             log_line("warning: %s%s%s: %s", balance->cluster, balance->account ? " " : "",

@@ -1,13 +1,15 @@
+#include "berth/os/log.h"
 #include "berth/wire/views.h"
 #include "client/session.h"
+#include "cmdline/report_flags.h"
 #include "commands/commands.h"
 #include "output/csv.h"
 #include "output/table.h"
 
 struct settings {
-    const char *cluster;
+    struct report_options report;
     int64_t limit;
-    bool csv;
+    bool totals, csv;
 };
 
 static int print_entries(struct arena *arena, const json_t *json, struct error *err)
@@ -26,14 +28,67 @@ static int print_entries(struct arena *arena, const json_t *json, struct error *
         table_add(&table, format_date_time(arena, entry->at));
         table_add(&table, entry->cluster);
         table_add(&table, entry->account);
-        table_add(&table, entry->kind);
+        table_add(&table, entry->category);
         table_add(&table, format_amount(arena, entry->amount));
         table_add(&table, entry->unit);
         table_add(&table, entry->job == NONE ? NULL : format_integer(arena, entry->job));
         table_add(&table, entry->user);
         table_add(&table, entry->note);
     }
-    return table_print(&table, "The ledger has no entries.");
+    return table_print(&table, "The ledger has no such entries.");
+}
+
+static int print_statements(struct arena *arena, struct statements statements)
+{
+    static const struct column columns[] = {
+        { "ALLOCATION", ELASTIC },   { "OPENING", RIGHT }, { "GRANTED", RIGHT },
+        { "ADJUSTED", RIGHT, true }, { "CHARGED", RIGHT }, { "WRITTEN OFF", RIGHT, true },
+        { "CLOSING", RIGHT },        { "UNIT" },
+    };
+    struct table table = TABLE(arena, columns);
+
+    FOR_EACH (each, statements) {
+        const char *name =
+            format_allocation(arena, (struct allocation_key){ each->cluster, each->account });
+
+        table_add(&table, name);
+        table_add(&table, format_rounded(arena, each->opening));
+        table_add(&table, format_rounded(arena, each->granted));
+        table_add(&table, each->adjusted ? format_rounded(arena, each->adjusted) : NULL);
+        table_add(&table, format_rounded(arena, each->charged));
+        table_add(&table, each->written_off ? format_rounded(arena, each->written_off) : NULL);
+        table_add(&table, format_rounded(arena, each->closing));
+        table_add(&table, each->unit);
+        if (each->used != each->charged)
+            log_line("note: `berth usage` has %s %s for %s. It counts a run when it ends, while "
+                     "the ledger splits a run that spans two periods.",
+                     format_rounded(arena, each->used), each->unit, name);
+    }
+    return table_print(&table, "There is no such allocation.");
+}
+
+static int totals(struct invocation *call, struct error *err)
+{
+    const struct settings *settings = call->settings;
+    struct buf path = { .arena = call->arena };
+    struct statements statements;
+
+    if (settings->limit)
+        return fail(err, ERROR_USAGE, "--totals sums every entry; leave out --limit");
+    buf_printf(&path, "/v1/credits/statements?");
+    report_options_add(&path, &settings->report);
+    struct call get = { .path = buf_text(&path), .schema = &statement_schema, .list = &statements };
+
+    if (call_server(call->arena, &get, err) < 0)
+        return -1;
+    if (call->json)
+        return print_json(call->arena, get.answer_json);
+    if (settings->csv)
+        return print_csv(call->arena,
+                         TEXTS("cluster", "account", "unit", "opening", "granted", "adjusted",
+                               "charged", "written_off", "closing", "used"),
+                         get.answer_json);
+    return print_statements(call->arena, statements);
 }
 
 static int ledger(struct invocation *call, struct error *err)
@@ -43,8 +98,10 @@ static int ledger(struct invocation *call, struct error *err)
     struct session session;
     json_t *entries;
 
+    if (settings->totals)
+        return totals(call, err);
     buf_printf(&path, "/v1/credits/ledger?");
-    query_add(&path, "cluster", settings->cluster);
+    report_options_add(&path, &settings->report);
     if (session_open(call->arena, &session, err) < 0
         || session_read_pages(&session, buf_text(&path), 0,
                               settings->limit ? settings->limit : INT64_MAX, &entries, err)
@@ -55,13 +112,14 @@ static int ledger(struct invocation *call, struct error *err)
     if (settings->csv)
         return print_csv(call->arena,
                          TEXTS("id", "at", "cluster", "account", "kind", "amount", "unit", "job",
-                               "user", "note"),
+                               "user", "note", "category"),
                          entries);
     return print_entries(call->arena, entries, err);
 }
 
 static const struct flag flags[] = {
-    { "--cluster", "NAME", parse_name, AT(cluster), "only this cluster's" },
+    REPORT_FLAGS,
+    { "--totals", NULL, NULL, AT(totals), "sum the entries, between opening and closing balances" },
     { "--limit", "N", parse_positive, AT(limit), "only the latest N" },
     { "--csv", NULL, NULL, AT(csv), "print CSV" },
     { 0 },

@@ -1,9 +1,9 @@
 #include <locale.h>
 #include <wchar.h>
 
-#include "berth/base/clock.h"
 #include "berth/wire/views.h"
 #include "client/session.h"
+#include "cmdline/report_flags.h"
 #include "commands/commands.h"
 #include "output/csv.h"
 #include "output/table.h"
@@ -13,8 +13,8 @@
 
 struct settings {
     enum grouping by;
-    const char *user, *project, *cluster;
-    int64_t since, until;
+    const char *user, *project;
+    struct report_options report;
     bool csv;
 };
 
@@ -48,29 +48,7 @@ static void add_row(struct table *table, const struct usage *usage, const char *
     table_add(table, costs.count > 0 ? texts_join(arena, costs, ", ") : NULL);
 }
 
-static struct cost *cost_in(struct arena *arena, struct usage *usage, const char *unit)
-{
-    FOR_EACH (cost, usage->costs)
-        if (text_equal(cost->unit, unit))
-            return cost;
-    LIST_ADD(arena, usage->costs, { unit });
-    return LIST_LAST(usage->costs);
-}
-
-static struct usage total_of(struct arena *arena, struct usages usages)
-{
-    struct usage total = { "in all" };
-
-    FOR_EACH (usage, usages) {
-        total.gpu_hours += usage->gpu_hours;
-        total.idle_gpu_hours += usage->idle_gpu_hours;
-        FOR_EACH (cost, usage->costs)
-            cost_in(arena, &total, cost->unit)->amount += cost->amount;
-    }
-    return total;
-}
-
-static int print_usages(struct arena *arena, enum grouping by, struct usages usages)
+static int print_usages(struct arena *arena, enum grouping by, const struct usage_report *report)
 {
     static const char *const titles[] = { "USER", "PROJECT", "CLUSTER", "GPU", "MONTH" };
     const struct column columns[] = {
@@ -78,32 +56,32 @@ static int print_usages(struct arena *arena, enum grouping by, struct usages usa
         { "IDLE", RIGHT },       { "COST", ELASTIC, true },
     };
     struct table table = TABLE(arena, columns);
-    struct usage total = total_of(arena, usages);
+    struct usage total = report->total;
     bool on_terminal = is_terminal(stdout);
     int64_t most = 0;
 
     setlocale(LC_CTYPE, ""); /* for wcwidth() */
-    FOR_EACH (usage, usages)
+    FOR_EACH (usage, report->rows)
         most = MAX(most, usage->gpu_hours);
-    FOR_EACH (usage, usages)
+    FOR_EACH (usage, report->rows)
         add_row(&table, usage, on_terminal ? bar(arena, usage->gpu_hours, most) : NULL);
-    if (on_terminal && usages.count > 1)
+    total.key = "in all";
+    if (on_terminal && report->rows.count > 1)
         add_row(&table, &total, "");
     return table_print(&table, "Nothing was used then. A job counts once a run of it has ended.");
 }
 
 /* Each unit gets a column, so that a spreadsheet can add it up. */
-static int print_usages_csv(struct arena *arena, enum grouping by, struct usages usages,
-                            json_t *rows)
+static int print_usages_csv(struct arena *arena, enum grouping by,
+                            const struct usage_report *report, json_t *rows)
 {
-    struct usage total = total_of(arena, usages);
     struct texts keys = { 0 };
 
     texts_add_all(arena, &keys, TEXTS(grouping_names[by], "gpu_hours", "idle_gpu_hours"));
-    FOR_EACH (cost, total.costs)
+    FOR_EACH (cost, report->total.costs)
         LIST_ADD(arena, keys, text_format(arena, "cost_%s", cost->unit));
-    FOR_EACH (usage, usages) {
-        json_t *row = json_array_get(rows, usage - usages.items);
+    FOR_EACH (usage, report->rows) {
+        json_t *row = json_array_get(rows, usage - report->rows.items);
 
         json_object_set(row, grouping_names[by], json_object_get(row, "key"));
         FOR_EACH (cost, usage->costs)
@@ -117,40 +95,37 @@ static const char *path_for(struct arena *arena, const struct settings *settings
 {
     struct buf path = { .arena = arena };
 
-    buf_printf(&path, "/v1/usage?");
+    buf_printf(&path, "/v1/usage/report?");
     query_add(&path, "by", grouping_names[settings->by]);
     query_add(&path, "user", settings->user);
     query_add(&path, "project", settings->project);
-    query_add(&path, "cluster", settings->cluster);
-    query_add(&path, "since", settings->since ? clock_format_exact(arena, settings->since) : NULL);
-    query_add(&path, "until", settings->until ? clock_format_exact(arena, settings->until) : NULL);
+    report_options_add(&path, &settings->report);
     return buf_text(&path);
 }
 
 static int usage(struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
-    struct usages usages;
+    struct usage_report report;
     struct call get = { .path = path_for(call->arena, settings),
-                        .schema = &usage_schema,
-                        .list = &usages };
+                        .schema = &usage_report_schema,
+                        .record = &report };
 
     if (call_server(call->arena, &get, err) < 0)
         return -1;
+    json_t *rows = json_object_get(get.answer_json, "rows");
+
     if (call->json)
-        return print_json(call->arena, get.answer_json);
-    return settings->csv ? print_usages_csv(call->arena, settings->by, usages, get.answer_json)
-                         : print_usages(call->arena, settings->by, usages);
+        return print_json(call->arena, rows);
+    return settings->csv ? print_usages_csv(call->arena, settings->by, &report, rows)
+                         : print_usages(call->arena, settings->by, &report);
 }
 
 static const struct flag flags[] = {
     { "--by", "WHAT", parse_grouping, AT(by), "user, project, cluster, gpu or month (user)" },
-    { "--since", "TIME", parse_date_time, AT(since),
-      "2026-03-01, yesterday, or 7d for a week ago" },
-    { "--until", "TIME", parse_last_day, AT(until), "a date includes that day" },
+    REPORT_FLAGS,
     { "--user", "NAME", parse_name, AT(user), "only this member's" },
     { "--project", "NAME", parse_name, AT(project), "only of this project" },
-    { "--cluster", "NAME", parse_name, AT(cluster), "only on this cluster" },
     { "--csv", NULL, NULL, AT(csv), "print CSV" },
     { 0 },
 };

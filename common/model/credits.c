@@ -8,13 +8,23 @@
 const char *const period_names[] = { "total", "month", NULL };
 const char *const grouping_names[] = { "user", "project", "cluster", "gpu", "month", NULL };
 
+static const char *const outlook_names[] = { "unknown",  "not-started",    "expired", "used-up",
+                                             "runs-out", "expires-unused", "lasts",   NULL };
+
+#define RECORD struct period_details
+const struct schema period_details_schema =
+    SCHEMA(AMOUNT_FIELD(debt), AMOUNT_FIELD(adjustments), AMOUNT_FIELD(written_off));
+#undef RECORD
+
 #define RECORD struct balance
-const struct schema balance_schema =
-    SCHEMA(FIELD(cluster), FIELD(account), FIELD(unit), AMOUNT_FIELD(granted), AMOUNT_FIELD(spent),
-           AMOUNT_FIELD(held), AMOUNT_FIELD(available), AMOUNT_FIELD(overdraft), TIME_FIELD(starts),
-           TIME_FIELD(expires), FIELD(renew), AMOUNT_FIELD(site_balance),
-           TIME_FIELD(site_balance_at), AMOUNT_FIELD(difference), AMOUNT_FIELD(burn_per_day),
-           TIME_FIELD(runs_out), AMOUNT_FIELD(expires_unused), FIELD(warnings));
+const struct schema balance_schema = SCHEMA(
+    FIELD(cluster), FIELD(account), FIELD(unit), AMOUNT_FIELD(granted), AMOUNT_FIELD(spent),
+    AMOUNT_FIELD(held), AMOUNT_FIELD(available), AMOUNT_FIELD(overdraft), TIME_FIELD(starts),
+    TIME_FIELD(expires), FIELD(renew), AMOUNT_FIELD(site_balance), TIME_FIELD(site_balance_at),
+    AMOUNT_FIELD(difference), AMOUNT_FIELD(burn_per_day), TIME_FIELD(runs_out),
+    AMOUNT_FIELD(expires_unused), FIELD(warnings), AMOUNT_FIELD(renew_amount),
+    TIME_FIELD(renewed_at), RECORD_FIELD(period, period_details_schema), AMOUNT_FIELD(usable),
+    FIELD(limited_by_site), ENUM_FIELD(outlook, outlook_names), AMOUNT_FIELD(unspent));
 #undef RECORD
 
 #define RECORD struct grant
@@ -32,9 +42,16 @@ const struct schema rate_key_schema = STRICT_SCHEMA(FIELD(cluster), FIELD(gpu));
 #undef RECORD
 
 #define RECORD struct entry_view
-const struct schema entry_view_schema =
-    SCHEMA(FIELD(id), TIME_FIELD(at), FIELD(cluster), FIELD(account), FIELD(kind),
-           AMOUNT_FIELD(amount), FIELD(unit), MAYBE_FIELD(job), FIELD(user), FIELD(note));
+const struct schema entry_view_schema = SCHEMA(
+    FIELD(id), TIME_FIELD(at), FIELD(cluster), FIELD(account), FIELD(kind), AMOUNT_FIELD(amount),
+    FIELD(unit), MAYBE_FIELD(job), FIELD(user), FIELD(note), FIELD(category));
+#undef RECORD
+
+#define RECORD struct statement
+const struct schema statement_schema =
+    SCHEMA(FIELD(cluster), FIELD(account), FIELD(unit), AMOUNT_FIELD(opening),
+           AMOUNT_FIELD(granted), AMOUNT_FIELD(adjusted), AMOUNT_FIELD(charged),
+           AMOUNT_FIELD(written_off), AMOUNT_FIELD(closing), AMOUNT_FIELD(used));
 #undef RECORD
 
 #define RECORD struct day_view
@@ -69,6 +86,27 @@ const struct schema usage_schema =
     SCHEMA(FIELD(key), AMOUNT_FIELD(gpu_hours), AMOUNT_FIELD(idle_gpu_hours),
            LIST_FIELD(costs, cost_schema));
 #undef RECORD
+
+#define RECORD struct usage_report
+const struct schema usage_report_schema =
+    SCHEMA(LIST_FIELD(rows, usage_schema), RECORD_FIELD(total, usage_schema));
+#undef RECORD
+
+int parse_allocation(struct arena *arena, const char *text, void *out, struct error *err)
+{
+    struct allocation_key *key = out;
+    const char *slash = strchr(text, '/');
+
+    *key = (struct allocation_key){ text_until(arena, text, "/"), slash ? slash + 1 : NULL };
+    if (check_name("a cluster's name", key->cluster, err) < 0)
+        return -1;
+    return key->account ? check_name("an account", key->account, err) : 0;
+}
+
+const char *format_allocation(struct arena *arena, struct allocation_key key)
+{
+    return key.account ? text_format(arena, "%s/%s", key.cluster, key.account) : key.cluster;
+}
 
 int parse_renewal(struct arena *arena, const char *text, void *out, struct error *err)
 {

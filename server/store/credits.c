@@ -58,28 +58,30 @@ int store_allocation_save(struct tx *tx, struct allocation *allocation, struct e
 
 /* A day's totals are today's totals less all later grants and spending. The grant that opened the
  * period is never subtracted, so it counts from the period's start even if it was entered later. */
-int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, struct error *err)
+int store_allocation_days(struct tx *tx, int64_t id, const char *zone, struct day_views *days,
+                          struct error *err)
 {
     struct query query = QUERY(
-        "WITH a AS (SELECT * FROM allocations WHERE id = $1),"
+        "WITH a AS (SELECT *, (now() AT TIME ZONE $3::text)::date AS today,"
+        "  (least(starts, now()) AT TIME ZONE $3)::date AS first_day FROM allocations WHERE id = "
+        "$1),"
         " entries AS (SELECT l.* FROM ledger l, a"
         "  WHERE allocation_id = $1 AND job_id IS NULL AND at >= starts),"
-        " changes AS (SELECT date_trunc('day', at) AS day,"
+        " changes AS (SELECT (at AT TIME ZONE $3)::date AS day,"
         "  CASE kind WHEN 'grant' THEN amount ELSE 0 END AS granted,"
         "  CASE kind WHEN 'charge' THEN amount ELSE 0 END AS spent FROM entries"
         "  WHERE id > (SELECT coalesce(min(id), 0) FROM entries"
         "   WHERE kind = 'grant' AND amount > 0)"
-        "  UNION ALL SELECT day, 0, amount FROM spending WHERE allocation_id = $1"
-        "  UNION ALL SELECT generate_series(date_trunc('day', least(starts, now())), now(),"
-        "   '1 day'), 0, 0 FROM a),"
+        "  UNION ALL SELECT (starts AT TIME ZONE $3)::date, 0, amount FROM job_charges"
+        "   WHERE allocation_id = $1 AND starts >= (SELECT quarter_hour(starts) FROM a)"
+        "  UNION ALL SELECT today - generate_series(0, today - first_day), 0, 0 FROM a),"
         " totals AS (SELECT day, coalesce(sum(sum(granted)) OVER later, 0) AS granted_later,"
         "  coalesce(sum(sum(spent)) OVER later, 0) AS spent_later FROM changes GROUP BY day"
         "  WINDOW later AS (ORDER BY day ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING))"
         " SELECT to_char(day, 'YYYY-MM-DD') AS day, granted - settled - granted_later AS granted,"
         " greatest(0, spent - settled - spent_later) AS spent FROM totals, a"
-        " WHERE day >= date_trunc('day', least(starts, now()))"
-        " AND day > now() - $2 * interval '1 day' ORDER BY 1",
-        INT(id), INT(LIMIT_PAGE));
+        " WHERE day >= first_day AND day > today - $2::integer ORDER BY 1",
+        INT(id), INT(LIMIT_PAGE), TEXT(zone));
 
     return db_rows(tx, query, &day_view_schema, days, err);
 }

@@ -18,8 +18,10 @@ int store_allocation_save(struct tx *tx, struct allocation *allocation, struct e
 int store_spent_since(struct tx *tx, int64_t allocation_id, int64_t since, int64_t *amount,
                       struct error *err);
 
-/* The allocation's totals for each day from its start until today; at most the last LIMIT_PAGE. */
-int store_allocation_days(struct tx *tx, int64_t id, struct day_views *days, struct error *err);
+/* The allocation's totals for each day of the time ZONE, from its start until today; at most the
+ * last LIMIT_PAGE. */
+int store_allocation_days(struct tx *tx, int64_t id, const char *zone, struct day_views *days,
+                          struct error *err);
 
 /* A report with a problem leaves the agent's earlier balances as they were. */
 int store_balance_report_put(struct tx *tx, int64_t agent_id, const struct balance_report *report,

@@ -6,6 +6,8 @@
 int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages *usages,
                 struct error *err)
 {
+    const struct report_scope *scope = &filter->scope;
+
     /* Sums in three steps: by id, then by name and unit, then by name. So names are joined and
      * folded to lower case only once the rows are few. */
     // clang-format off
@@ -17,6 +19,7 @@ int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages 
         "  FROM usage_between(coalesce($2::timestamptz, '-infinity'),"
         "   coalesce($3::timestamptz, 'infinity'))"
         "  WHERE user_id = coalesce($4, user_id) AND cluster = coalesce($5, cluster)"
+        "  AND allocation_id = coalesce($7, allocation_id)"
         "  AND ($6::text IS NULL OR lower(project) = lower($6)) GROUP BY 1, 2, 3),"
         " by_unit AS (SELECT min(key COLLATE \"C\") AS key, unit,"
         "  sum(gpu_ms) AS gpu_ms, sum(idle_gpu_ms) AS idle_gpu_ms, sum(amount) AS amount"
@@ -30,9 +33,9 @@ int store_usage(struct tx *tx, const struct usage_filter *filter, struct usages 
         "  ORDER BY unit) FILTER (WHERE unit IS NOT NULL) AS costs"
         " FROM by_unit GROUP BY lower(key)"
         " ORDER BY CASE WHEN $1 <> 'month' THEN -sum(gpu_ms) END, lower(key)",
-        TEXT(grouping_names[filter->by]), TIME(filter->since),
-        TIME(filter->until ? filter->until + 1 : 0), ID(filter->user_id), TEXT(filter->cluster),
-        TEXT(filter->project));
+        TEXT(grouping_names[filter->by]), TIME(scope->since),
+        TIME(scope->until ? scope->until + 1 : 0), ID(filter->user_id), TEXT(scope->cluster),
+        TEXT(filter->project), ID(scope->allocation_id));
     // clang-format on
 
     return db_rows(tx, query, &usage_schema, usages, err);

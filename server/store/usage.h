@@ -3,15 +3,16 @@
 #ifndef SERVER_STORE_USAGE_H
 #define SERVER_STORE_USAGE_H
 
+#include "core/credits/report.h"
 #include "core/placement/budget.h"
 #include "db/pool.h"
 
 /* 0 and NULL do not filter. */
 struct usage_filter {
     enum grouping by;
-    int64_t since, until; /* both are included */
+    struct report_scope scope;
     int64_t user_id;
-    const char *project, *cluster;
+    const char *project;
 };
 
 /* Months are sorted by date; every other grouping has the most GPU-hours first. */

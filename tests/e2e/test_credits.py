@@ -206,6 +206,7 @@ def test_the_sites_balance_is_shown_used_and_accepted(lab, ada, metered):
     assert [ada.balance("desk")[key] for key in ("available", "site_balance", "difference")] == [
         10, 3, -7]
     assert re.search(r"3 +\d+s ago +7 less than the ledger", ada.berth("credits").stdout)
+    assert re.search(r"3 +the site's own balance", ada.berth("credits").stdout)
     assert "3 are left by the site's own" in ada.refused("submit", "--time", "4h", "--", "true")
 
     site_says("Ada Lovelace: the database is down\n")
@@ -219,9 +220,12 @@ def test_the_sites_balance_is_shown_used_and_accepted(lab, ada, metered):
         assert (accepted["available"], accepted["difference"]) == (3, 0)
     assert [(entry["kind"], entry["amount"], entry["note"]) for entry in ada.json("credits ledger")
             ] == [("charge", 7, "accepted the site's balance of 3"), ("grant", 10, None)]
+    assert accepted["period"] == {"debt": 0, "adjustments": 7, "written_off": 0}
     funds(20)
     until(lambda: ada.balance("desk")["difference"] == 17 and not ada.balance("desk")["warnings"])
     assert lab.admin.json("credits accept", "desk")["granted"] == 27
+    totals, = ada.json("credits ledger", "--totals")
+    assert [totals[key] for key in ("granted", "adjusted", "charged", "closing")] == [10, 10, 0, 20]
 
 
 def test_a_limit_in_slurm_is_found_without_being_asked_for(lab, ada, accounted_yen):

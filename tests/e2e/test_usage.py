@@ -2,29 +2,15 @@
 import csv
 import datetime
 import io
+import json
 import random
 import re
 
 import pytest
 
 from lab import run
+from past import HOUR_MS, add_charge, add_jobs, add_uses
 from terminal import on_terminal
-
-HOUR_MS = 3_600_000
-
-
-def add_jobs(lab, *jobs):
-    """Each is a user and a project; they get the ids from 1."""
-    rows = ", ".join(f"('{user}', '{project}')" for user, project in jobs)
-    lab.server.sql(f"""
-        INSERT INTO jobs (user_id, project, name, spec, tags, resources, clusters, state, ended_at)
-        SELECT (SELECT id FROM users WHERE name = who), nullif(project, ''), 'past', '{{}}', '[]',
-               '{{}}', '[]', 'succeeded', now() FROM (VALUES {rows}) job (who, project)""")
-
-
-def add_uses(lab, rows):
-    lab.server.sql("INSERT INTO uses (at, job_id, cluster, gpu_model, gpu_ms, allocation_id,"
-                   f" amount) {rows}")
 
 
 def test_usage_is_shown_by_each_key_and_in_each_form(lab, ada):
@@ -112,8 +98,6 @@ def test_the_forecast_goes_by_when_the_use_happened(lab, ada):
     add_jobs(lab, ("ada", ""))
     add_uses(lab, """SELECT now() - n * interval '1 hour', 1, 'yen', 'a40', 1, 1, 250000
                      FROM generate_series(1, 24 * 50) n""")
-    lab.server.sql("INSERT INTO ledger (allocation_id, kind, amount, user_id, job_id)"
-                   " SELECT 1, 'charge', sum(amount), 1, 1 FROM uses")
     balance = ada.balance("yen")
     assert (balance["spent"], balance["expires_unused"]) == (300, None)
     assert balance["burn_per_day"] == pytest.approx(6, abs=0.02)
@@ -126,3 +110,91 @@ def test_the_forecast_goes_by_when_the_use_happened(lab, ada):
     assert days[0] == {"day": in_days(-60)[:10], "granted": 1000, "spent": 0}
     assert (days[-1]["granted"], days[-1]["spent"]) == (1100, 300)
     assert days[31]["spent"] - days[30]["spent"] == 6
+
+
+def test_the_ledgers_totals_equal_its_entries_and_usage_for_any_dates(lab, ada):
+    lab.unjoined_agent("yen")
+    for account in "abc", "xyz":
+        lab.admin.berth("credits", "grant", "yen", 5000, "--account", account)
+    add_jobs(lab, ("ada", ""))
+    add_uses(lab, """SELECT timestamptz '2026-01-01 00:00Z' + n * interval '5 minutes', 1, 'yen',
+                     'a40', 1, 1 + n % 2, 1001 * n FROM generate_series(0, 600) n""")
+    chance = random.Random(3)
+    for _ in range(8):
+        since = 1767225600 + chance.randrange(400) * 300 + chance.choice([0, 1])
+        until = since + chance.choice([0, 299, 900, 50000, 10**9])
+        since, until = (f"{datetime.datetime.fromtimestamp(each, datetime.timezone.utc):%FT%TZ}"
+                        for each in (since, until))
+        scope = ["--allocation", "yen/abc", "--since", since, "--until", until]
+        entries = ada.json("credits ledger", *scope)
+        totals, = ada.json("credits ledger", "--totals", *scope)
+        assert all(since <= entry["at"] <= until and entry["account"] == "abc" for entry in entries)
+        for kind, key in ("charge", "charged"), ("charge", "used"), ("grant", "granted"):
+            assert totals[key] == round(
+                sum(entry["amount"] for entry in entries if entry["kind"] == kind), 6)
+        assert totals["used"] == sum(row["costs"][0]["amount"] for row in ada.json("usage", *scope))
+        assert totals["closing"] == round(
+            totals["opening"] + totals["granted"] - totals["charged"], 6)
+    assert [each["closing"] for each in ada.json("credits ledger", "--totals")] \
+        == [each["available"] for each in ada.json("credits")]
+    assert "accounts on yen: abc, xyz" in ada.refused("usage", "--allocation", "yen")
+    assert "cannot be an account" in ada.refused("usage", "--allocation", "yen/a/b", status=2)
+    assert "--limit" in ada.refused("credits", "ledger", "--totals", "--limit", 1, status=2)
+
+
+def test_the_server_reads_dates_and_counts_days_in_the_callers_zone(lab, ada):
+    def get(path):
+        return lab.server.request("GET", f"/v1/{path}", token=ada.token)
+
+    lab.unjoined_agent("yen")
+    lab.admin.berth("credits", "grant", "yen", 5000, "--starts",
+                    datetime.date.today() - datetime.timedelta(60))
+    add_jobs(lab, ("ada", ""))
+
+    # Days on which the clocks change, some of them at midnight, and their hours.
+    for zone, day, hours in [("America/Los_Angeles", "2025-03-09", 23),
+                             ("America/Los_Angeles", "2025-11-02", 25),
+                             ("America/Santiago", "2024-09-08", 23),
+                             ("America/Santiago", "2024-04-06", 25),
+                             ("America/Havana", "2023-11-05", 25),
+                             ("Australia/Lord_Howe", "2025-04-06", 24.5)]:
+        add_uses(lab, f"""SELECT timestamptz '{day} 00:00Z' + n * interval '30 minutes', 1, 'old',
+                          'a40', {HOUR_MS} / 2, NULL, 0 FROM generate_series(-48, 96) n""")
+        rows = get(f"usage?since={day}&until={day}&zone={zone}")[1]
+        assert rows[0]["gpu_hours"] == hours, zone
+        assert json.loads(ada.berth("usage", "--json", "--since", day, "--until", day,
+                                    env={"TZ": zone}).stdout) == rows
+
+    day = datetime.date.today() - datetime.timedelta(9)
+    add_charge(lab, 1, "yen", f"{day} 18:14:59Z", 1)
+    add_charge(lab, 1, "yen", f"{day} 18:15:00Z", 2)  # midnight in Nepal
+    for query, spent in [("", 3), ("zone=Asia/Kathmandu", 1), ("zone=No/Such&utc_offset=345", 1),
+                         ("utc_offset=-345", 3)]:
+        days = {each["day"]: each["spent"] for each in get(f"credits/days?cluster=yen&{query}")[1]}
+        assert (days[f"{day}"], days[f"{day + datetime.timedelta(1)}"]) == (spent, 3)
+        assert get(f"credits/statements?until={day}&{query}")[1][0]["charged"] == spent
+    for query, error in [("zone=No/Such", "does not know No/Such"), ("zone=a'b", "such as Europe"),
+                         ("zone=" + "a" * 65, "at most 64"), ("zone=../../x", "such as Europe"),
+                         ("utc_offset=7", "multiple of 15"), ("utc_offset=-900", "from -840")]:
+        status, answer = get(f"usage?since=today&{query}")
+        assert status == 400 and error in answer["message"]
+
+
+def test_an_adjustment_belongs_to_the_period_that_paid_it(lab, ada):
+    def adjust(amount):
+        lab.server.sql("INSERT INTO ledger (allocation_id, kind, amount, user_id, note) VALUES"
+                       f" (1, 'charge', {amount}e6, 1, 'accepted the site''s balance of 0')")
+
+    lab.unjoined_agent("yen")
+    lab.admin.berth("credits", "grant", "yen", 100, "--starts", "2025-01", "--expires", "2099-01")
+    lab.server.sql("UPDATE allocations SET expires = '2025-12-31 23:59:59Z'")
+    adjust(30)
+    lab.admin.berth("credits", "grant", "yen", 200, "--starts", "2026-01", "--expires", "2099-01")
+    adjust(4)
+    balance = lab.admin.json("credits grant", "yen", 50)
+    assert (balance["granted"], balance["spent"]) == (250, 4)
+    assert balance["period"] == {"debt": 0, "adjustments": 4, "written_off": 70}
+    assert [(entry["category"], entry["amount"], entry["at"][:10])
+            for entry in ada.json("credits ledger", "--until", "2026-01")] == [
+        ("grant", 200, "2026-01-01"), ("write-off", -70, "2026-01-01"),
+        ("grant", 100, "2025-01-01")]

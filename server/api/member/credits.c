@@ -1,6 +1,7 @@
 /* Allocations: their balances, grants and ledger, and the site balances that agents report. */
 #include "store/credits.h"
 #include "api/api.h"
+#include "api/report_scope.h"
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "jobs/allocations.h"
@@ -29,8 +30,13 @@ static int read_balances(struct request *req, int64_t id, struct balances *balan
                                  "the site's rates are in %s, not in %s, so a GPU-hour costs 1; "
                                  "`berth credits rate` sets another price",
                                  unit, allocation->unit));
-        if (!id || allocation->id == id)
-            LIST_ADD(req->arena, *balances, allocation_balance(allocation, clock_now()));
+        if (id && allocation->id != id)
+            continue;
+        struct balance balance = allocation_balance(allocation, clock_now());
+
+        if (store_period_details(req->tx, allocation->id, &balance.period, err) < 0)
+            return -1;
+        LIST_ADD(req->arena, *balances, balance);
     }
     return 0;
 }
@@ -120,32 +126,6 @@ int api_grant(struct request *req, struct error *err)
     return reply_balance(req, changes.allocation.id, err);
 }
 
-/* The account can be left out where the cluster has only one allocation. */
-static int find_allocation(struct request *req, struct allocation_key key,
-                           const struct allocation **found, struct error *err)
-{
-    struct allocations allocations;
-    struct texts accounts = { 0 };
-
-    if (check_name("a cluster's name", key.cluster, err) < 0
-        || store_cluster_find(req->tx, &key.cluster, err) < 0
-        || allocations_load(req->tx, &allocations, err) < 0)
-        return -1;
-    FOR_EACH (allocation, allocations)
-        if (text_equal(allocation->cluster, key.cluster) && allocation->account)
-            LIST_ADD(req->arena, accounts, allocation->account);
-    *found = allocation_named(allocations, key.cluster, key.account);
-    if (!*found && !key.account && accounts.count == 1)
-        *found = allocation_named(allocations, key.cluster, accounts.items[0]);
-    if (!*found && accounts.count > 0)
-        return fail(err, ERROR_NOT_FOUND, "name one of the accounts on %s: %s", key.cluster,
-                    texts_join(req->arena, accounts, ", "));
-    if (!*found)
-        return fail(err, ERROR_NOT_FOUND, "%s has no such allocation; see `berth credits`",
-                    key.cluster);
-    return 0;
-}
-
 /* POST /v1/credits/accept. Brings an allocation to the site's own balance: by a charge if the site
  * shows less, and by a grant if it shows more. */
 int api_accept(struct request *req, struct error *err)
@@ -166,7 +146,7 @@ int api_accept(struct request *req, struct error *err)
     struct entry entry = { difference < 0 ? ENTRY_CHARGE : ENTRY_GRANT, allocation->id,
                            MAX(difference, -difference), req->caller.user_id };
 
-    entry.note = text_format(req->arena, "accepted the site's balance of %s",
+    entry.note = text_format(req->arena, NOTE_ACCEPTED "%s",
                              format_amount(req->arena, allocation->site.available));
 
     if (entry.amount + MAX(allocation->granted, allocation->spent) > LIMIT_AMOUNT * MILLION)
@@ -187,11 +167,12 @@ int api_credit_days(struct request *req, struct error *err)
     const struct allocation *allocation;
     struct allocation_key key = { 0 };
     struct day_views days;
+    const char *zone;
 
     if (read_cluster(req, &key.cluster, err) < 0
         || request_query(req, "account", parse_account, &key.account, err) < 0
-        || find_allocation(req, key, &allocation, err) < 0
-        || store_allocation_days(req->tx, allocation->id, &days, err) < 0)
+        || find_allocation(req, key, &allocation, err) < 0 || request_zone(req, &zone, err) < 0
+        || store_allocation_days(req->tx, allocation->id, zone, &days, err) < 0)
         return -1;
     return reply_list(req, &day_view_schema, &days);
 }
@@ -201,14 +182,26 @@ int api_ledger(struct request *req, struct error *err)
 {
     int64_t before = 0, limit = LIMIT_PAGE;
     struct entry_views entries;
-    const char *cluster;
+    struct report_scope scope;
 
-    if (read_cluster(req, &cluster, err) < 0
+    if (read_report_scope(req, &scope, err) < 0
         || request_query(req, "before", parse_natural, &before, err) < 0
         || request_query(req, "limit", parse_page_size, &limit, err) < 0
-        || store_entry_list(req->tx, cluster, before, limit, &entries, err) < 0)
+        || store_entry_list(req->tx, &scope, before, limit, &entries, err) < 0)
         return -1;
     return reply_list(req, &entry_view_schema, &entries);
+}
+
+/* GET /v1/credits/statements */
+int api_statement_list(struct request *req, struct error *err)
+{
+    struct statements statements;
+    struct report_scope scope;
+
+    if (read_report_scope(req, &scope, err) < 0
+        || store_statements(req->tx, &scope, &statements, err) < 0)
+        return -1;
+    return reply_list(req, &statement_schema, &statements);
 }
 
 /* POST /v1/agent/balances */

@@ -1,29 +1,41 @@
 /* What members and projects have used, and their budgets. */
 #include "store/usage.h"
 #include "api/api.h"
+#include "api/report_scope.h"
 #include "jobs/lab.h"
 #include "store/users.h"
+
+static int read_usage(struct request *req, struct usages *usages, struct error *err)
+{
+    struct usage_filter filter = { BY_USER };
+    const char *user = NULL;
+
+    if (request_query(req, "by", parse_grouping, &filter.by, err) < 0
+        || read_report_scope(req, &filter.scope, err) < 0
+        || request_query(req, "project", parse_name, &filter.project, err) < 0
+        || request_query(req, "user", parse_name, &user, err) < 0
+        || (user && store_user_find(req->tx, user, &filter.user_id, err) < 0))
+        return -1;
+    return store_usage(req->tx, &filter, usages, err);
+}
 
 /* GET /v1/usage */
 int api_usage(struct request *req, struct error *err)
 {
-    struct usage_filter filter = { BY_USER };
-    const char *user = NULL;
     struct usages usages;
 
-    if (request_query(req, "by", parse_grouping, &filter.by, err) < 0
-        || request_query(req, "since", parse_date_time, &filter.since, err) < 0
-        || request_query(req, "until", parse_last_day, &filter.until, err) < 0
-        || request_query(req, "project", parse_name, &filter.project, err) < 0
-        || request_query(req, "user", parse_name, &user, err) < 0
-        || read_cluster(req, &filter.cluster, err) < 0
-        || (user && store_user_find(req->tx, user, &filter.user_id, err) < 0))
+    return read_usage(req, &usages, err) < 0 ? -1 : reply_list(req, &usage_schema, &usages);
+}
+
+/* GET /v1/usage/report */
+int api_usage_report(struct request *req, struct error *err)
+{
+    struct usage_report report;
+
+    if (read_usage(req, &report.rows, err) < 0)
         return -1;
-    if (filter.until && filter.until < filter.since)
-        return fail(err, ERROR_INVALID, "that period ends before it starts; check the dates");
-    if (store_usage(req->tx, &filter, &usages, err) < 0)
-        return -1;
-    return reply_list(req, &usage_schema, &usages);
+    report.total = usage_total(req->arena, report.rows);
+    return reply_record(req, 200, &usage_report_schema, &report);
 }
 
 /* GET /v1/credits/budgets */

@@ -100,6 +100,23 @@ int64_t allocation_left(const struct allocation *allocation)
     return allocation->site_is_fresh ? MIN(left, site_funds(allocation)) : left;
 }
 
+static int64_t unheld(struct credit credit)
+{
+    return credit.left - credit.held;
+}
+
+int64_t allocation_usable(const struct allocation *allocation, int64_t now)
+{
+    if (now < allocation->starts || allocation_has_expired(allocation, now))
+        return 0;
+    return MAX(0, MIN(unheld(ledger_credit(allocation)), unheld(site_credit(allocation))));
+}
+
+bool allocation_is_limited_by_site(const struct allocation *allocation)
+{
+    return unheld(site_credit(allocation)) < unheld(ledger_credit(allocation));
+}
+
 struct obstacle allocation_obstacle(struct arena *arena, const struct allocation *allocation,
                                     int64_t price, int64_t time_s, int64_t now)
 {
@@ -127,7 +144,7 @@ struct obstacle allocation_obstacle(struct arena *arena, const struct allocation
         return (struct obstacle){ text_format(arena, "its allocation starts at %s",
                                               clock_format(arena, allocation->starts)),
                                   AVAILABILITY_WAIT };
-    if (price > 0 && price > MIN(ledger.left - ledger.held, site.left - site.held))
+    if (price > allocation_usable(allocation, now))
         return (struct obstacle){
             text_format(arena, "needs %s of credit, which other jobs hold", cost), AVAILABILITY_WAIT
         };

@@ -64,6 +64,12 @@ int64_t allocation_difference(const struct allocation *allocation);
 /* What is not spent, by the ledger or by a fresh site balance, whichever is lower. */
 int64_t allocation_left(const struct allocation *allocation);
 
+/* The highest price that allocation_obstacle() would let through now. It includes the overdraft. */
+int64_t allocation_usable(const struct allocation *allocation, int64_t now);
+
+/* Whether a fresh site balance lets jobs hold less than the ledger would. */
+bool allocation_is_limited_by_site(const struct allocation *allocation);
+
 /* Why a job cannot be placed. AVAILABILITY_WAIT means that the obstacle will pass by itself, and
  * AVAILABILITY_NEVER that it will not. */
 struct obstacle {

@@ -8,6 +8,9 @@
 /* Credit that would run out later than this counts as lasting. */
 #define HORIZON_DAYS 3650
 
+/* Credit of which nothing is spent is not said to expire unused until it is this old. */
+#define QUIET_START_MS (7 * DAY_MS)
+
 static double days_between(int64_t from, int64_t to)
 {
     return (double)(to - from) / DAY_MS;
@@ -49,6 +52,22 @@ double allocation_lag(const struct allocation *allocation, int64_t now)
     return MIN(passed, 1) - used / granted;
 }
 
+static enum outlook outlook_of(const struct allocation *allocation, struct forecast forecast,
+                               int64_t now)
+{
+    if (allocation_has_expired(allocation, now))
+        return OUTLOOK_EXPIRED;
+    if (now < allocation->starts)
+        return OUTLOOK_NOT_STARTED;
+    if (forecast.runs_out)
+        return allocation_left(allocation) <= 0 ? OUTLOOK_USED_UP : OUTLOOK_RUNS_OUT;
+    if (forecast.expires_unused == NONE)
+        return forecast.burn_per_day > 0 ? OUTLOOK_LASTS : OUTLOOK_UNKNOWN;
+    return allocation->spent <= 0 && now - allocation->starts < QUIET_START_MS
+               ? OUTLOOK_UNKNOWN
+               : OUTLOOK_EXPIRES_UNUSED;
+}
+
 struct balance allocation_balance(const struct allocation *allocation, int64_t now)
 {
     struct forecast forecast = forecast_of(allocation, now);
@@ -67,6 +86,12 @@ struct balance allocation_balance(const struct allocation *allocation, int64_t n
         .starts = allocation->starts,
         .expires = allocation->expires,
         .renew = allocation->renew,
+        .renew_amount = allocation->renew ? allocation->renew_amount : NONE,
+        .renewed_at = allocation->renewed_at,
+        .usable = allocation_usable(allocation, now),
+        .limited_by_site = allocation_is_limited_by_site(allocation),
+        .outlook = outlook_of(allocation, forecast, now),
+        .unspent = allocation_left(allocation),
         .site_balance = allocation->site_at ? allocation->site.available : NONE,
         .site_balance_at = allocation->site_at,
         .difference = allocation_difference(allocation),

@@ -20,7 +20,7 @@ struct forecast forecast_of(const struct allocation *allocation, int64_t now);
  * its lifetime that has passed, less the share of its credit that is used. */
 double allocation_lag(const struct allocation *allocation, int64_t now);
 
-/* The allocation as `berth credits` shows it. */
+/* The allocation as `berth credits` and the dashboard show it, but for its period's details. */
 struct balance allocation_balance(const struct allocation *allocation, int64_t now);
 
 #endif

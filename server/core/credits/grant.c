@@ -80,9 +80,14 @@ struct grant_changes grant_plan(const struct grant *grant, const struct allocati
         new.renew_amount = grant->amount;
         new.renew_by = admin_id;
     }
-    return (struct grant_changes){ closes_period ? MAX(old->expires, new.starts) : 0,
-                                   new,
-                                   { ENTRY_GRANT, old->id, grant->amount, admin_id } };
+    int64_t period_ends = closes_period ? MAX(old->expires, new.starts) : 0;
+
+    /* Dated by the period's start, so that no report shows charges before the credit for them. */
+    int64_t at = closes_period || !old->id ? MAX(period_ends, new.starts) : 0;
+
+    return (struct grant_changes){
+        period_ends, new, { ENTRY_GRANT, old->id, grant->amount, admin_id, .when = { at, at } }
+    };
 }
 
 bool renewal_is_due(const struct allocation *allocation, int64_t now)
@@ -108,9 +113,9 @@ struct grant_changes renewal_plan(const struct allocation *allocation, int64_t n
 
     new.starts = MIN(now, allocation->expires + SECOND_MS);
     new.expires = next_expiry(allocation);
-    struct entry entry = { ENTRY_GRANT,       new.id,
-                           new.renew_amount,  new.renew_by,
-                           .note = "renewal", .when = { new.starts, new.starts } };
+    struct entry entry = { ENTRY_GRANT,          new.id,
+                           new.renew_amount,     new.renew_by,
+                           .note = NOTE_RENEWAL, .when = { new.starts, new.starts } };
 
     return (struct grant_changes){ allocation->expires, new, entry };
 }

@@ -53,7 +53,7 @@ struct entries ledger_split(struct arena *arena, const struct entry *charge,
                        period->closed_by,
                        charge->job_id,
                        charge->attempt,
-                       taken_back > 0 ? "used before it expired" : NOTE_EXPIRED,
+                       taken_back > 0 ? NOTE_USED_LATE : NOTE_EXPIRED,
                        { period->ends, period->ends } });
         owed -= taken_back;
     }

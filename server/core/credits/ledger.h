@@ -6,7 +6,13 @@
 #include "berth/base/record.h"
 
 #define NOTE_CORRECTED "corrected by the scheduler's record"
+
+/* Reports tell renewals, write-offs and adjustments by these notes, and the ledger keeps its old
+ * entries, so the words must not change. */
+#define NOTE_RENEWAL "renewal"
 #define NOTE_EXPIRED "expired unused"
+#define NOTE_USED_LATE "used before it expired"
+#define NOTE_ACCEPTED "accepted the site's balance of "
 
 enum entry_kind {
     ENTRY_GRANT,

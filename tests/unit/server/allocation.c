@@ -207,6 +207,46 @@ static void test_credit_that_would_expire_soonest_is_wanted_most(void **state)
         assert_true(allocation_lag(&ranked[i - 1], NOW) > allocation_lag(&ranked[i], NOW));
 }
 
+static void test_what_is_usable_is_the_highest_price_that_is_placed(void **state)
+{
+    struct allocation allocation = granted(100, 40);
+
+    allocation.held = CREDITS(5);
+    allocation.overdraft = CREDITS(25);
+    assert_int_equal(allocation_usable(&allocation, NOW), CREDITS(80));
+    assert_false(allocation_is_limited_by_site(&allocation));
+    allocation.site = (struct site_balance){ NULL, NULL, CREDITS(10), NONE, 0 };
+    allocation.site_is_fresh = true;
+    assert_int_equal(allocation_usable(&allocation, NOW), CREDITS(5));
+    assert_true(allocation_is_limited_by_site(&allocation));
+    assert_obstacle(&allocation, 5, AVAILABILITY_NOW, "none");
+    assert_obstacle(&allocation, 6, AVAILABILITY_WAIT, "other jobs hold");
+    allocation.expires = NOW;
+    assert_int_equal(allocation_usable(&allocation, NOW), 0);
+}
+
+static void test_each_state_of_an_allocation_has_its_outlook(void **state)
+{
+    const struct {
+        int64_t spent, age_days, days_left;
+        enum outlook outlook;
+    } cases[] = {
+        { 0, -1, 30, OUTLOOK_NOT_STARTED },   { 0, 6, 30, OUTLOOK_UNKNOWN },
+        { 0, 7, 30, OUTLOOK_EXPIRES_UNUSED }, { 1, 6, 30, OUTLOOK_EXPIRES_UNUSED },
+        { 50, 6, 30, OUTLOOK_RUNS_OUT },      { 100, 6, 30, OUTLOOK_USED_UP },
+        { 100, 6, 0, OUTLOOK_EXPIRED },
+    };
+
+    for (EACH_CASE(c, cases)) {
+        struct allocation allocation = granted(100, c->spent);
+
+        allocation.starts = allocation.recent_since = NOW - c->age_days * DAY_MS;
+        allocation.expires = NOW + c->days_left * DAY_MS;
+        allocation.recent = allocation.spent;
+        assert_int_equal(allocation_balance(&allocation, NOW).outlook, c->outlook);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +260,8 @@ int main(void)
         TEST(test_a_grant_that_has_not_started_is_not_compared_with_the_site),
         TEST(test_an_allocation_either_runs_out_or_expires_unused),
         TEST(test_credit_that_would_expire_soonest_is_wanted_most),
+        TEST(test_what_is_usable_is_the_highest_price_that_is_placed),
+        TEST(test_each_state_of_an_allocation_has_its_outlook),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
