@@ -20,13 +20,17 @@ function field(value) {
 export const csv = (keys, rows) => [keys, ...rows.map(row => keys.map(key => row[key]))]
   .map(values => `${values.map(field).join(',')}\r\n`).join('');
 
+/** @param {string} name @param {string[]} keys @param {Record<string, unknown>[]} rows */
+export const saveCsv = (name, keys, rows) =>
+  download(`berth-${name}.csv`, [BYTE_ORDER_MARK, csv(keys, rows)]);
+
 /**
  * @param {string} name
  * @param {string[]} keys
  * @param {() => Promise<Record<string, unknown>[]>} load
  */
-export const csvButton = (name, keys, load) => actionButton('CSV', async () =>
-  download(`berth-${name}.csv`, [BYTE_ORDER_MARK, csv(keys, await load())]));
+export const csvButton = (name, keys, load) =>
+  actionButton('CSV', async () => saveCsv(name, keys, await load()));
 
 /**
  * All pages of a list. `command` is the CLI command to suggest if the list is too long.

@@ -1,4 +1,4 @@
-// Numbers, times and requests, in words.
+// Numbers, times and requests, in words. Every time is shown in the viewer's own time zone.
 
 export const SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
 
@@ -12,6 +12,15 @@ export function setClock(time) {
   if (Math.abs(time - now()) > 5 * SECOND) skew = time - Date.now();
 }
 
+/** The viewer's time zone, as in "Europe/Riga". */
+export const timeZone = () => new Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/**
+ * The minutes by which the viewer's clocks are ahead of UTC.
+ * @param {number} time
+ */
+export const utcOffset = time => -new Date(time).getTimezoneOffset();
+
 /** @param {?string} time null for what has not ended */
 export const timeOrNow = time => time ? Date.parse(time) : now();
 
@@ -22,6 +31,25 @@ export function amount(value) {
   const decimals = size >= 100 ? 0 : size >= 10 ? 1 : 2;
   return value.toLocaleString('en', { maximumFractionDigits: decimals });
 }
+
+/** @param {number} value @param {number} most */
+const withDecimals = (value, most) => value.toLocaleString('en', {
+  minimumFractionDigits: Number.isInteger(value) ? 0 : 2, maximumFractionDigits: most,
+});
+
+/**
+ * Credit or money, as the CLI rounds it: "5,000", "2,500.50", and two digits of less than 0.1.
+ * @param {number} value
+ */
+export const money = value => value !== 0 && Math.abs(value) < 0.1
+  ? exactMoney(Number(value.toLocaleString('en', { maximumSignificantDigits: 2 })))
+  : withDecimals(value, 2);
+
+/**
+ * Credit or money to the millionth, as the ledger has it.
+ * @param {number} value
+ */
+export const exactMoney = value => withDecimals(value, 6);
 
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${amount(count)} ${noun}${count === 1 ? '' : 's'}`;
@@ -60,12 +88,6 @@ export function date(time, more = {}) {
     day: 'numeric', month: 'short', year: thisYear ? undefined : 'numeric', ...more,
   });
 }
-
-/**
- * A date in UTC, since an allocation counts its days in UTC.
- * @param {string | number} time
- */
-export const day = time => date(time, { timeZone: 'UTC' });
 
 /** @param {string | number} time */
 export const dateAndTime = time => date(time, { hour: '2-digit', minute: '2-digit' });
