@@ -1,7 +1,12 @@
 // Calls to the server. Paths are relative, so a proxy may serve the dashboard under a prefix.
-import { MINUTE, setClock } from './format.js';
+import { MINUTE, SECOND, now, setClock, timeZone, utcOffset } from './format.js';
 
 export const LONG_POLL_S = 25, LARGEST_PAGE = 1000;
+
+// A server that is silent for QUIET is asked whether it is there, and has PROBE_LIMIT to answer.
+const QUIET = 6 * SECOND, PROBE_LIMIT = 6 * SECOND;
+
+let heardAt = performance.now(); // when any call last got bytes from the server
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
@@ -31,17 +36,29 @@ export function withQuery(path, query) {
 }
 
 /**
- * A call has a time limit, since a connection that a sleeping laptop lost never fails by itself.
- * @param {string} path @param {RequestInit} request
+ * Returns null if nothing comes for `patience`, since a connection that a sleeping laptop lost
+ * never fails by itself. A reply may take any time while its bytes keep coming.
+ * @param {string} url @param {RequestInit} request @param {number} patience
  */
-async function exchange(path, request) {
+async function exchange(url, request, patience) {
   const limit = new AbortController(), abort = () => limit.abort();
-  const timer = setTimeout(abort, MINUTE);
+  let timer = setTimeout(abort, patience);
+  function progress() {
+    heardAt = performance.now();
+    clearTimeout(timer);
+    timer = setTimeout(abort, patience);
+  }
+
   request.signal?.addEventListener('abort', abort);
   try {
     if (request.signal?.aborted) return null;
-    const reply = await fetch(`v1/${path}`, { ...request, signal: limit.signal });
-    return { status: reply.status, headers: reply.headers, body: await reply.arrayBuffer() };
+    const { status, headers, body } = await fetch(url, { ...request, signal: limit.signal });
+    if (status > 500) return null;
+    setClock(Date.parse(headers.get('Date') ?? ''));
+    progress();
+    const parts = [], reader = body?.getReader();
+    for (let part; (part = (await reader?.read())?.value); progress()) parts.push(part);
+    return { status, headers, body: await new Blob(parts).arrayBuffer() };
   } catch {
     return null;
   } finally {
@@ -50,27 +67,43 @@ async function exchange(path, request) {
   }
 }
 
+/**
+ * A pass for keepFresh(). It notices a frozen server while the page only waits, for a long poll or
+ * for its next refresh.
+ */
+export async function watchServer() {
+  const lastHeard = heardAt, silence = performance.now() - lastHeard;
+  if (silence < QUIET) return QUIET - silence;
+  if (await exchange('healthz', {}, PROBE_LIMIT)) connection.dispatchEvent(new Event('answer'));
+  else if (heardAt === lastHeard) connection.dispatchEvent(new Event('outage'));
+  return 2 * SECOND;
+}
+
 /** @param {ArrayBuffer} body */
 const parse = body => body.byteLength ? JSON.parse(new TextDecoder().decode(body)) : null;
 
 /** @param {string} path @param {RequestInit} request */
 async function call(path, request) {
-  const reply = await exchange(path, request);
+  const reply = await exchange(`v1/${path}`, request, MINUTE);
   if (request.signal?.aborted) throw request.signal.reason;
-  if (!reply || reply.status > 500) {
+  if (!reply) {
     connection.dispatchEvent(new Event('outage'));
     throw new Outage('the server does not answer; try again');
   }
-  setClock(Date.parse(reply.headers.get('Date') ?? ''));
   connection.dispatchEvent(new Event(reply.status === 401 ? 'signed-out' : 'answer'));
   if (reply.status < 400) return reply;
   const ours = reply.headers.get('Content-Type') === 'application/json';
   throw new Refusal(reply.status, ours ? parse(reply.body).message : `error ${reply.status}`);
 }
 
-/** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
-export const get = async (path, query = {}, signal) =>
-  parse((await call(withQuery(path, query), { signal })).body);
+/**
+ * Names the viewer's time zone, in which the server then reads every date and counts days.
+ * @param {string} path @param {Query} [query] @param {AbortSignal} [signal]
+ */
+export async function get(path, query = {}, signal) {
+  const zoned = { ...query, zone: timeZone(), utc_offset: utcOffset(now()) };
+  return parse((await call(withQuery(path, zoned), { signal })).body);
+}
 
 /**
  * Returns null at the end of the data, as when a finished job's log has no more bytes.

@@ -1,7 +1,7 @@
 // The frame around the pages: signing in, the address, and the connection.
-import { Refusal, connection, get, post } from './api.js';
+import { Refusal, connection, get, post, watchServer } from './api.js';
 import { h, show } from './dom.js';
-import { MINUTE, dateAndTime, now } from './format.js';
+import { MINUTE, dateAndTime, now, timeZone } from './format.js';
 import { causes } from './job-parts.js';
 import { keepFresh } from './live.js';
 import { creditsPage } from './page-credits.js';
@@ -10,6 +10,7 @@ import { jobPage } from './page-job.js';
 import { jobsPage } from './page-jobs.js';
 import { overviewPage } from './page-overview.js';
 import { actionButton, empty, problem, prose, tell } from './parts.js';
+import { showInPlace, startSavingPlace } from './scroll.js';
 import { otherTheme, startTheme, switchTheme } from './theme.js';
 
 const RENEW_EVERY = 10 * MINUTE;
@@ -22,8 +23,9 @@ const PAGES = [
   { path: /^\/credits$/, section: 'Credits', draw: creditsPage },
 ];
 
-const [skip, pages, account, outage, main] = ['skip', 'pages', 'account', 'outage', 'page']
-  .map(id => /** @type {HTMLElement} */ (document.getElementById(id)));
+const [skip, pages, zone, account, outage, main]
+  = ['skip', 'pages', 'zone', 'account', 'outage', 'page']
+    .map(id => /** @type {HTMLElement} */ (document.getElementById(id)));
 
 /** @type {?import('./types.js').Session} */
 let session = null;
@@ -46,6 +48,7 @@ function leavePage(title) {
   document.title = `${title} · Berth`;
   show(pages, session && Object.entries(SECTIONS).map(([label, href]) =>
     h('a', { href, 'aria-current': label === title && 'page' }, label)));
+  show(zone, session && `Times in ${timeZone()}`);
   drawAccount();
 }
 
@@ -61,6 +64,7 @@ function drawAccount() {
 function drawSignIn(error) {
   session = null;
   leavePage('Sign in');
+  main.style.cssText = '';
   main.replaceChildren(h('section.card.sign-in',
     h('h1', 'Sign in to Berth'), error ? problem(error) : null,
     h('p', 'Run this where you use Berth. It opens the dashboard, signed in as you.'),
@@ -69,19 +73,19 @@ function drawSignIn(error) {
       + 'Add `--read-only` for a wall screen.'))));
 }
 
+const searchField = () => /** @type {?HTMLElement} */ (main.querySelector('[role=search] input'));
+
 function drawPage() {
   if (!session) return;
   const { path, query } = address(), page = PAGES.find(each => each.path.test(path));
-  const stays = path === shownPath && !main.querySelector('form'); // a job list scrolls to the top
+  const stays = path === shownPath && !searchField(); // a job list scrolls to the top
 
   leavePage(page?.section ?? 'Not found');
   shownPath = path;
-  main.style.cssText = stays ? `min-height: ${main.offsetHeight}px; overflow-anchor: none` : '';
-  main.replaceChildren(...page
+  showInPlace(main, stays, page
     ? page.draw({ id: page.path.exec(path)?.[1] ?? '', query, session, signal: visit.signal })
     : [empty('There is no such page', 'Choose one at the top.')]);
   main.focus({ preventScroll: true });
-  if (!stays) scrollTo(0, 0);
 }
 
 const linkCode = () => /^#\/sign-in\/(.*)/.exec(location.hash)?.[1];
@@ -129,14 +133,16 @@ function onKey(event) {
   const typing = event.target instanceof Element && event.target.closest('input, select, dialog');
   if (event.key !== '/' || event.ctrlKey || event.metaKey || typing || !session) return;
   event.preventDefault();
-  if (!main.querySelector('form')) {
+  if (!searchField()) {
     history.pushState(null, '', SECTIONS.Jobs);
     drawPage();
   }
-  main.querySelector('input')?.focus();
+  searchField()?.focus();
 }
 
 startTheme();
+startSavingPlace(main);
+keepFresh(outage, new AbortController().signal, watchServer);
 const recheck = keepFresh(outage, new AbortController().signal, checkSession);
 
 skip.onclick = () => main.focus();
