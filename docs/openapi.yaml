@@ -499,6 +499,8 @@ paths:
         - $ref: '#/components/parameters/since'
         - $ref: '#/components/parameters/until'
         - $ref: '#/components/parameters/alive_since'
+        - $ref: '#/components/parameters/zone'
+        - $ref: '#/components/parameters/utc_offset'
         - $ref: '#/components/parameters/group'
         - $ref: '#/components/parameters/fold'
         - $ref: '#/components/parameters/before'
@@ -1062,11 +1064,29 @@ paths:
           description: Created
           content: {application/json: {schema: {$ref: '#/components/schemas/Balance'}}}
         default: {$ref: '#/components/responses/Error'}
-  /v1/credits/days:
+  /v1/credits/statements:
     get:
-      summary: An allocation's running totals for each day (UTC) since its start, at most the last 1,000
+      summary: The totals of each allocation's ledger between two times
       x-role: member
       parameters:
+        - $ref: '#/components/parameters/report_since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/zone'
+        - $ref: '#/components/parameters/utc_offset'
+        - $ref: '#/components/parameters/cluster'
+        - $ref: '#/components/parameters/allocation'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Statement'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/credits/days:
+    get:
+      summary: An allocation's running totals for each day since its start, at most the last 1,000
+      x-role: member
+      parameters:
+        - $ref: '#/components/parameters/zone'
+        - $ref: '#/components/parameters/utc_offset'
         - $ref: '#/components/parameters/cluster'
         - {name: account, in: query, schema: {type: string}}
       responses:
@@ -1099,15 +1119,37 @@ paths:
       x-role: member
       parameters:
         - {name: by, in: query, schema: {enum: [user, project, cluster, gpu, month]}}
-        - {name: since, in: query, description: 'RFC 3339, a date, or an age such as 7d', schema: {type: string}}
+        - $ref: '#/components/parameters/report_since'
         - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/zone'
+        - $ref: '#/components/parameters/utc_offset'
+        - $ref: '#/components/parameters/cluster'
+        - $ref: '#/components/parameters/allocation'
         - $ref: '#/components/parameters/user'
         - $ref: '#/components/parameters/project'
-        - $ref: '#/components/parameters/cluster'
       responses:
         '200':
           description: OK
           content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Usage'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/usage/report:
+    get:
+      summary: The rows of /v1/usage, with their total
+      x-role: member
+      parameters:
+        - {name: by, in: query, schema: {enum: [user, project, cluster, gpu, month]}}
+        - $ref: '#/components/parameters/report_since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/zone'
+        - $ref: '#/components/parameters/utc_offset'
+        - $ref: '#/components/parameters/cluster'
+        - $ref: '#/components/parameters/allocation'
+        - $ref: '#/components/parameters/user'
+        - $ref: '#/components/parameters/project'
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/UsageReport'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/agent/balances:
     post:
@@ -1124,7 +1166,12 @@ paths:
       summary: The ledger, the newest first
       x-role: member
       parameters:
+        - $ref: '#/components/parameters/report_since'
+        - $ref: '#/components/parameters/until'
+        - $ref: '#/components/parameters/zone'
+        - $ref: '#/components/parameters/utc_offset'
         - $ref: '#/components/parameters/cluster'
+        - $ref: '#/components/parameters/allocation'
         - $ref: '#/components/parameters/before'
         - $ref: '#/components/parameters/limit'
       responses:
@@ -1638,6 +1685,26 @@ components:
       name: until
       in: query
       description: as since
+      schema: {type: string}
+    report_since:
+      name: since
+      in: query
+      description: RFC 3339, a date, or an age such as 7d
+      schema: {type: string}
+    zone:
+      name: zone
+      in: query
+      description: the time zone of dates and days, such as Europe/Riga; by default UTC
+      schema: {type: string, maxLength: 64}
+    utc_offset:
+      name: utc_offset
+      in: query
+      description: minutes ahead of UTC; used without a zone, or if the server does not know the zone
+      schema: {type: integer, minimum: -840, maximum: 840, multipleOf: 15}
+    allocation:
+      name: allocation
+      in: query
+      description: CLUSTER/ACCOUNT; or CLUSTER, if the allocation has no account or is the only one there
       schema: {type: string}
     alive_since:
       name: alive_since
@@ -2510,11 +2577,38 @@ components:
         site_balance: {type: [number, 'null']}
         site_balance_at: {type: [string, 'null'], format: date-time}
         difference: {type: [number, 'null'], description: "what the site has left, less what the ledger has"}
+        renew_amount: {type: [number, 'null']}
+        renewed_at: {type: [string, 'null'], format: date-time, description: When the previous period expired}
+        period: {$ref: '#/components/schemas/PeriodDetails'}
+        usable: {type: number, description: The highest price at which a job would be placed now}
+        limited_by_site: {type: boolean, description: The site's balance allows less than the ledger}
+        outlook: {enum: [unknown, not-started, expired, used-up, runs-out, expires-unused, lasts]}
+        unspent: {type: number, description: 'By the ledger or the site, whichever is lower'}
         burn_per_day: {type: number}
         runs_out: {type: [string, 'null'], format: date-time}
         expires_unused: {type: [number, 'null']}
         warnings: {type: array, items: {type: string}}
         expires: {type: [string, 'null'], format: date-time}
+    PeriodDetails:
+      type: object
+      properties:
+        debt: {type: number, description: From the previous period; part of spent}
+        adjustments: {type: number, description: Charged to match the site's balance; part of spent}
+        written_off: {type: number, description: At the end of the previous period}
+    Statement:
+      description: closing = opening + granted + adjusted - charged - written_off
+      type: object
+      properties:
+        cluster: {type: string}
+        account: {type: [string, 'null']}
+        unit: {type: string}
+        opening: {type: number}
+        granted: {type: number}
+        adjusted: {type: number}
+        charged: {type: number}
+        written_off: {type: number}
+        closing: {type: number}
+        used: {type: number, description: The cost in /v1/usage for the same dates}
     Grant:
       type: object
       properties:
@@ -2586,6 +2680,11 @@ components:
         gpu_hours: {type: number}
         idle_gpu_hours: {type: number}
         costs: {type: array, items: {$ref: '#/components/schemas/Cost'}}
+    UsageReport:
+      type: object
+      properties:
+        rows: {type: array, items: {$ref: '#/components/schemas/Usage'}}
+        total: {$ref: '#/components/schemas/Usage'}
     Cost:
       type: object
       properties:
@@ -2614,6 +2713,7 @@ components:
         cluster: {type: string}
         account: {type: [string, 'null']}
         kind: {enum: [grant, hold, release, charge]}
+        category: {enum: [grant, renewal, write-off, adjustment, hold, release, charge]}
         amount: {type: number}
         unit: {type: string}
         job: {type: [integer, 'null']}

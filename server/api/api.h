@@ -39,6 +39,7 @@ handler_fn api_comparison, api_curves;
 
 /* member/credits.c */
 handler_fn api_balance_list, api_grant, api_accept, api_credit_days, api_ledger, api_balance_report;
+handler_fn api_statement_list;
 
 /* member/data_sets.c */
 handler_fn api_data_list, api_data_resolve, api_data_plan, api_data_version_add, api_data_set,
@@ -100,7 +101,7 @@ handler_fn api_space_show, api_space_measure, api_space_clean, api_uploads_drop;
 handler_fn api_job_try, api_job_submit, api_update;
 
 /* member/usage.c */
-handler_fn api_usage, api_budget_list, api_budget_set;
+handler_fn api_usage, api_usage_report, api_budget_list, api_budget_set;
 
 /* member/users.c */
 handler_fn api_user_list, api_user_add, api_user_invite, api_login_confirm, api_agent_confirm,

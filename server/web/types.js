@@ -62,14 +62,22 @@
  * @typedef {{cluster: string, account: ?string, unit: string, granted: number, spent: number,
  *     held: number, available: number, site_balance: ?number, difference: ?number,
  *     starts: ?string, expires: ?string, burn_per_day: ?number, runs_out: ?string,
- *     expires_unused: ?number, warnings: string[]}} Balance
+ *     expires_unused: ?number, warnings: string[], overdraft: number, renew: ?string,
+ *     renew_amount: ?number, renewed_at: ?string, usable: number, limited_by_site: boolean,
+ *     outlook: string, unspent: number,
+ *     period: {debt: number, adjustments: number, written_off: number}}} Balance
+ * @typedef {{cluster: string, account: ?string, unit: string, opening: number, granted: number,
+ *     adjusted: number, charged: number, written_off: number, closing: number,
+ *     used: number}} Statement
  * @typedef {{user: ?string, project: ?string, gpu_hours: number, per: string, used: number,
  *     held: number, available: number}} Budget
  * @typedef {{day: string, granted: number, spent: number}} Day
  * @typedef {{key: ?string, gpu_hours: number, idle_gpu_hours: number,
  *     costs: {unit: string, amount: number}[]}} Usage
+ * @typedef {{rows: Usage[], total: Usage}} UsageReport
  * @typedef {{id: number, at: string, cluster: string, account: ?string, kind: string,
- *     amount: number, unit: string, job: ?number, user: string, note: ?string}} Entry
+ *     amount: number, unit: string, job: ?number, user: string, note: ?string,
+ *     category: string}} Entry
  */
 
 /**

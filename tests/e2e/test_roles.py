@@ -139,7 +139,9 @@ EXPECTED = {
     "GET /v1/credits/days": (READERS, "?cluster=desk"),
     "GET /v1/credits/budgets": (READERS,),
     "POST /v1/credits/budgets": (ADMIN, "", {"user": "ada", "per": "month", "gpu_hours": 9}),
+    "GET /v1/credits/statements": (READERS,),
     "GET /v1/usage": (READERS,),
+    "GET /v1/usage/report": (READERS,),
 
     "POST /v1/agent/poll": (AGENTS, "", {"sender": SENDER}),
     "POST /v1/agent/survey": (AGENTS, "", {"sender": SENDER, "survey": SURVEY}),

@@ -56,7 +56,7 @@ const char *format_integer(struct arena *arena, int64_t value);
 const char *format_amount(struct arena *arena, int64_t millionths); /* exact: "12.5" */
 
 /* An amount rounded for people. It has two decimals, or more if it is below 0.1 so that two digits
- * show, or none if it is 100,000 or more. */
+ * show. */
 const char *format_rounded(struct arena *arena, int64_t millionths);
 
 #endif

@@ -41,9 +41,9 @@ static int read_filter(struct request *req, struct job_filter *filter, struct er
         || request_query(req, "tag", parse_names, &filter->tags, err) < 0
         || request_query(req, "gpu", parse_name, &filter->gpu_model, err) < 0
         || request_query(req, "origin", parse_origin, &filter->origin, err) < 0
-        || request_query(req, "since", parse_date_time, &filter->since, err) < 0
-        || request_query(req, "until", parse_last_day, &filter->until, err) < 0
-        || request_query(req, "alive_since", parse_date_time, &filter->alive_since, err) < 0
+        || request_time(req, "since", FIRST_MOMENT, &filter->since, err) < 0
+        || request_time(req, "until", LAST_MOMENT, &filter->until, err) < 0
+        || request_time(req, "alive_since", FIRST_MOMENT, &filter->alive_since, err) < 0
         || request_query(req, "group", parse_group_id, &filter->group_id, err) < 0
         || request_query(req, "scheduler_id", parse_text, &filter->scheduler_id, err) < 0
         || request_query(req, "fold", parse_natural, &filter->fold, err) < 0

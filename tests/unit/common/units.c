@@ -273,7 +273,7 @@ static void test_numbers_are_printed_for_people(void **state)
         { format_bytes(arena, 1536 * MIB), "1.5G" },
         { format_rounded(arena, 12345678), "12.35" },
         { format_rounded(arena, -12345678), "-12.35" },
-        { format_rounded(arena, 1261999750000), "1262000" },
+        { format_rounded(arena, 1261999750000), "1261999.75" },
         { format_rounded(arena, 278), "0.00028" },
     };
 
