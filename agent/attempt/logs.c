@@ -6,30 +6,23 @@
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
 #include "berth/os/secret_mask.h"
+#include "berth/wire/logs.h"
 #include "berth/wire/protocol.h"
-
-#define TAIL_SIZE MIB
-#define HEAD_SIZE (LIMIT_LOG - TAIL_SIZE - KIB)
-
-static const char note[] =
-    "\n[berth: the server keeps no more of this log, but for its last part, which follows "
-    "when the job ends. All of it is on the cluster, beside the job's folder.]\n";
-
-#define NOTE_SIZE ((int64_t)sizeof note - 1)
 
 /* What the server's copy should have from OFFSET on. */
 static int next_part(struct arena *arena, const char *folder, int fd, int64_t size, bool ended,
                      int64_t offset, struct bytes *part, struct error *err)
 {
-    int64_t past_note = offset - HEAD_SIZE - NOTE_SIZE;
-    int64_t from = offset < HEAD_SIZE ? offset : MAX(HEAD_SIZE, size - TAIL_SIZE) + past_note;
-    int64_t end = offset < HEAD_SIZE ? MIN(size, HEAD_SIZE) : ended ? size : 0;
+    int64_t past_note = offset - LOG_HEAD_SIZE - LOG_NOTE_SIZE;
+    int64_t from =
+        offset < LOG_HEAD_SIZE ? offset : MAX(LOG_HEAD_SIZE, size - LOG_TAIL_SIZE) + past_note;
+    int64_t end = offset < LOG_HEAD_SIZE ? MIN(size, LOG_HEAD_SIZE) : ended ? size : 0;
     struct secret_mask mask = { 0 };
 
     *part = (struct bytes){ 0 };
-    if (offset >= HEAD_SIZE && past_note < 0) {
-        if (size > HEAD_SIZE)
-            *part = bytes_of(note + (offset - HEAD_SIZE));
+    if (offset >= LOG_HEAD_SIZE && past_note < 0) {
+        if (size > LOG_HEAD_SIZE)
+            *part = bytes_of(&LOG_NOTE[offset - LOG_HEAD_SIZE]);
         return 0;
     }
     if (from >= end)

@@ -7,6 +7,7 @@
 #include "berth/base/limits.h"
 #include "berth/model/tasks.h"
 #include "berth/os/log.h"
+#include "berth/wire/logs.h"
 #include "output/diagnosis.h"
 #include "output/terminal.h"
 
@@ -143,10 +144,66 @@ int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, i
     return result;
 }
 
-/* Reads the log from OFFSET to SIZE, and adds to STARTS the offset of each line but the first. */
+static int fetch_extent(struct session *session, int64_t id, struct log_extent *extent,
+                        struct error *err)
+{
+    struct call call = { .path = reference_path(session->arena, (struct reference){ id },
+                                                "/log/extent"),
+                         .schema = &log_extent_schema,
+                         .record = extent };
+
+    return session_persist(session, session->arena, &call, err);
+}
+
+int job_log_note_cut(struct session *session, int64_t id, int64_t size, const char **cut,
+                     struct error *err)
+{
+    struct log_extent extent = { 0 };
+
+    if (size > LOG_HEAD_SIZE && fetch_extent(session, id, &extent, err) < 0)
+        return -1;
+    if (extent.cut)
+        log_line("note: %s", extent.cut);
+    if (cut)
+        *cut = extent.cut;
+    return 0;
+}
+
+/* Finds where a log's lines start, as a terminal would show them. Nested progress bars print a line
+ * feed for each redraw and then move the cursor up again, which takes that line's start back. */
+struct line_finder {
+    struct indices starts;
+    enum {
+        IN_TEXT,
+        AFTER_ESCAPE,
+        IN_NUMBER /* of an ESC [ sequence */
+    } state;
+    size_t number;
+};
+
+/* NEXT is the offset after BYTE. */
+static void find_line(struct arena *arena, struct line_finder *finder, char byte, int64_t next)
+{
+    if (finder->state == IN_NUMBER && byte >= '0' && byte <= '9') {
+        finder->number = MIN(finder->number * 10 + (size_t)(byte - '0'), finder->starts.count);
+        return;
+    }
+    if (finder->state == IN_NUMBER && (byte == 'A' || byte == 'F'))
+        finder->starts.count -= MIN(MAX(finder->number, 1), finder->starts.count);
+    if (byte == '\n')
+        LIST_ADD(arena, finder->starts, next);
+    finder->number = 0;
+    finder->state = byte == '\033'                                 ? AFTER_ESCAPE
+                    : byte == '[' && finder->state == AFTER_ESCAPE ? IN_NUMBER
+                                                                   : IN_TEXT;
+}
+
+/* Reads the log from OFFSET to SIZE, and gives in STARTS the offset of each line but the first. */
 static int find_line_starts(struct session *session, int64_t id, int64_t offset, int64_t size,
                             struct indices *starts, struct error *err)
 {
+    struct line_finder finder = { 0 };
+
     for (size_t got = 1; offset < size && got > 0; offset += (int64_t)got) {
         struct arena scratch = { 0 };
         struct call call = {
@@ -155,32 +212,29 @@ static int find_line_starts(struct session *session, int64_t id, int64_t offset,
         int result = session_persist(session, &scratch, &call, err);
 
         got = call.answer.size;
-        for (int64_t at = 0; at < (int64_t)got && offset + at + 1 < size; at++)
-            if (call.answer.data[at] == '\n')
-                LIST_ADD(session->arena, *starts, offset + at + 1);
+        for (int64_t at = 0; at < (int64_t)got && offset + at < size; at++)
+            find_line(session->arena, &finder, call.answer.data[at], offset + at + 1);
         arena_free(&scratch);
         if (result < 0)
             return -1;
     }
+    *starts = finder.starts;
+    if (starts->count > 0 && *LIST_LAST(*starts) == size)
+        starts->count--;
     return 0;
 }
 
 int job_log_tail(struct session *session, int64_t id, int64_t lines, int64_t *offset,
                  struct error *err)
 {
-    struct stored_size extent;
-    struct call call = { .path = reference_path(session->arena, (struct reference){ id },
-                                                "/log/extent"),
-                         .schema = &stored_size_schema,
-                         .record = &extent };
+    struct log_extent extent;
     struct indices starts = { 0 };
 
-    if (session_call(session, &call, err) < 0)
+    if (fetch_extent(session, id, &extent, err) < 0)
         return -1;
     *offset = extent.size;
     for (int64_t window = 64 * KIB; *offset > 0 && (int64_t)starts.count < lines; window *= 8) {
         *offset = MAX(0, extent.size - window);
-        starts.count = 0;
         if (find_line_starts(session, id, *offset, extent.size, &starts, err) < 0)
             return -1;
     }
@@ -192,9 +246,9 @@ int job_log_tail(struct session *session, int64_t id, int64_t lines, int64_t *of
 int job_follow(struct session *session, int64_t id, int64_t offset, struct job_view *job,
                struct error *err)
 {
-
     if (job_await_start(session, id, err) < 0
         || job_print_log(session, id, true, stdout, &offset, err) < 0
+        || job_log_note_cut(session, id, offset, NULL, err) < 0
         || job_fetch(session, id, "", job, NULL, err) < 0)
         return -1;
     log_line("%s", job_sentence(session->arena, job));

@@ -30,7 +30,8 @@ int job_fetch(struct session *session, int64_t id, const char *query, struct job
 int job_await_end(struct session *session, int64_t id, struct job_view *job, json_t **json,
                   struct error *err);
 
-/* Finds the OFFSET at which the last LINES lines of the log start. */
+/* Finds the OFFSET at which the last LINES lines of the log start. A line that progress bars redraw
+ * counts once. */
 int job_log_tail(struct session *session, int64_t id, int64_t lines, int64_t *offset,
                  struct error *err);
 
@@ -38,6 +39,11 @@ int job_log_tail(struct session *session, int64_t id, int64_t lines, int64_t *of
  * copying until the job ends. */
 int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, int64_t *size,
                   struct error *err);
+
+/* Says on standard error if the log, which has at least SIZE bytes, is cut. CUT, unless it is NULL,
+ * gets the server's sentence about that, or NULL. */
+int job_log_note_cut(struct session *session, int64_t id, int64_t size, const char **cut,
+                     struct error *err);
 
 /* Says where the job waits, prints its log from OFFSET as the log grows, and says how the job
  * ended. */

@@ -19,6 +19,7 @@ static int print_as_json(struct session *session, int64_t id, int64_t size, bool
 {
     struct arena *arena = session->arena;
     struct job_view job;
+    const char *cut;
     char *log = NULL;
     size_t length = 0;
 
@@ -34,13 +35,15 @@ static int print_as_json(struct session *session, int64_t id, int64_t size, bool
 
     fclose(memory);
     arena_defer(arena, free, log);
+    if (result < 0 || job_log_note_cut(session, id, size, &cut, err) < 0)
+        return -1;
     for (char *nul = log; (nul = memchr(nul, '\0', length - (nul - log)));)
         *nul = '?';
-    json_t *json = json_pack("{sI ss ss}", "id", (json_int_t)id, "state",
-                             job_state_names[job.state], "log", utf8_repair(arena, log));
+    json_t *json =
+        json_pack("{sI ss ss ss*}", "id", (json_int_t)id, "state", job_state_names[job.state],
+                  "log", utf8_repair(arena, log), "cut", cut);
 
-    json_keep(arena, json);
-    return result < 0 ? -1 : print_json(arena, json);
+    return print_json(arena, json_keep(arena, json));
 }
 
 static int print_log(struct invocation *call, struct session *session, int64_t id,
@@ -61,7 +64,7 @@ static int print_log(struct invocation *call, struct session *session, int64_t i
         return -1;
     if (size == 0)
         log_line("No output: %s", job_sentence(call->arena, &job));
-    return 0;
+    return job_log_note_cut(session, id, size, NULL, err);
 }
 
 static int logs(struct invocation *call, struct error *err)

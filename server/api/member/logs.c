@@ -1,4 +1,5 @@
 /* Reading a job's log. */
+#include "berth/wire/logs.h"
 #include "api/api.h"
 #include "store/blobs.h"
 #include "store/history.h"
@@ -38,16 +39,37 @@ int api_job_log(struct request *req, struct error *err)
     return reply_bytes(req, "application/octet-stream", part);
 }
 
+/* Whether a run printed more than its segment of SIZE bytes has. A last part that is shorter than
+ * it could be is all that the run printed after the first part. */
+static bool is_cut(int64_t size)
+{
+    int64_t last_part = size - LOG_HEAD_SIZE - LOG_NOTE_SIZE;
+
+    return last_part == 0 || last_part >= LOG_TAIL_SIZE;
+}
+
+static const char *describe_cut(struct arena *arena)
+{
+    return text_format(
+        arena,
+        "this log is cut: the server keeps a run's first %d MiB, and its last %d MiB once it has "
+        "ended. The whole log is on the cluster, beside the job's folder",
+        (int)((LIMIT_LOG - LOG_TAIL_SIZE) / MIB), (int)(LOG_TAIL_SIZE / MIB));
+}
+
 /* GET /v1/jobs/{id}/log/extent */
 int api_job_log_extent(struct request *req, struct error *err)
 {
-    struct stored_size extent = { 0 };
+    struct log_extent extent = { 0 };
     struct log_segments segments;
     struct dependency_state job;
 
     if (watch_job(req, &job, err) < 0 || store_log_segments(req->tx, job.id, &segments, err) < 0)
         return -1;
-    FOR_EACH (segment, segments)
+    FOR_EACH (segment, segments) {
         extent.size += segment->size;
-    return reply_record(req, 200, &stored_size_schema, &extent);
+        if (is_cut(segment->size))
+            extent.cut = describe_cut(req->arena);
+    }
+    return reply_record(req, 200, &log_extent_schema, &extent);
 }
