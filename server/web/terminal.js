@@ -1,6 +1,7 @@
 // What a terminal would show of a log: progress bars redraw their lines, and colours stay.
+import { indexedColour } from './terminal-colours.js';
 
-const MOST_LINES = 5000, MOST_COLUMNS = 4000, LONGEST_SEQUENCE = 2000;
+const MOST_COLUMNS = 4000, LONGEST_SEQUENCE = 2000;
 
 /** Output that moves the cursor up can reach only the lines that would still be on a screen. */
 const SCREEN_LINES = 100;
@@ -14,31 +15,30 @@ const UNFINISHED = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)$/y
 const INVISIBLE = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/u; // the last two ranges reorder text
 
 /**
- * Colours are CSS values.
- * @typedef {{colour?: string, background?: string, bold?: boolean, dim?: boolean,
- *     italic?: boolean, underline?: boolean}} Look
+ * @typedef {import('./terminal-colours.js').Colour} Colour
+ * @typedef {{colour?: Colour, background?: Colour, reverse?: boolean, bold?: boolean,
+ *     dim?: boolean, italic?: boolean, underline?: boolean}} Look
  * @typedef {{characters: string[], looks: Look[], changed: boolean}} Line
  */
 
 /** @type {Look} */
-const PLAIN = {};
+export const PLAIN = {};
 
 /** @type {Record<number, Look>} */
 const LOOKS = {
   1: { bold: true }, 2: { dim: true }, 3: { italic: true }, 4: { underline: true },
   22: { bold: false, dim: false }, 23: { italic: false }, 24: { underline: false },
+  7: { reverse: true }, 27: { reverse: false },
   39: { colour: undefined }, 49: { background: undefined },
 };
 
 /**
- * One of xterm's 256 colours.
- * @param {number} index
+ * Takes from `codes` a colour that is given by its index, or by its red, green and blue.
+ * @param {number[]} codes
  */
-function indexedColour(index) {
-  if (index < 16) return `var(--ansi-${index})`;
-  const levels = index >= 232 ? Array(3).fill(8 + 10 * (index - 232))
-    : [36, 6, 1].map(step => Math.floor((index - 16) / step) % 6).map(n => n && 55 + 40 * n);
-  return `rgb(${levels.join(' ')})`;
+function takeColour(codes) {
+  const next = () => Math.min(codes.shift() ?? 0, 255);
+  return next() === 5 ? indexedColour(next()) : [next(), next(), next()];
 }
 
 /**
@@ -50,9 +50,8 @@ function restyled(look, codes) {
     const layer = [4, 10].includes(Math.floor(code / 10)) ? 'background' : 'colour';
     if (code === 0) look = PLAIN;
     else if (code in LOOKS) look = { ...look, ...LOOKS[code] };
-    else if (code === 38 || code === 48)
-      look = { ...look, [layer]: codes.shift() === 5 ? indexedColour(codes.shift() ?? 0)
-        : `rgb(${codes.splice(0, 3).join(' ')})` };
+    else if (code === 38 || code === 48) look = { ...look, [layer]: takeColour(codes) };
+    else if (code === 58) takeColour(codes); // of the underline
     else if ([3, 4, 9, 10].includes(Math.floor(code / 10)) && code % 10 < 8)
       look = { ...look, [layer]: indexedColour(code % 10 + (code >= 90 ? 8 : 0)) };
   }
@@ -72,6 +71,11 @@ export class Terminal {
   #look = PLAIN;
   #decoder = new TextDecoder();
   #unfinished = '';
+
+  /** @param {number} mostLines that it keeps */
+  constructor(mostLines = Infinity) {
+    this.mostLines = mostLines;
+  }
 
   /**
    * A part may end in the middle of a character or a sequence.
@@ -93,7 +97,7 @@ export class Terminal {
   }
 
   #trim() {
-    const extra = Math.max(0, this.lines.length - MOST_LINES);
+    const extra = Math.max(0, this.lines.length - this.mostLines);
     this.lines.splice(0, extra);
     this.#row -= extra;
     this.overflowed ||= extra > 0;
@@ -153,7 +157,7 @@ export class Terminal {
   #feed() {
     this.#column = 0;
     if (++this.#row === this.lines.length) this.lines.push(blankLine());
-    if (this.lines.length > 2 * MOST_LINES) this.#trim();
+    if (this.lines.length > 2 * this.mostLines) this.#trim();
   }
 
   /** @param {string} character */
