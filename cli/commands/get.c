@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "berth/base/utf8.h"
+#include "berth/model/task_folder.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "client/follow.h"
@@ -129,22 +130,10 @@ static int get_job(struct invocation *call, struct session *session, int64_t id,
     return 0;
 }
 
-/* The name of a task's subfolder: its label, such as "lr=1e-3,seed=1", or "job-ID" if the label is
- * not a safe name or is TAKEN. */
-static const char *folder_of(struct arena *arena, const struct job_view *task, struct texts *taken)
-{
-    const char *label = texts_join(arena, text_words(arena, text_or(task->task, ""), " "), ",");
-    bool is_usable =
-        *label != '.' && text_made_of(label, LETTERS DIGITS "_-+=.,") && !texts_have(*taken, label);
-
-    LIST_ADD(arena, *taken, is_usable ? label : text_format(arena, "job-%" PRId64, task->id));
-    return *LIST_LAST(*taken);
-}
-
 static int get_group(struct invocation *call, struct session *session, int64_t id, bool on_demand,
                      struct totals *all, struct error *err)
 {
-    struct texts folders = { 0 };
+    json_t *folders = json_keep(call->arena, json_object());
     struct group_view group;
     struct job_views tasks;
 
@@ -156,7 +145,7 @@ static int get_group(struct invocation *call, struct session *session, int64_t i
         || group_tasks(session, id, NULL, &tasks, NULL, err) < 0)
         return -1;
     FOR_EACH (task, tasks)
-        task->task = folder_of(call->arena, task, &folders);
+        task->task = task_folder(call->arena, task->id, task->task, folders);
     sort_by_end(tasks);
     FOR_EACH (task, tasks) {
         if (!task->started_at || get_job(call, session, task->id, task->task, all, err) == 0)

@@ -4,7 +4,9 @@
 
 #include "api/api.h"
 #include "berth/base/crypto.h"
+#include "berth/wire/web.h"
 #include "store/agents.h"
+#include "store/archive_files.h"
 #include "store/blobs.h"
 #include "store/fetches.h"
 #include "store/folders.h"
@@ -33,18 +35,24 @@ static int find_seat(struct request *req, const struct fetch_request *asked, str
     return 0;
 }
 
-/* Only the job's owner sees the archive and key of the credential files. Others see their paths. */
+/* A browser is often left signed in, so not even the owner's browser gets credential files. */
+static bool gets_credentials(const struct request *req)
+{
+    return req->reads_as_owner && req->token;
+}
+
+/* Whoever does not get the credential files sees only their paths. */
 static int view_fetch(struct request *req, int64_t id, struct fetch_view *fetch, struct error *err)
 {
     if (store_fetch_view(req->tx, id, fetch, err) < 0)
         return -1;
-    if (!req->reads_as_owner)
+    if (!gets_credentials(req))
         fetch->result.credentials = (struct credential_files){ fetch->result.credentials.paths };
     return 0;
 }
 
-int read_fetch_tree(struct request *req, const struct fetch_view *fetch, struct shown_tree *tree,
-                    struct error *err)
+static int read_fetch_tree(struct request *req, const struct fetch_view *fetch,
+                           struct shown_tree *tree, struct error *err)
 {
     struct piece_grant grant;
     int64_t id;
@@ -54,6 +62,28 @@ int read_fetch_tree(struct request *req, const struct fetch_view *fetch, struct 
         return -1;
     *tree = (struct shown_tree){ grant.scope, fetch->result.tree, fetch->result.start };
     return 0;
+}
+
+/* Results that an earlier release stored are a tar archive, and have no tree. */
+int walk_fetch(struct request *req, const struct fetch_view *fetch, file_visitor *visit,
+               void *context, struct error *err)
+{
+    const char *archive = fetch->result.digest;
+    struct shown_tree tree;
+
+    if (fetch->result.tree)
+        return read_fetch_tree(req, fetch, &tree, err) < 0
+                   ? -1
+                   : store_tree_walk(req->tx, &tree, visit, context, err);
+    if (!archive)
+        return 0;
+    if (fetch->result.archive_size > LIMIT_BROWSED_ARCHIVE)
+        return fail(err, ERROR_TOO_LARGE,
+                    "these files are more than %s together; `berth get` downloads them",
+                    format_bytes(req->arena, LIMIT_BROWSED_ARCHIVE));
+    if (!gets_credentials(req) && require_shareable(req, archive, err) < 0)
+        return -1;
+    return store_archive_walk(req->tx, blob_of_archive(req->arena, archive), visit, context, err);
 }
 
 /* Replies with the fetch, and first packs its tree as a tar archive if it is small enough. Berth's
@@ -150,7 +180,7 @@ int api_fetch_read(struct request *req, struct error *err)
         return fail(
             err, ERROR_CONFLICT,
             "this fetch has no files, or more than an archive holds; `berth get` brings any");
-    if (!req->reads_as_owner && require_shareable(req, fetch.result.digest, err) < 0)
+    if (!gets_credentials(req) && require_shareable(req, fetch.result.digest, err) < 0)
         return -1;
     return reply_archive(req, blob_of_archive(req->arena, fetch.result.digest), err);
 }
@@ -182,8 +212,9 @@ int api_fetch_credentials(struct request *req, struct error *err)
 
     if (read_fetch(req, &fetch, err) < 0)
         return -1;
-    if (!req->reads_as_owner)
-        return fail(err, ERROR_FORBIDDEN, "only a job's owner can have its credential files");
+    if (!gets_credentials(req))
+        return fail(err, ERROR_FORBIDDEN,
+                    "only a job's owner can have its credential files, with `berth get`");
     return reply_archive(req, blob_of_archive(req->arena, fetch.result.credentials.archive), err);
 }
 

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 
 #include "berth/base/credentials.h"
+#include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "store/blobs.h"
 
@@ -13,10 +14,10 @@ struct reader {
     struct tx tx;
     const char *key;
     int64_t offset;
-    int64_t files; /* how many have been read */
-    int64_t room;  /* bytes still allowed, since an archive may unpack to any size */
+    int64_t room; /* bytes still allowed, since an archive may unpack to any size */
     struct error *err;
     bool read_failed;
+    char part[64 * KIB]; /* of the file that is being read */
 };
 
 static void release_reader(void *object)
@@ -70,8 +71,19 @@ static struct reader *open_reader(struct tx *tx, const char *key, struct error *
     return NULL;
 }
 
+static int read_part(void *context, struct bytes *part, struct error *err)
+{
+    struct reader *reader = context;
+    la_ssize_t size = archive_read_data(reader->archive, reader->part, sizeof reader->part);
+
+    if (size < 0)
+        return unreadable(reader);
+    *part = (struct bytes){ reader->part, size };
+    return size > 0;
+}
+
 /* Goes to the next regular file, and returns 1; or 0 at the end. */
-static int next_file(struct reader *reader, struct arena *arena, struct file_view *file)
+static int next_file(struct reader *reader, struct stored_file *file)
 {
     struct archive_entry *entry;
 
@@ -86,55 +98,35 @@ static int next_file(struct reader *reader, struct arena *arena, struct file_vie
         reader->room -= archive_entry_size(entry);
         if (archive_entry_filetype(entry) != AE_IFREG)
             continue;
-        const char *path = utf8_printable(arena, text_or(archive_entry_pathname(entry), ""));
-
-        *file = (struct file_view){ reader->files++,
-                                    text_copy(arena, utf8_cut(arena, path, LIMIT_LINE)),
-                                    archive_entry_size(entry) };
+        *file = (struct stored_file){
+            .path = text_or(archive_entry_pathname(entry), ""),
+            .size = archive_entry_size(entry),
+            .mode = archive_entry_perm(entry),
+            .time_s = archive_entry_mtime(entry),
+            .read = read_part,
+            .reader = reader,
+        };
         return 1;
     }
 }
 
-int store_archive_list(struct tx *tx, const char *key, struct file_views *files, struct error *err)
-{
-    struct reader *reader = open_reader(tx, key, err);
-    struct file_view file;
-    int more = -1;
-
-    *files = (struct file_views){ 0 };
-    while (reader && files->count < LIMIT_PAGE && (more = next_file(reader, tx->arena, &file)) > 0)
-        LIST_ADD(tx->arena, *files, file);
-    return more;
-}
-
-int store_archive_file(struct tx *tx, const char *key, int64_t number, struct bytes *data,
+int store_archive_walk(struct tx *tx, const char *key, file_visitor *visit, void *context,
                        struct error *err)
 {
     struct reader *reader = open_reader(tx, key, err);
-    struct file_view file = { .number = -1 };
+    struct stored_file file;
     int more = reader ? 1 : -1;
 
-    more = number < LIMIT_PAGE ? more : MIN(more, 0);
-    while (more > 0 && file.number != number)
-        more = next_file(reader, tx->arena, &file);
-    if (more <= 0)
-        return more < 0 ? -1 : fail(err, ERROR_NOT_FOUND, "this fetch has no file of that number");
-    if (file.size > LIMIT_SMALL_FILE)
-        return fail(err, ERROR_TOO_LARGE, "%s is larger than %s; `berth get` downloads it",
-                    file.path, format_bytes(tx->arena, LIMIT_SMALL_FILE));
-    char *contents = arena_alloc(tx->arena, file.size + 1);
-
-    *data = (struct bytes){ contents, file.size };
-    if (archive_read_data(reader->archive, contents, file.size) != file.size)
-        return unreadable(reader);
-    return 0;
+    while (more > 0 && (more = next_file(reader, &file)) > 0)
+        more = visit(context, &file, err);
+    return more;
 }
 
 /* Returns 1 if there may be more files. Sets PATH if the file that it read is a credential. */
 static int check_next_file(struct reader *reader, struct arena *scratch, const char **path)
 {
-    struct file_view file;
-    int more = next_file(reader, scratch, &file);
+    struct stored_file file;
+    int more = next_file(reader, &file);
 
     if (more <= 0)
         return more;
@@ -143,7 +135,9 @@ static int check_next_file(struct reader *reader, struct arena *scratch, const c
 
     if (archive_read_data(reader->archive, contents, size) != size)
         return unreadable(reader);
-    *path = is_credential_file(file.path, (struct bytes){ contents, size }) ? file.path : NULL;
+    const char *name = utf8_cut(scratch, utf8_printable(scratch, file.path), LIMIT_LINE);
+
+    *path = is_credential_file(name, (struct bytes){ contents, size }) ? name : NULL;
     return 1;
 }
 

@@ -13,6 +13,18 @@ static const struct schema open_fetch_schema = SCHEMA(
     FIELD(id), FIELD(user_id), FIELD(attempt_id), FIELD(seat), ENUM_FIELD(kind, fetch_kind_names));
 #undef RECORD
 
+#define RECORD struct job_results
+static const struct schema job_results_schema =
+    SCHEMA(FIELD(id), FIELD(group), FIELD(label), TIME_FIELD(ended_at), FIELD(purged),
+           FIELD(has_run), FIELD(has_left), FIELD(fetch_id));
+#undef RECORD
+
+/* In SQL, the id that store_fetch_latest() gives. */
+#define LATEST_RESULTS(attempt, seat)                                                              \
+    "SELECT id FROM fetches WHERE attempt = " attempt " AND seat = " seat " AND kind = 'results'"  \
+    " AND NOT EXISTS (SELECT FROM trees WHERE id = tree_id AND damaged)"                           \
+    " AND result->>'problem' IS NULL ORDER BY id DESC LIMIT 1"
+
 int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
                     int64_t *id, struct error *err)
 {
@@ -30,13 +42,26 @@ int store_fetch_add(struct tx *tx, const char *attempt, int64_t seat, struct tex
 int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t *id,
                        struct error *err)
 {
-    struct query query =
-        QUERY("SELECT id FROM fetches WHERE attempt = $1 AND seat = $2 AND kind = 'results'"
-              " AND NOT EXISTS (SELECT FROM trees WHERE id = tree_id AND damaged)"
-              " AND result->>'problem' IS NULL ORDER BY id DESC LIMIT 1",
-              TEXT(attempt), INT(seat));
+    return db_int(tx, QUERY(LATEST_RESULTS("$1", "$2"), TEXT(attempt), INT(seat)), id, err);
+}
 
-    return db_int(tx, query, id, err);
+int store_jobs_results(struct tx *tx, struct texts ids, struct jobs_results *jobs,
+                       struct error *err)
+{
+    struct query query = QUERY(
+        "SELECT j.id, group_id AS group, label, ended_at, purged_at IS NOT NULL AS purged,"
+        " l.attempt IS NOT NULL AS has_run, has_left,"
+        " (" LATEST_RESULTS(
+            "l.attempt",
+            "l.number") ") AS fetch_id"
+                        " FROM jobs j LEFT JOIN LATERAL (SELECT s.attempt, s.number, s.outcome <> "
+                        "'none' AS has_left"
+                        "  FROM seats s JOIN runs r ON r.attempt = s.attempt WHERE s.job_id = j.id"
+                        "  ORDER BY r.started_at DESC LIMIT 1) l ON true WHERE j.id = ANY ($1) "
+                        "ORDER BY j.id",
+        TEXT(db_array(tx->arena, ids)));
+
+    return db_rows(tx, query, &job_results_schema, jobs, err);
 }
 
 int store_fetch_undelivered(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,

@@ -33,6 +33,24 @@ int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t
 int store_fetch_undelivered(struct tx *tx, const char *attempt, int64_t seat, struct texts patterns,
                             int64_t *id, struct error *err);
 
+/* A job, and where its results are. */
+struct job_results {
+    int64_t id, group;
+    const char *label; /* of a task */
+    int64_t ended_at;
+    bool purged, has_run;
+    bool has_left;    /* its agent has seen it end */
+    int64_t fetch_id; /* as store_fetch_latest() finds it for the job's last run; or 0 */
+};
+
+struct jobs_results {
+    LIST_OF(struct job_results);
+};
+
+/* In the order of the ids. An unknown id gets no row. */
+int store_jobs_results(struct tx *tx, struct texts ids, struct jobs_results *jobs,
+                       struct error *err);
+
 int store_fetch_view(struct tx *tx, int64_t id, struct fetch_view *fetch, struct error *err);
 
 /* Both are about the fetches that the agent has not answered. The first puts the oldest MOST of

@@ -1,154 +1,100 @@
-/* The files inside a tree, for browsers and other programs that cannot put pieces together. */
-#include "store/trees.h"
-
-#include <archive.h>
-#include <archive_entry.h>
+#include "store/tree_files.h"
 
 #include "berth/base/crypto.h"
-#include "berth/base/units.h"
-#include "berth/base/utf8.h"
 #include "berth/files/build.h"
+#include "berth/files/tree.h"
 #include "berth/os/file.h"
 #include "store/blobs.h"
+#include "store/packer.h"
 
-struct reader {
+struct walk {
     struct scope_reader pieces;
     const struct shown_tree *tree;
-    int64_t number; /* of the next file */
+    file_visitor *visit;
+    void *context;
+    bool has_ended;
 
-    struct file_views *views;
-    int64_t wanted;
-    struct buf contents;
-    struct archive *archive;
+    const struct file_entry *file; /* that is being visited */
+    int64_t index;                 /* of its next piece */
+
+    /* The last piece is kept, since neighbouring small files are in the same piece. */
+    struct arena piece_arena;
+    const char *piece_digest;
+    struct bytes piece;
 };
 
-static int walk(struct reader *reader, tree_visitor *visit, struct error *err)
+static int load_piece(struct walk *walk, const char *digest, struct error *err)
 {
-    struct tree_source reading = { store_piece_read, &reader->pieces };
+    if (text_equal(digest, walk->piece_digest))
+        return 0;
+    arena_free(&walk->piece_arena);
+    walk->piece_digest = text_copy(&walk->piece_arena, digest);
+    return store_piece_read(&walk->pieces, &walk->piece_arena, digest, &walk->piece, err);
+}
 
-    if (tree_walk(reader->pieces.tx->arena, reader->tree->digest, &reading, visit, reader, err) < 0)
+static int read_part(void *reader, struct bytes *data, struct error *err)
+{
+    struct walk *walk = reader;
+    struct arena scratch = { 0 };
+    struct file_part part;
+
+    if (walk->index == file_piece_count(walk->file))
+        return 0;
+    int loaded = load_piece(walk, file_piece(&scratch, walk->file, walk->index), err);
+
+    arena_free(&scratch);
+    if (loaded < 0 || file_part_cut(walk->file, walk->index++, walk->piece, &part, err) < 0)
         return -1;
-    return reading.missing.count > 0
-               ? fail(err, ERROR_REFUSED, "the server's copy of these files is damaged")
-               : 0;
+    *data = part.data;
+    return 1;
 }
 
-static int cannot_pack(struct archive *archive, struct error *err)
+static int visit_entries(void *context, struct manifest some, struct error *err)
 {
-    return fail(err, ERROR_INTERNAL, "cannot pack the files: %s",
-                text_or(archive_error_string(archive), "unknown error"));
-}
+    struct walk *walk = context;
 
-/* Copies the file's bytes to the reader's archive if it has one, and else to its contents. */
-static int copy_file(struct reader *reader, const struct file_entry *file, struct error *err)
-{
-    for (int64_t index = 0; index < file_piece_count(file); index++) {
-        struct arena scratch = { 0 };
-        struct file_part part;
-        struct bytes piece;
-        bool failed = store_piece_read(&reader->pieces, &scratch, file_piece(&scratch, file, index),
-                                       &piece, err)
-                          < 0
-                      || file_part_cut(file, index, piece, &part, err) < 0;
-
-        if (!failed && !reader->archive)
-            buf_add(&reader->contents, part.data.data, part.data.size);
-        else if (!failed && archive_write_data(reader->archive, part.data.data, part.data.size) < 0)
-            failed = cannot_pack(reader->archive, err);
-        arena_free(&scratch);
-        if (failed)
-            return -1;
-    }
-    return 0;
-}
-
-static int list_files(void *context, struct manifest some, struct error *err)
-{
-    struct reader *reader = context;
-    struct arena *arena = reader->pieces.tx->arena;
-
-    FOR_EACH (file, some)
-        if (file->kind == FILE_PLAIN && reader->number < LIMIT_PAGE)
-            LIST_ADD(
-                arena, *reader->views,
-                { reader->number++,
-                  text_copy(arena, utf8_cut(arena,
-                                            utf8_printable(
-                                                arena, path_from_start(arena, reader->tree->start,
-                                                                       file->path)),
-                                            LIMIT_LINE)),
-                  file->size });
-    return 0;
-}
-
-int store_tree_list(struct tx *tx, const struct shown_tree *tree, struct file_views *files,
-                    struct error *err)
-{
-    return walk(&(struct reader){ { tx, tree->scope }, tree, .views = files }, list_files, err);
-}
-
-static int read_wanted(void *context, struct manifest some, struct error *err)
-{
-    struct reader *reader = context;
-
-    FOR_EACH (file, some) {
-        if (file->kind != FILE_PLAIN || reader->number++ != reader->wanted)
-            continue;
-        if (file->size > LIMIT_SMALL_FILE)
-            return fail(err, ERROR_TOO_LARGE, "%.200s is larger than %s; `berth get` downloads it",
-                        file->path, format_bytes(reader->contents.arena, LIMIT_SMALL_FILE));
-        return copy_file(reader, file, err);
-    }
-    return 0;
-}
-
-int store_tree_file(struct tx *tx, const struct shown_tree *tree, int64_t number,
-                    struct bytes *data, struct error *err)
-{
-    struct reader reader = {
-        { tx, tree->scope }, tree, .wanted = number, .contents = { tx->arena }
-    };
-
-    if (number < LIMIT_PAGE && walk(&reader, read_wanted, err) < 0)
-        return -1;
-    *data = buf_bytes(&reader.contents);
-    return reader.number > number
-               ? 0
-               : fail(err, ERROR_NOT_FOUND, "this fetch has no file of that number");
-}
-
-static int pack_files(void *context, struct manifest some, struct error *err)
-{
-    struct reader *reader = context;
-
-    FOR_EACH (file, some) {
-        if (file->kind != FILE_PLAIN)
+    FOR_EACH (entry, some) {
+        if (entry->kind != FILE_PLAIN || walk->has_ended)
             continue;
 
         struct arena scratch = { 0 };
-        struct archive_entry *entry = archive_entry_new();
+        struct stored_file file = {
+            .path = path_from_start(&scratch, walk->tree->start, entry->path),
+            .size = entry->size,
+            .mode = entry->mode,
+            .time_s = entry->time_ns / 1000000000,
+            .read = read_part,
+            .reader = walk,
+        };
 
-        archive_entry_copy_pathname(entry,
-                                    path_from_start(&scratch, reader->tree->start, file->path));
-        archive_entry_set_mode(entry, AE_IFREG | file->mode);
-        archive_entry_set_size(entry, file->size);
-        archive_entry_set_mtime(entry, file->time_ns / 1000000000, 0);
+        walk->file = entry;
+        walk->index = 0;
+        int more = walk->visit(walk->context, &file, err);
 
-        int status = archive_write_header(reader->archive, entry);
-
-        archive_entry_free(entry);
         arena_free(&scratch);
-        if (status != ARCHIVE_OK)
-            return cannot_pack(reader->archive, err);
-        if (copy_file(reader, file, err) < 0)
+        if (more < 0)
             return -1;
+        walk->has_ended = more == 0;
     }
     return 0;
 }
 
-static void release_archive(void *archive)
+int store_tree_walk(struct tx *tx, const struct shown_tree *tree, file_visitor *visit,
+                    void *context, struct error *err)
 {
-    archive_write_free(archive);
+    struct walk walk = { { tx, tree->scope }, tree, visit, context };
+    struct tree_source source = { store_piece_read, &walk.pieces };
+    int result = tree_walk(tx->arena, tree->digest, &source, visit_entries, &walk, err);
+
+    arena_free(&walk.piece_arena);
+    if (result >= 0 && source.missing.count > 0)
+        return fail(err, ERROR_REFUSED, "the server's copy of these files is damaged");
+    return result;
+}
+
+static int pack_file(void *packer, const struct stored_file *file, struct error *err)
+{
+    return packer_add(packer, file->path, file, err) < 0 ? -1 : 1;
 }
 
 /* Reads the packed archive in FD: into the blob KEY, or if KEY is NULL into DIGEST. */
@@ -176,24 +122,12 @@ int store_tree_pack(struct tx *tx, const struct shown_tree *tree, const char **a
                     struct error *err)
 {
     struct arena *arena = tx->arena;
-    struct reader reader = { { tx, tree->scope }, tree };
     struct digest *digest = digest_begin(arena);
     int fd = file_open_temporary(arena, err);
+    struct packer *packer = fd < 0 ? NULL : packer_open(arena, PACK_TAR_ZSTD, fd, err);
 
-    if (fd < 0)
-        return -1;
-    reader.archive = archive_write_new();
-    arena_defer(arena, release_archive, reader.archive);
-    if (archive_write_set_format_gnutar(reader.archive) != ARCHIVE_OK
-        || archive_write_add_filter_zstd(reader.archive) != ARCHIVE_OK
-        || archive_write_set_bytes_in_last_block(reader.archive, 1) != ARCHIVE_OK
-        || archive_write_open_fd(reader.archive, fd) != ARCHIVE_OK)
-        return cannot_pack(reader.archive, err);
-    if (walk(&reader, pack_files, err) < 0)
-        return -1;
-    if (archive_write_close(reader.archive) != ARCHIVE_OK)
-        return cannot_pack(reader.archive, err);
-    if (read_packed(tx, fd, digest, NULL, err) < 0)
+    if (!packer || store_tree_walk(tx, tree, pack_file, packer, err) < 0
+        || packer_finish(packer, err) < 0 || read_packed(tx, fd, digest, NULL, err) < 0)
         return -1;
     *archive = digest_end(arena, digest);
 

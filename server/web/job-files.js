@@ -1,32 +1,40 @@
 // The files that came back with a job.
-import { LONG_POLL_S, get, getBytes, post } from './api.js';
-import { download, h, show } from './dom.js';
-import { bytes, counted } from './format.js';
+import { LARGEST_PAGE, LONG_POLL_S, get, post } from './api.js';
+import { h, show } from './dom.js';
+import { downloadFile, downloadFiles, planZip } from './downloads.js';
+import { amount, bytes, counted } from './format.js';
 import { NEVER, keepFresh } from './live.js';
-import { actionButton, card, empty, loading, prose, table } from './parts.js';
+import { actionButton, card, empty, loading, prose, sentence, table } from './parts.js';
 
 /** @typedef {import('./types.js').Fetch} Fetch */
 /** @typedef {import('./types.js').ReturnedFile} ReturnedFile */
 
-/** @param {Fetch} fetch @param {ReturnedFile} file */
-function fileButton(fetch, file) {
-  const button = actionButton(file.path, async () => download(file.path.replace(/.*\//, ''),
-    [await getBytes(`fetches/${fetch.id}/file`, { number: file.number }) ?? '']));
+/** @param {string} id @param {Fetch} fetch @param {ReturnedFile} file */
+function fileCell(id, fetch, file) {
+  if (file.too_large)
+    return h('div', { style: 'white-space: normal' }, file.path,
+      h('small', 'Too large for a browser'));
+  const button = actionButton(file.path, () => downloadFile(id, fetch.id, file));
   button.classList.add('link');
   return button;
 }
 
-/** @param {string} id @param {Fetch} fetch @param {ReturnedFile[]} files */
-function drawFiles(id, fetch, files) {
+/**
+ * @param {string} id @param {Fetch} fetch @param {ReturnedFile[]} files
+ * @param {import('./types.js').ZipPlan} zip
+ */
+function drawFiles(id, fetch, files, zip) {
   const { left_out: leftOut, files: count, credentials } = fetch.result;
   return [
     files.length === 0 ? empty('No files came back', 'Small new files come back by themselves.')
       : h('div.scroll', table([
-        { title: 'File', kind: 'wide', cell: file => fileButton(fetch, file) },
+        { title: 'File', kind: 'wide', cell: file => fileCell(id, fetch, file) },
         { title: 'Size', kind: 'number', cell: file => bytes(file.size) },
       ], files, file => file.number)),
-    files.length > 0
-      && h('p.note', prose(`\`berth get ${id}\` downloads ${counted(count, 'file')} at once.`)),
+    files.length === LARGEST_PAGE && count > LARGEST_PAGE
+      && h('p.note', `These are the first ${counted(files.length, 'file')} of ${amount(count)}.`),
+    files.length > 0 && h('p.note', zip.refusal ? sentence(zip.refusal)
+      : prose(`\`berth get ${id}\` puts them into your folder.`)),
     credentials.paths && h('p.note', `With credentials: ${credentials.paths.join(', ')}. `,
       prose(`Only the job's owner gets these, with \`berth get ${id}\`.`)),
     leftOut.length > 0 && fetch.folder_state === 'there' && h('p.note',
@@ -37,7 +45,7 @@ function drawFiles(id, fetch, files) {
 
 /** @param {string} id of a job that has run and ended @param {AbortSignal} signal */
 export function filesCard(id, signal) {
-  const body = loading();
+  const body = loading(), tools = h('div');
   /** @type {?Fetch} */
   let fetch = null;
 
@@ -49,9 +57,16 @@ export function filesCard(id, signal) {
       show(body, empty(`Waiting for ${seen.cluster}`, seen.stale ? 'Its agent is offline.' : ''));
       return 0;
     }
-    if (seen.result.problem) show(body, empty('The files are not to be had', seen.result.problem));
-    else show(body, drawFiles(id, seen, await get(`fetches/${seen.id}/files`, {}, pass)));
+    if (seen.result.problem) {
+      show(body, empty('The files are not to be had', seen.result.problem));
+      return NEVER;
+    }
+    const [files, zip] =
+      await Promise.all([get(`fetches/${seen.id}/files`, {}, pass), planZip([Number(id)])]);
+    show(body, drawFiles(id, seen, files, zip));
+    show(tools, !zip.refusal
+      && actionButton('Download all', () => downloadFiles([Number(id)], `berth-${id}`)));
     return NEVER;
   });
-  return card('Files', null, body);
+  return card('Files', tools, body);
 }

@@ -1,61 +1,86 @@
 /* The files of a fetch, one at a time, for the dashboard. */
 #include "api/api.h"
-#include "store/archive_files.h"
-#include "store/blobs.h"
+#include "berth/base/utf8.h"
+#include "berth/os/file.h"
+#include "berth/wire/web.h"
 
-/* Finds the fetch's files. They are in TREE if its digest is set, and else in the archive KEY. KEY
- * is NULL too if the fetch has no files. */
-static int find_files(struct request *req, struct shown_tree *tree, const char **key,
-                      struct error *err)
+struct listing {
+    struct arena *arena;
+    struct file_views files;
+};
+
+static struct file_view view_of(struct arena *arena, int64_t number, const struct stored_file *file)
 {
-    struct fetch_view fetch;
+    const char *path = utf8_cut(arena, utf8_printable(arena, file->path), LIMIT_LINE);
 
-    if (read_fetch(req, &fetch, err) < 0)
-        return -1;
-    *tree = (struct shown_tree){ 0 };
-    *key = NULL;
-    if (fetch.result.tree)
-        return read_fetch_tree(req, &fetch, tree, err);
-    if (fetch.result.archive_size > LIMIT_BROWSED_ARCHIVE)
-        return fail(err, ERROR_TOO_LARGE,
-                    "these files are more than %s together; `berth get` downloads them",
-                    format_bytes(req->arena, LIMIT_BROWSED_ARCHIVE));
-    if (!req->reads_as_owner && require_shareable(req, fetch.result.digest, err) < 0)
-        return -1;
-    *key = blob_of_archive(req->arena, fetch.result.digest);
-    return 0;
+    return (struct file_view){ number, text_copy(arena, path), file->size,
+                               file->size > LIMIT_DOWNLOAD };
+}
+
+static int list_file(void *context, const struct stored_file *file, struct error *err)
+{
+    struct listing *listing = context;
+
+    LIST_ADD(listing->arena, listing->files,
+             view_of(listing->arena, (int64_t)listing->files.count, file));
+    return listing->files.count < LIMIT_PAGE;
 }
 
 /* GET /v1/fetches/{id}/files */
 int api_file_list(struct request *req, struct error *err)
 {
-    struct file_views files = { 0 };
-    struct shown_tree tree;
-    const char *key;
+    struct listing listing = { req->arena };
+    struct fetch_view fetch;
 
-    if (find_files(req, &tree, &key, err) < 0
-        || (tree.digest && store_tree_list(req->tx, &tree, &files, err) < 0)
-        || (key && store_archive_list(req->tx, key, &files, err) < 0))
+    if (read_fetch(req, &fetch, err) < 0 || walk_fetch(req, &fetch, list_file, &listing, err) < 0)
         return -1;
-    return reply_list(req, &file_view_schema, &files);
+    return reply_list(req, &file_view_schema, &listing.files);
+}
+
+static int reply_contents(struct request *req, const struct stored_file *file, struct error *err)
+{
+    struct file_view view = view_of(req->arena, 0, file);
+    struct bytes part;
+    int more;
+
+    if (view.too_large)
+        return fail(err, ERROR_TOO_LARGE, "%s is larger than %s; `berth get` downloads it",
+                    view.path, format_bytes(req->arena, LIMIT_DOWNLOAD));
+    int fd = reply_file_open(req, file->size, err);
+
+    if (fd < 0)
+        return -1;
+    while ((more = file->read(file->reader, &part, err)) > 0)
+        if (file_write_all(fd, part, err) < 0)
+            return fail_within(err, "the server's temporary file");
+    return more < 0 ? -1 : reply_file(req, "application/octet-stream", fd, err);
+}
+
+struct search {
+    struct request *req;
+    int64_t to_skip;
+};
+
+static int reply_if_wanted(void *context, const struct stored_file *file, struct error *err)
+{
+    struct search *search = context;
+
+    return search->to_skip-- > 0 ? 1 : reply_contents(search->req, file, err);
 }
 
 /* GET /v1/fetches/{id}/file */
 int api_file_read(struct request *req, struct error *err)
 {
-    int64_t number = 0;
-    struct shown_tree tree;
-    struct bytes data;
-    const char *key;
+    struct search search = { req };
+    struct fetch_view fetch;
 
-    if (request_query(req, "number", parse_natural, &number, err) < 0
-        || find_files(req, &tree, &key, err) < 0)
+    if (request_query(req, "number", parse_natural, &search.to_skip, err) < 0
+        || read_fetch(req, &fetch, err) < 0)
         return -1;
-    if (!key && !tree.digest)
+    if (!fetch.result.tree && !fetch.result.digest)
         return fail(err, ERROR_CONFLICT, "this fetch has no files");
-    if ((key ? store_archive_file(req->tx, key, number, &data, err)
-             : store_tree_file(req->tx, &tree, number, &data, err))
-        < 0)
+    if (walk_fetch(req, &fetch, reply_if_wanted, &search, err) < 0)
         return -1;
-    return reply_bytes(req, "application/octet-stream", data);
+    return req->reply.status ? 0
+                             : fail(err, ERROR_NOT_FOUND, "this fetch has no file of that number");
 }
