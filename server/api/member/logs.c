@@ -48,14 +48,9 @@ static bool is_cut(int64_t size)
     return last_part == 0 || last_part >= LOG_TAIL_SIZE;
 }
 
-static const char *describe_cut(struct arena *arena)
-{
-    return text_format(
-        arena,
-        "this log is cut: the server keeps a run's first %d MiB, and its last %d MiB once it has "
-        "ended. The whole log is on the cluster, beside the job's folder",
-        (int)((LIMIT_LOG - LOG_TAIL_SIZE) / MIB), (int)(LOG_TAIL_SIZE / MIB));
-}
+static const char cut_notice[] =
+    "this log is cut: the server keeps a run's first 99 MiB, and its last 1 MiB once it has ended. "
+    "The whole log is on the cluster, beside the job's folder";
 
 /* GET /v1/jobs/{id}/log/extent */
 int api_job_log_extent(struct request *req, struct error *err)
@@ -69,7 +64,7 @@ int api_job_log_extent(struct request *req, struct error *err)
     FOR_EACH (segment, segments) {
         extent.size += segment->size;
         if (is_cut(segment->size))
-            extent.cut = describe_cut(req->arena);
+            extent.cut = cut_notice;
     }
     return reply_record(req, 200, &log_extent_schema, &extent);
 }
