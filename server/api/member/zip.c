@@ -99,34 +99,42 @@ static const char *why_absent(struct zip *zip, const struct job_results *job)
     return "the cluster has not sent the files; `berth get` asks again, and says why";
 }
 
-/* Adds the job to the sources, or to the absent or awaited jobs. */
+/* Counts the job as awaited, or adds it to the sources, the absent jobs or both. */
+static void add_fetched(struct zip *zip, const struct source *source)
+{
+    const struct fetch_view *fetch = &source->fetch;
+    struct arena *arena = zip->req->arena;
+
+    if (fetch->done)
+        LIST_ADD(arena, zip->sources, *source);
+    else if (fetch->stale)
+        add_absent(zip, source->id,
+                   text_format(arena, "the files are still on %s, whose agent is offline",
+                               fetch->cluster));
+    else
+        zip->plan.awaited++;
+    if (fetch->done && !fetch->result.tree && !fetch->result.digest)
+        add_absent(zip, source->id,
+                   fetch->result.files ? "only credential files came back" : "no files came back");
+}
+
 static int add_job(struct zip *zip, const struct job_results *job, const char *folder,
                    bool may_share, struct error *err)
 {
-    struct request *req = zip->req;
-    struct fetch_view fetch;
+    struct source source = { job->id, job->ended_at };
 
-    if (guard_job_files(req, job->id, err) < 0)
+    if (guard_job_files(zip->req, job->id, err) < 0)
         return fail_within(err, "job %" PRId64, job->id);
     const char *reason = why_absent(zip, job);
 
-    if (!reason && store_fetch_view(req->tx, job->fetch_id, &fetch, err) < 0)
-        return -1;
-    if (reason)
+    if (reason) {
         add_absent(zip, job->id, reason);
-    else if (!fetch.done && fetch.stale)
-        add_absent(zip, job->id,
-                   text_format(req->arena, "the files are still on %s, whose agent is offline",
-                               fetch.cluster));
-    else if (!fetch.done)
-        zip->plan.awaited++;
-    else
-        LIST_ADD(
-            req->arena, zip->sources,
-            { job->id, job->ended_at, fetch, may_share && fetch.result.in_place ? "" : folder });
-    if (!reason && fetch.done && !fetch.result.tree && !fetch.result.digest)
-        add_absent(zip, job->id,
-                   fetch.result.files ? "only credential files came back" : "no files came back");
+        return 0;
+    }
+    if (store_fetch_view(zip->req->tx, job->fetch_id, &source.fetch, err) < 0)
+        return -1;
+    source.folder = may_share && source.fetch.result.in_place ? "" : folder;
+    add_fetched(zip, &source);
     return 0;
 }
 
