@@ -564,14 +564,14 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/log/extent:
     get:
-      summary: The size of the log so far, for reading only its end
+      summary: The size of the log so far, for reading only its end, and whether it is cut
       x-role: member
       parameters:
         - $ref: '#/components/parameters/id'
       responses:
         '200':
           description: OK
-          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSize'}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/LogExtent'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/cancel:
     post:
@@ -789,6 +789,28 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Fetch'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/zip/plan:
+    post:
+      summary: What a zip of these jobs' returned files would have now
+      x-role: member
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ZipRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ZipPlan'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/jobs/zip:
+    post:
+      summary: That zip, with a folder for each job; 409 if its plan has a refusal
+      x-role: member
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ZipRequest'}}}
+      responses:
+        '200':
+          description: OK
+          content: {application/zip: {}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/fetches/{id}:
     get:
       summary: A request for files; with wait, once the agent has answered
@@ -827,7 +849,7 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/fetches/{id}/file:
     get:
-      summary: One of those files, if it has at most 10 MiB
+      summary: One of those files, unless it is too_large
       x-role: member
       parameters:
         - $ref: '#/components/parameters/id'
@@ -1781,6 +1803,31 @@ components:
         number: {type: integer}
         path: {type: string}
         size: {type: integer}
+        too_large: {type: boolean, description: 'over 2 GiB, so that only its pieces can be had'}
+    ZipRequest:
+      type: object
+      properties:
+        jobs: {type: array, items: {type: string}, description: 'from 1 to 10,000 ids of jobs'}
+    ZipPlan:
+      type: object
+      properties:
+        awaited: {type: integer, description: jobs whose files are on their way; ask again}
+        to_ask:
+          type: array
+          items: {type: string}
+          description: your jobs whose files only their cluster has; a new fetch asks for them
+        absent:
+          type: array
+          items: {type: string}
+          description: sentences that say which jobs have no files in the zip, and why
+        files: {type: integer}
+        bytes: {type: integer, description: before compression}
+        refusal: {type: [string, 'null'], description: why there can be no zip now}
+    LogExtent:
+      type: object
+      properties:
+        size: {type: integer}
+        cut: {type: [string, 'null'], description: 'a sentence, if the job printed more than this'}
     Invitation:
       type: object
       properties:

@@ -13,6 +13,7 @@
 #include "http/request.h"
 #include "store/job_status.h"
 #include "store/jobs.h"
+#include "store/tree_files.h"
 #include "store/trees.h"
 
 /* member/overview.c */
@@ -110,6 +111,9 @@ handler_fn api_user_list, api_user_add, api_user_invite, api_login_confirm, api_
 /* member/web.c */
 handler_fn api_web_file, api_cause_list;
 
+/* member/zip.c */
+handler_fn api_zip_plan, api_zip;
+
 /* agent/attempts.c */
 handler_fn api_attempt_secrets, api_attempt_files, api_attempt_credentials, api_attempt_log;
 
@@ -172,9 +176,9 @@ int read_fetch(struct request *req, struct fetch_view *fetch, struct error *err)
 
 const char *topic_of_fetch(struct arena *arena, int64_t id);
 
-/* The tree of files that FETCH has brought. Fails if it has brought none. */
-int read_fetch_tree(struct request *req, const struct fetch_view *fetch, struct shown_tree *tree,
-                    struct error *err);
+/* Visits the files that FETCH has brought, which include no credential file. */
+int walk_fetch(struct request *req, const struct fetch_view *fetch, file_visitor *visit,
+               void *context, struct error *err);
 
 /* environments.c */
 handler_fn api_environment_list, api_environment_remove, api_builds_report, api_attempt_versions;

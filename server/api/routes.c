@@ -93,6 +93,8 @@ const struct route api_routes[] = {
     { "GET",  "/v1/curves",                          ROLE_MEMBER, 0,           api_curves },
 
     { "POST", "/v1/jobs/{id}/fetches",               ROLE_MEMBER, LIMIT_CHUNK, api_fetch_add },
+    { "POST", "/v1/jobs/zip/plan",                   ROLE_MEMBER, LIMIT_CHUNK, api_zip_plan },
+    { "POST", "/v1/jobs/zip",                        ROLE_MEMBER, LIMIT_CHUNK, api_zip },
     { "GET",  "/v1/fetches/{id}",                    ROLE_MEMBER, 0,           api_fetch_show },
     { "GET",  "/v1/fetches/{id}/archive",            ROLE_MEMBER, 0,           api_fetch_read },
     { "GET",  "/v1/fetches/{id}/credentials",        ROLE_MEMBER, 0,           api_fetch_credentials },

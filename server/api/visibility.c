@@ -56,6 +56,9 @@ static int check_access(struct request *req, struct job_key key, const char *act
     if (is_hidden(req, job.private, job.user))
         return fail(err, ERROR_FORBIDDEN,
                     "that job is private: only %s can see its script, log and files", job.user);
+    if (key.fetch && req->caller.read_only)
+        return fail(err, ERROR_FORBIDDEN,
+                    "this browser was signed in with --read-only, so it gets no files");
     if (job.on_demand && !req->reads_as_owner)
         return fail(err, ERROR_FORBIDDEN,
                     "%s asked the cluster for those files, and only they can have them", job.user);
@@ -81,6 +84,11 @@ int guard_route(struct request *req, struct error *err)
             return check_access(req, key, action, err);
     }
     return 0;
+}
+
+int guard_job_files(struct request *req, int64_t id, struct error *err)
+{
+    return check_access(req, (struct job_key){ .job = id }, "fetches", err);
 }
 
 /* A reason that is a sentence may quote the script or the log, so only the code of a cause is

@@ -12,6 +12,9 @@
  * in its handler. It sets reads_as_owner. */
 int guard_route(struct request *req, struct error *err);
 
+/* What guard_route() does for a route that gives a job's files, for a job that the body names. */
+int guard_job_files(struct request *req, int64_t id, struct error *err);
+
 /* These clear the fields that the caller may not see. ATTEMPTS may be NULL. conceal_job()
  * returns whether the job is private to someone else. */
 bool conceal_job(const struct request *req, struct job_view *job, struct attempt_views *attempts);

@@ -47,7 +47,8 @@ static int check_unconfirmed(const struct request *req, struct error *err)
 {
     const char *path = req->route->path;
     bool only_reads = text_equal(req->route->method, "GET") || text_after(path, "/v1/session")
-                      || texts_have(TEXTS("/v1/logout", "/v1/jobs/{id}/fetches"), path);
+                      || texts_have(TEXTS("/v1/logout", "/v1/jobs/{id}/fetches"), path)
+                      || text_after(path, "/v1/jobs/zip");
 
     return only_reads && req->route->role != ROLE_ADMIN ? 0 : require_confirmed(req, err);
 }

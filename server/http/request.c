@@ -1,10 +1,12 @@
 #include "http/request.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
+#include "berth/os/file.h"
 #include "berth/wire/protocol.h"
 #include "berth/wire/views.h"
 #include "store/zones.h"
@@ -209,6 +211,27 @@ int reply_list(struct request *req, const struct schema *schema, const void *lis
 int reply_bytes(struct request *req, const char *content_type, struct bytes body)
 {
     req->reply = (struct reply){ 200, content_type, body };
+    return 0;
+}
+
+/* A large file counts as a third of what a caller may have on the way. So a caller has at most
+ * three on the server's disk, and one leaves room for the caller's other requests. */
+int reply_file_open(struct request *req, int64_t size, struct error *err)
+{
+    struct load load = { .bytes = MIN(size, 20 * MIB) };
+
+    return throttle_reserve(req->bucket, req->lasting, load, err) < 0
+               ? -1
+               : file_open_temporary(req->lasting, err);
+}
+
+int reply_file(struct request *req, const char *content_type, int fd, struct error *err)
+{
+    off_t size = lseek(fd, 0, SEEK_END);
+
+    if (size < 0)
+        return fail_errno(err, "cannot read a temporary file");
+    req->reply = (struct reply){ 200, content_type, .file = fd, .file_size = size };
     return 0;
 }
 

@@ -10,6 +10,8 @@ struct reply {
     int status;
     const char *content_type;
     struct bytes body;
+    int file; /* unless it is 0, the body is this file, which has FILE_SIZE bytes */
+    int64_t file_size;
     const char *session; /* the session cookie to set; "" makes the browser forget its cookie */
     int retry_after_s;
     bool is_repeat; /* this repeats the first answer to the same Idempotency-Key */
@@ -119,5 +121,11 @@ int reply_list(struct request *req, const struct schema *schema, const void *lis
 int reply_bytes(struct request *req, const char *content_type, struct bytes body);
 int reply_nothing(struct request *req);
 int reply_error(struct request *req, const struct error *err);
+
+/* For a reply that may be too large for memory. The first opens a temporary file for about SIZE
+ * bytes, unless the caller has too much on the way already. The second replies with what has been
+ * written to that file. */
+int reply_file_open(struct request *req, int64_t size, struct error *err);
+int reply_file(struct request *req, const char *content_type, int fd, struct error *err);
 
 #endif

@@ -5,6 +5,7 @@
 #include "http/request_io.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <string.h>
 #include <strings.h>
@@ -188,12 +189,22 @@ int request_io_read_headers(struct MHD_Connection *connection, struct request *r
     return 0;
 }
 
-/* The reply is copied, so that the handler's arena can be freed while a slow client still reads. */
+/* The reply is copied, so that the handler's arena can be freed while a slow client still reads. A
+ * file's descriptor is copied too, since libmicrohttpd closes the one that it is given. */
+static struct MHD_Response *response_of(const struct reply *reply)
+{
+    if (!reply->file)
+        return MHD_create_response_from_buffer(reply->body.size, (void *)reply->body.data,
+                                               MHD_RESPMEM_MUST_COPY);
+    int fd = fcntl(reply->file, F_DUPFD_CLOEXEC, 0);
+
+    return fd < 0 ? NULL : MHD_create_response_from_fd64(reply->file_size, fd);
+}
+
 static enum MHD_Result send_reply(struct MHD_Connection *connection, const struct request *req)
 {
     struct reply reply = req->reply;
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        reply.body.size, (void *)reply.body.data, MHD_RESPMEM_MUST_COPY);
+    struct MHD_Response *response = response_of(&reply);
 
     if (!response)
         return MHD_NO;
@@ -219,7 +230,8 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, const struc
     MHD_destroy_response(response);
     arena_free(req->arena);
     set_deadline(connection, req,
-                 idle_deadline(req) + transfer_allowance_ms((int64_t)reply.body.size));
+                 idle_deadline(req)
+                     + transfer_allowance_ms((int64_t)reply.body.size + reply.file_size));
     return queued;
 }
 

@@ -2,7 +2,6 @@
 #ifndef SERVER_STORE_TREES_H
 #define SERVER_STORE_TREES_H
 
-#include "berth/wire/web.h"
 #include "store/pieces.h"
 
 /* Lists in MISSING the tree's pieces that the scope lacks. If none is missing, adds the tree's row,
@@ -22,23 +21,5 @@ int store_snapshot_use(struct tx *tx, int64_t user_id, const char *digest, int64
 
 /* Makes a grant to read the pieces of that tree, and no other pieces. */
 int store_tree_grant(struct tx *tx, int64_t id, struct piece_grant *grant, struct error *err);
-
-/* A tree whose paths are shown from the folder START, which may be NULL. */
-struct shown_tree {
-    struct scope scope;
-    const char *digest, *start;
-};
-
-/* The tree's first LIMIT_PAGE files; and the contents of the file with that NUMBER among them, if
- * it is within LIMIT_SMALL_FILE. */
-int store_tree_list(struct tx *tx, const struct shown_tree *tree, struct file_views *files,
-                    struct error *err);
-int store_tree_file(struct tx *tx, const struct shown_tree *tree, int64_t number,
-                    struct bytes *data, struct error *err);
-
-/* Also stores the tree's files as a tar archive, and gives its digest. The archive is not
- * lasting. */
-int store_tree_pack(struct tx *tx, const struct shown_tree *tree, const char **archive,
-                    struct error *err);
 
 #endif

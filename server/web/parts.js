@@ -105,11 +105,14 @@ function openDialog(title, ...body) {
   return dialog;
 }
 
-/** @param {unknown} error */
-export function tell(error) {
-  const dialog = openDialog('That did not work', problem(error),
+/** @param {string} title @param {Child} body */
+export function inform(title, body) {
+  const dialog = openDialog(title, body,
     h('footer', h('button', { onclick: () => dialog.close() }, 'Close')));
 }
+
+/** @param {unknown} error */
+export const tell = error => inform('That did not work', problem(error));
 
 /**
  * A button that takes no second click while it works.

@@ -4,9 +4,9 @@ import { columnsOf, numberIn, sorted } from './comparison.js';
 import { csvButton } from './csv.js';
 import { curvesCard } from './curves.js';
 import { h, show } from './dom.js';
+import { downloadFiles } from './downloads.js';
 import { amount, counted } from './format.js';
 import { askToCancelTasks, mayCancel } from './job-actions.js';
-import { downloadFiles } from './job-files.js';
 import { actionButton, empty, loading, sentence, table } from './parts.js';
 
 /** @typedef {import('./types.js').Compared} Compared */

@@ -57,7 +57,8 @@
  * @typedef {{id: number, cluster: string, done: boolean, stale: boolean, folder_state: string,
  *     result: {files: number, left_out: string[], problem: ?string,
  *     credentials: {paths?: string[]}}}} Fetch
- * @typedef {{number: number, path: string, size: number}} ReturnedFile
+ * @typedef {{number: number, path: string, size: number, too_large: boolean}} ReturnedFile
+ * @typedef {{awaited: number, to_ask: string[], absent: string[], refusal: ?string}} ZipPlan
  *
  * @typedef {{cluster: string, account: ?string, unit: string, granted: number, spent: number,
  *     held: number, available: number, site_balance: ?number, difference: ?number,

@@ -280,7 +280,8 @@ def test_a_login_from_an_admins_invite_only_reads_until_its_member_confirms_it(l
     assert_unseen(lab, thief, secret)
     for method, pattern, role in ROUTES:
         path = re.sub("{.*}", "1", pattern)
-        if method != "GET" and role != "ANYONE" and not re.search("session|v1/logout|fetch", path):
+        only_reads = method == "GET" or re.search("session|v1/logout|fetch|zip", path)
+        if role != "ANYONE" and not only_reads:
             status, answer = lab.server.request(method, path, {}, thief.token)
             assert status == 403 and code in answer["message"], pattern
     assert "owner" in thief.refused("get", shared, "--fetch", "result")

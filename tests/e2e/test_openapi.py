@@ -34,7 +34,9 @@ def test_real_answers_have_the_documented_form(lab, ada, yen):
     calls = [("POST", "/v1/placements", spec), ("POST", "/v1/jobs", spec),
              ("POST", "/v1/jobs/{id}/cancel", {}), ("POST", "/v1/agents", {"cluster": "new"}),
              ("POST", "/v1/jobs/{id}/fetches", {}), ("POST", "/v1/groups/{id}/cancel", {}),
-             ("POST", "/v1/space/clean", {"dry_run": True})]
+             ("POST", "/v1/space/clean", {"dry_run": True}),
+             ("POST", "/v1/jobs/zip/plan", {"jobs": ["1", "2"]}),
+             ("POST", "/v1/jobs/zip", {"jobs": ["1"]})]
     calls += [(method, path, None) for method, path, role in ROUTES
               if method == "GET" and role != "AGENT"]
     for method, path, body in calls:

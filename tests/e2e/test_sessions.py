@@ -132,8 +132,7 @@ def test_returned_files_are_listed_and_read_one_at_a_time(lab, ada, desk):
         return lab.server.request("GET", f"/v1/fetches/1/{path}", token=ada.token)
 
     files = {each["path"]: get(f"file?number={each['number']}") for each in get("files")[1]}
-    status, refusal = files.pop("large")
-    assert status == 413 and "berth get" in refusal["message"]
+    assert files.pop("large") == (200, bytes(11 << 20))
     assert files == {"caf?": (200, b"latin\n"), "empty": (200, b""),
                      "out/noise": (200, (ada.project / "got/out/noise").read_bytes())}
     assert get("file?number=4")[0] == 404

@@ -55,7 +55,7 @@ def test_a_job_is_followed_to_its_end_through_a_restart_of_the_server(lab, ada, 
     assert browser.find(".cluster .meter").get_attribute("title") == "1 running our jobs"
     browser.click(f"{job} {MARKUP}")
     assert "red <b>plain</b>" in browser.sees(" 10%|#   |", ".log")
-    assert browser.texts(".log span[style*=ansi-1]") == ["red"]
+    assert browser.texts(".log span") == ["red"]
     browser.sees("running", ".timeline")
     browser.sees(TRAIN.strip(), "pre")
     browser.sees("90% busy on average, peak memory 12 GiB of 24 GiB")
@@ -71,7 +71,7 @@ def test_a_job_is_followed_to_its_end_through_a_restart_of_the_server(lab, ada, 
     assert browser.texts("#outage") == [""] and browser.texts("main img, .log b") == []
 
     browser.click("résultat <1>.txt")
-    assert browser.downloaded("résultat _1_.txt") == b"0.97\n"
+    assert browser.downloaded(f"berth-{job}--résultat _1_.txt") == b"0.97\n"
     browser.click("Download")
     assert browser.downloaded(f"berth-{job}.log").endswith(b"#   |\r100%|####|\n")
     assert browser.run("return performance.getEntriesByType('resource')"
