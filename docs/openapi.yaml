@@ -2667,6 +2667,7 @@ components:
         starts: {type: string, format: date-time}
         overdraft: {type: number}
         renew: {enum: [month, quarter, year, never]}
+        zone: {type: string, description: 'With expires, a name such as Europe/Riga. Renewals keep the time of day there; without it, in UTC'}
     AllocationKey:
       type: object
       properties:

@@ -937,6 +937,7 @@ CREATE TABLE allocations (
     renew        text CHECK (renew IN ('month', 'quarter', 'year')),
     renew_amount bigint,
     renew_by     bigint REFERENCES users,
+    zone         text,                      -- in which a renewal keeps the expiry's time of day
     renewed_at   timestamptz,               -- when the period before ended
 
     -- Sums of the ledger, which its trigger keeps.

@@ -1,4 +1,4 @@
-# Adds the metrics.json that a job leaves in its folder to its $BERTH_METRICS, which the agent sends.
+# Adds the metrics.json that a job leaves in its folder to its $BERTH_METRICS.
 #
 # shellcheck shell=bash
 # shellcheck disable=SC2154  # it shares its variables with wrapper.sh

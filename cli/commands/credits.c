@@ -1,6 +1,9 @@
 /* credits, credits grant and credits accept. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "berth/base/utf8.h"
+#include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "berth/wire/views.h"
 #include "client/idempotent.h"
@@ -223,6 +226,18 @@ struct settings {
     bool in_percent; /* the overdraft is a percentage of the amount */
 };
 
+/* The name of this machine's time zone, such as Europe/Riga; or NULL. */
+static const char *local_zone_name(struct arena *arena)
+{
+    const char *set = text_or(getenv("TZ"), "/etc/localtime"), *name = set + (*set == ':');
+    const char *file = *name == '/' ? path_real(arena, name) : NULL;
+    const char *folder = file ? strstr(file, "zoneinfo") : NULL;
+
+    return folder && strchr(folder, '/') ? strchr(folder, '/') + 1
+           : utf8_is_plain(name)         ? name
+                                         : NULL;
+}
+
 static int grant(struct invocation *call, struct error *err)
 {
     struct settings *settings = call->settings;
@@ -241,6 +256,7 @@ static int grant(struct invocation *call, struct error *err)
     if (settings->in_percent)
         grant->overdraft =
             (int64_t)((double)grant->amount * (double)grant->overdraft / (100 * MILLION) + 0.5);
+    grant->zone = grant->expires ? local_zone_name(call->arena) : NULL;
     post.json = record_to_json(call->arena, &grant_schema, grant);
     if (session_open(call->arena, &session, err) < 0
         || call_idempotent(

@@ -28,9 +28,9 @@ const struct schema balance_schema = SCHEMA(
 #undef RECORD
 
 #define RECORD struct grant
-const struct schema grant_schema =
-    STRICT_SCHEMA(FIELD(cluster), FIELD(account), FIELD(unit), AMOUNT_FIELD(amount),
-                  TIME_FIELD(starts), TIME_FIELD(expires), AMOUNT_FIELD(overdraft), FIELD(renew));
+const struct schema grant_schema = STRICT_SCHEMA(
+    FIELD(cluster), FIELD(account), FIELD(unit), AMOUNT_FIELD(amount), TIME_FIELD(starts),
+    TIME_FIELD(expires), AMOUNT_FIELD(overdraft), FIELD(renew), FIELD(zone));
 #undef RECORD
 
 #define RECORD struct allocation_key

@@ -1,6 +1,5 @@
 #include "http/request.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "berth/base/clock.h"
@@ -11,7 +10,6 @@
 #include "berth/wire/views.h"
 #include "store/zones.h"
 
-#define LONGEST_ZONE 64
 #define LARGEST_OFFSET_MINUTES (14 * 60)
 
 int request_id(const struct request *req, int64_t *id, struct error *err)
@@ -35,15 +33,6 @@ int request_query(const struct request *req, const char *key, parse_fn *parse, v
     return 0;
 }
 
-static int parse_zone(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    if (strlen(text) > LONGEST_ZONE || !text_made_of(text, LETTERS DIGITS "/_+-:"))
-        return fail(err, ERROR_INVALID, "must be a name such as Europe/Riga, of at most %d bytes",
-                    LONGEST_ZONE);
-    *(const char **)out = text;
-    return 0;
-}
-
 static int parse_utc_offset(struct arena *arena, const char *text, void *out, struct error *err)
 {
     int64_t *minutes = out;
@@ -62,13 +51,14 @@ int request_zone(const struct request *req, const char **zone, struct error *err
     const char *name = NULL;
     int64_t minutes = NONE;
 
-    if (request_query(req, "zone", parse_zone, &name, err) < 0
+    if (request_query(req, "zone", parse_text, &name, err) < 0
         || request_query(req, "utc_offset", parse_utc_offset, &minutes, err) < 0)
         return -1;
     int exists = name ? store_zone_exists(req->tx, name, err) : 0;
 
     if (exists == 0 && name && minutes == NONE)
-        return fail(err, ERROR_INVALID, "zone: the server does not know %s; add utc_offset", name);
+        return fail(err, ERROR_INVALID, "zone: the server does not know %.64s; add utc_offset",
+                    name);
     *zone = exists ? name : store_fixed_zone(req->arena, minutes == NONE ? 0 : minutes);
     return MIN(exists, 0);
 }

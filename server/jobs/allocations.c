@@ -3,6 +3,7 @@
 #include "berth/base/clock.h"
 #include "store/credits.h"
 #include "store/ledger.h"
+#include "store/zones.h"
 
 int allocation_change(struct tx *tx, struct grant_changes *changes, struct error *err)
 {
@@ -24,6 +25,20 @@ static const struct allocation *first_to_renew(struct allocations allocations)
         if (renewal_is_due(allocation, clock_now()))
             return allocation;
     return NULL;
+}
+
+/* If summer time begins or ends in the new period, its end moves by that hour in UTC. */
+static int renew(struct tx *tx, const struct allocation *due, struct error *err)
+{
+    struct grant_changes renewal = renewal_plan(due, clock_now());
+    int64_t *expires = &renewal.allocation.expires, before = 0, after = 0;
+
+    if (due->zone
+        && (store_zone_offset(tx, due->zone, due->expires, &before, err) < 0
+            || store_zone_offset(tx, due->zone, *expires, &after, err) < 0))
+        return -1;
+    *expires += before - after;
+    return allocation_change(tx, &renewal, err);
 }
 
 static int add_site_balances(struct tx *tx, struct allocations allocations, struct error *err)
@@ -49,11 +64,10 @@ int allocations_load(struct tx *tx, struct allocations *allocations, struct erro
 
         if (!due)
             return allocations->count > 0 ? add_site_balances(tx, *allocations, err) : 0;
-        struct grant_changes renewal = renewal_plan(due, clock_now());
 
         /* Another transaction may renew the allocation while this one waits for the lock. So the
          * loop reads the allocations again once it has the lock. */
-        if ((tx->locked ? allocation_change(tx, &renewal, err) : db_lock(tx, err)) < 0)
+        if ((tx->locked ? renew(tx, due, err) : db_lock(tx, err)) < 0)
             break;
     }
     return -1;

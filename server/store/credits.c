@@ -12,7 +12,7 @@ int store_allocation_list(struct tx *tx, struct allocations *allocations, struct
     struct query query = QUERY(
         "SELECT id, cluster, nullif(account, '') AS account, unit, held, starts, expires,"
         " granted - settled AS granted, spent - settled AS spent, overdraft, renew, renew_amount,"
-        " renew_by, renewed_at, least(starts, (SELECT min(p.starts) FROM periods p"
+        " zone, renew_by, renewed_at, least(starts, (SELECT min(p.starts) FROM periods p"
         "  WHERE allocation_id = a.id)) AS first_starts,"
         " (SELECT sum(amount) FROM spending WHERE allocation_id = id AND day >= $1) AS recent,"
         " greatest($1, least(starts, (SELECT min(day) FROM spending WHERE allocation_id = id)))"
@@ -44,14 +44,16 @@ int store_spent_since(struct tx *tx, int64_t allocation_id, int64_t since, int64
 
 int store_allocation_save(struct tx *tx, struct allocation *allocation, struct error *err)
 {
-    struct query save =
-        QUERY("INSERT INTO allocations (cluster, account, unit, starts, expires, overdraft, renew,"
-              " renew_amount, renew_by) VALUES ($1, coalesce($2, ''), $3, $4, $5, $6, $7, $8, $9)"
-              " ON CONFLICT (cluster, account) DO UPDATE SET unit = $3, starts = $4, expires = $5,"
-              " overdraft = $6, renew = $7, renew_amount = $8, renew_by = $9 RETURNING id",
-              TEXT(allocation->cluster), TEXT(allocation->account), TEXT(allocation->unit),
-              TIME(allocation->starts), TIME(allocation->expires), INT(allocation->overdraft),
-              TEXT(allocation->renew), INT(allocation->renew_amount), ID(allocation->renew_by));
+    struct query save = QUERY(
+        "INSERT INTO allocations (cluster, account, unit, starts, expires, overdraft, renew,"
+        " renew_amount, renew_by, zone)"
+        " VALUES ($1, coalesce($2, ''), $3, $4, $5, $6, $7, $8, $9, $10)"
+        " ON CONFLICT (cluster, account) DO UPDATE SET unit = $3, starts = $4, expires = $5,"
+        " overdraft = $6, renew = $7, renew_amount = $8, renew_by = $9, zone = $10 RETURNING id",
+        TEXT(allocation->cluster), TEXT(allocation->account), TEXT(allocation->unit),
+        TIME(allocation->starts), TIME(allocation->expires), INT(allocation->overdraft),
+        TEXT(allocation->renew), INT(allocation->renew_amount), ID(allocation->renew_by),
+        TEXT(allocation->zone));
 
     return db_int(tx, save, &allocation->id, err);
 }
@@ -63,8 +65,8 @@ int store_allocation_days(struct tx *tx, int64_t id, const char *zone, struct da
 {
     struct query query = QUERY(
         "WITH a AS (SELECT *, (now() AT TIME ZONE $3::text)::date AS today,"
-        "  (least(starts, now()) AT TIME ZONE $3)::date AS first_day FROM allocations WHERE id = "
-        "$1),"
+        "  (least(starts, now()) AT TIME ZONE $3)::date AS first_day FROM allocations"
+        "  WHERE id = $1),"
         " entries AS (SELECT l.* FROM ledger l, a"
         "  WHERE allocation_id = $1 AND job_id IS NULL AND at >= starts),"
         " changes AS (SELECT (at AT TIME ZONE $3)::date AS day,"

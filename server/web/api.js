@@ -126,7 +126,8 @@ export async function getAll(path, query, most, signal) {
   /** @type {{id: number}[]} */
   const rows = [];
   while (rows.length <= most) {
-    const page = await get(path, { ...query, before: rows.at(-1)?.id, limit: LARGEST_PAGE }, signal);
+    const before = rows.at(-1)?.id;
+    const page = await get(path, { ...query, before, limit: LARGEST_PAGE }, signal);
     rows.push(...page);
     if (page.length < LARGEST_PAGE) break;
   }

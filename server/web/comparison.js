@@ -8,8 +8,8 @@ import { reasonInWords, redoneLink, stateBadge } from './job-parts.js';
 /** @typedef {string | number | null | undefined} Value */
 
 /**
- * `key` is the column's title in the CLI's CSV, and for --sort. A column without a `cell` is only in
- * the CSV.
+ * `key` is the column's title in the CLI's CSV, and for --sort. A column without a `cell` is only
+ * in the CSV.
  * @typedef {{key: string, title?: string, kind?: string, value: (job: Compared) => Value,
  *     cell?: (job: Compared) => import('./dom.js').Child}} Column
  */
@@ -23,13 +23,14 @@ const idCell = job => h('a.name', { href: `#/jobs/${job.id}`, title: job.name },
 
 /** @param {Compared} job */
 function stateCell(job) {
-  const reason = job.ended_at && job.state !== 'succeeded' && job.reason && reasonInWords(job.reason);
+  const reason = job.needs_rerun && job.reason && reasonInWords(job.reason);
   return [stateBadge(job), job.redone_by ? h('small', redoneLink(job))
     : reason && h('small', { title: reason }, reason)];
 }
 
 const TRAILING = [
-  own('step', { title: 'Step', kind: 'number', cell: job => job.step !== null && metricText(job.step) }),
+  own('step', { title: 'Step', kind: 'number',
+    cell: job => job.step !== null && metricText(job.step) }),
   own('state', { title: 'State', cell: stateCell }),
   own('cluster', { title: 'Cluster', cell: job => job.cluster }),
   own('gpu_hours', { title: 'GPU-hours', kind: 'number',

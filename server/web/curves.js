@@ -62,7 +62,8 @@ export function curvesCard(signal, metric, onChoice) {
     while (missing.length > 0) {
       const asked = missing.splice(0, JOBS_PER_CALL);
       /** @type {import('./types.js').Curve[]} */
-      const found = await get('curves', { metric: name, jobs: asked.map(job => job.id).join() }, pass);
+      const found = await get('curves',
+        { metric: name, jobs: asked.map(job => job.id).join() }, pass);
       for (const job of asked)
         lines.set(job.id, { version: versionOf(job),
           points: lineOf(found.find(each => each.id === job.id)?.curve.points ?? []) });

@@ -59,7 +59,8 @@ function rerunNotes(spec, user, own) {
 /**
  * Prepares the policy for a rerun: `after` keeps only the jobs whose files the old job took. If the
  * old job is another member's, those jobs also go into `files_of`. The server then refuses the
- * rerun, and does not run it without their files. A singleton's spec does not name its earlier jobs.
+ * rerun, and does not run it without their files. A singleton's
+ * earlier jobs are not in its spec.
  * @param {Spec} spec @param {string} user whose job it was @param {boolean} own
  * @param {number | string} jobId of the old job, or of one of its tasks
  */
@@ -112,7 +113,7 @@ async function askToRerun(kind, { id, user }, own, tasks, stay) {
     /** @type {import('./types.js').Receipt} */
     const receipt = await post(`jobs?rerun_of=${id}`, spec, { 'Idempotency-Key': key });
     if (stay && own) stay();
-    else location.hash = kind === 'group' ? `#/groups/${receipt.group}` : `#/jobs/${receipt.ids[0]}`;
+    else location.hash = `#/${kind}s/${kind === 'group' ? receipt.group : receipt.ids[0]}`;
   });
 }
 

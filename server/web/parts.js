@@ -53,7 +53,7 @@ export function meter(shares, total) {
     h('span', { 'data-tone': share.tone, style: `width: ${100 * share.size / (total || 1)}%` })));
 }
 
-/** @param {{tone: string, label: string}[]} keys */
+/** @param {{tone?: string, label: string}[]} keys */
 export const legend = keys =>
   h('div.legend', keys.map(key => h('span', { 'data-tone': key.tone }, key.label)));
 

@@ -3,8 +3,8 @@ import { h, show } from './dom.js';
 import { empty } from './parts.js';
 
 /**
- * A series has a tone of the theme, or else a colour. An axis that `fits` spans its values alone, and
- * need not start at zero. With `nearestOnly`, the tooltip names only the series under the pointer.
+ * A series has a tone of the theme, or else a colour. An axis that `fits` need not start at zero.
+ * With `nearestOnly`, the tooltip names only the series under the pointer.
  * @typedef {{label: string, tone?: string, colour?: string, points: {x: number, y: ?number}[],
  *     dashed?: boolean, filled?: boolean, say: (y: number) => string}} Series
  * @typedef {{min?: number, max?: number, fits?: boolean, logarithmic?: boolean, steps?: number[],
@@ -48,7 +48,7 @@ const scale = (axis, most) => ({
  * @param {Series} series @param {boolean} isOneOfMany
  */
 function dataset({ label, points, tone = '', colour, filled = false, dashed }, isOneOfMany) {
-  const radii = points.map((_, at) => points[at - 1]?.y == null && points[at + 1]?.y == null ? 3 : 0);
+  const radii = points.map((_, at) => (points[at - 1]?.y ?? points[at + 1]?.y) == null ? 3 : 0);
   return {
     label, data: points, fill: filled, borderColor: colour ?? themed(tone),
     backgroundColor: colour ?? `${themed(tone)}22`, borderWidth: isOneOfMany ? 1.25 : 2,
@@ -66,7 +66,8 @@ const configuration = ({ x, y, series, nearestOnly }, width) => ({
     plugins: {
       legend: { display: false },
       tooltip: {
-        filter: (/** @type {unknown} */ _, /** @type {number} */ place) => !nearestOnly || place < 5,
+        filter: (/** @type {unknown} */ _, /** @type {number} */ place) =>
+          !nearestOnly || place < 5,
         callbacks: {
           title: (/** @type {any[]} */ items) => x.say(items[0].parsed.x),
           label: (/** @type {any} */ item) =>

@@ -60,7 +60,8 @@ export function taskTable({ id, query, session, signal }, refresh) {
 
   /** @param {Partial<typeof view>} changes */
   function change(changes) {
-    history.replaceState(history.state, '', withQuery(`#/groups/${id}`, Object.assign(view, changes)));
+    Object.assign(view, changes);
+    history.replaceState(history.state, '', withQuery(`#/groups/${id}`, view));
     draw();
   }
 
@@ -77,7 +78,10 @@ export function taskTable({ id, query, session, signal }, refresh) {
       onclick: () => change({ sort: view.sort === key ? `-${key}` : key }) }, title, arrow);
   }
 
-  /** @param {Group} group @param {Compared[]} picked @param {Compared[]} jobs @param {Column[]} columns */
+  /**
+   * @param {Group} group @param {Compared[]} picked @param {Compared[]} jobs
+   * @param {Column[]} columns
+   */
   function drawTools(group, picked, jobs, columns) {
     const stoppable = picked.filter(job => mayCancel({ ...job, user: group.user }, session));
     const rows = async () => jobs.map(job => Object.fromEntries(columns.map(({ key, value }) =>
@@ -85,7 +89,8 @@ export function taskTable({ id, query, session, signal }, refresh) {
     show(tools,
       picked.length > 0 && h('span.note', `${amount(picked.length)} chosen`),
       stoppable.length > 0 && h('button.danger', { 'data-key': 'cancel',
-        onclick: () => askToCancelTasks(stoppable, refresh) }, `Cancel ${amount(stoppable.length)}`),
+        onclick: () => askToCancelTasks(stoppable, refresh) },
+      `Cancel ${amount(stoppable.length)}`),
       picked.length > 0 && !session.read_only && !picked.some(job => job.hidden)
         && actionButton('Download', () => downloadFiles(picked.map(job => job.id), group.id)),
       csvButton(group.id, columns.map(column => column.key), rows));
@@ -107,7 +112,8 @@ export function taskTable({ id, query, session, signal }, refresh) {
       ...columns.flatMap(column => column.cell
         ? { title: sortButton(column), kind: column.kind, cell: column.cell } : []),
     ], jobs.slice(0, shown), job => job.id),
-    jobs.length > shown && h('nav.pager', h('span.note', `${amount(shown)} of ${amount(jobs.length)}`),
+    jobs.length > shown && h('nav.pager',
+      h('span.note', `${amount(shown)} of ${amount(jobs.length)}`),
       h('button', { onclick: () => { shown *= 2; draw(); } }, 'Show more')),
     notes(latest.jobs));
     for (const box of body.querySelectorAll('input')) box.checked = box.hasAttribute('checked');
@@ -120,7 +126,8 @@ export function taskTable({ id, query, session, signal }, refresh) {
 
   return {
     elements: [curves.element,
-      h('section.card.comparison', { 'aria-label': 'Comparison' }, h('header', search, tools), body)],
+      h('section.card.comparison', { 'aria-label': 'Comparison' },
+        h('header', search, tools), body)],
     /** @param {Group} group @param {Compared[]} jobs */
     update(group, jobs) {
       latest = { group, jobs };

@@ -122,7 +122,8 @@ class Browser:
 def plotted(browser):
     """The values of each line, once there is ink on the canvas."""
     return until(lambda: browser.run("""
-        const chart = window.Chart?.getChart(document.querySelector('canvas'));
+        const canvas = document.querySelector('.card:not([hidden]) canvas');
+        const chart = window.Chart?.getChart(canvas);
         if (chart?.width && chart.ctx.getImageData(0, 0, chart.width, 200).data.some(Boolean))
             return Object.fromEntries(
                 chart.data.datasets.map(line => [line.label, line.data.map(point => point.y)]));

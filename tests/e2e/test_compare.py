@@ -77,8 +77,8 @@ def test_metrics_come_while_it_runs_and_once_through_restarts(lab, ada, desk):
         + """printf '{"step": 3, "a' >>$BERTH_METRICS; """ + after("one")
         + """echo '": 3}' >>$BERTH_METRICS; printf '{"step": 4, "a": 0.' >>$BERTH_METRICS; """
         + appends({"step": 2, "a": 5}) + after("two")
-        + """echo '{"step": 3, "a": 6, "and": "enough text to make this file longer than the first"""
-        + """ one was, and to hide that it is new"}' >$BERTH_METRICS""")
+        + """echo '{"step": 3, "a": 6, "and": "enough text to make this file longer than the"""
+        + """ first one was, and so to hide that it is new"}' >$BERTH_METRICS""")
     until(lambda: row(ada, job)["metrics"] == {"a": 2}, "the first metrics")
     assert (row(ada, job)["state"], row(ada, job)["note"]) == ("running", None)
     assert "no job has written b yet" in ada.berth("compare", job, "--sort", "b").stderr
@@ -111,7 +111,8 @@ with open(os.environ["BERTH_METRICS"], "a") as file:
                          env={"NO_COLOR": "1"})
     title = screen.splitlines()[0]
     assert len(title) <= 100 and "metric_150" in title and "No room for" in screen
-    assert ada.berth("compare", job, "--metric", "metric_7").stdout.split()[:2] == ["ID", "metric_7"]
+    assert ada.berth("compare", job, "--metric", "metric_7").stdout.split()[:3] == \
+        ["ID", "metric_7", "STEP"]
 
 
 def test_a_huge_file_or_a_pipe_in_its_place_does_not_keep_a_job_from_ending(ada, desk):

@@ -1,8 +1,10 @@
 import concurrent.futures
 import csv
+import datetime
 import io
 import re
 import time
+import zoneinfo
 
 import pytest
 
@@ -156,6 +158,17 @@ def test_an_allocation_has_a_start_an_overdraft_and_a_renewal(lab, ada, metered)
     assert [(entry["amount"], entry["note"]) for entry in ada.json("credits ledger")[:2]] == [
         (100, "renewal"), (-100, "expired unused")]
     assert grant(0, "--renew", "never")["renew"] is None
+
+
+@pytest.mark.parametrize("zone", ["America/Los_Angeles", "Australia/Sydney"])
+def test_a_renewal_ends_with_its_month_in_the_admins_zone_in_summer_and_winter(lab, metered, zone):
+    for season in "01-31", "07-31":
+        lab.admin.berth("credits", "grant", "desk", 5, "--expires", "2099-01", "--renew", "month",
+                        env={"TZ": zone})
+        lab.server.sql(f"UPDATE allocations SET expires = '2025-{season} 23:59:59 {zone}'")
+        ends = datetime.datetime.fromisoformat(lab.admin.balance("desk")["expires"])
+        after = (ends + datetime.timedelta(seconds=1)).astimezone(zoneinfo.ZoneInfo(zone))
+        assert (after.day, after.hour, after.minute) == (1, 0, 0)
 
 
 def test_a_profiles_rates_apply_until_an_admin_sets_one_and_cannot_be_lowered(lab, ada):

@@ -58,6 +58,7 @@ struct grant {
     int64_t amount, starts, expires;
     int64_t overdraft; /* or NONE */
     const char *renew; /* "month", "quarter", "year" or "never" */
+    const char *zone;  /* in which `expires` was given, such as Europe/Riga; or NULL */
 };
 
 /* Parses a grant's `renew`, into a const char *. */

@@ -9,6 +9,7 @@
 #include "store/agents.h"
 #include "store/ledger.h"
 #include "store/rates.h"
+#include "store/zones.h"
 
 /* The balance of the allocation ID, or for 0 the balances of all allocations. */
 static int read_balances(struct request *req, int64_t id, struct balances *balances,
@@ -110,6 +111,11 @@ int api_grant(struct request *req, struct error *err)
     if (read_grant(req, &grant, err) < 0 || db_lock(req->tx, err) < 0
         || lab_load(req->tx, 0, &lab, err) < 0)
         return -1;
+    int knows_zone = grant.zone ? store_zone_exists(req->tx, grant.zone, err) : 0;
+
+    if (knows_zone < 0)
+        return -1;
+    grant.zone = knows_zone ? grant.zone : NULL;
     const struct allocation *found =
         allocation_named(lab.allocations, grant.cluster, grant.account);
     struct allocation old = found ? *found : (struct allocation){ 0 };

@@ -8,8 +8,8 @@
 const struct schema allocation_schema =
     SCHEMA(FIELD(id), FIELD(cluster), FIELD(account), FIELD(unit), FIELD(granted), FIELD(spent),
            FIELD(held), TIME_FIELD(starts), TIME_FIELD(expires), FIELD(overdraft), FIELD(renew),
-           FIELD(renew_amount), FIELD(renew_by), TIME_FIELD(renewed_at), TIME_FIELD(first_starts),
-           FIELD(recent), TIME_FIELD(recent_since));
+           FIELD(zone), FIELD(renew_amount), FIELD(renew_by), TIME_FIELD(renewed_at),
+           TIME_FIELD(first_starts), FIELD(recent), TIME_FIELD(recent_since));
 #undef RECORD
 
 struct allocation *allocation_named(struct allocations allocations, const char *cluster,

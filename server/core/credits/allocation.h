@@ -22,6 +22,7 @@ struct allocation {
     int64_t overdraft;
 
     const char *renew; /* "month", "quarter" or "year" if it renews itself; else NULL */
+    const char *zone;  /* in which a renewal keeps the expiry's time of day; NULL for UTC */
     int64_t renew_amount, renew_by;
     int64_t renewed_at; /* the end of its previous period; 0 in its first period */
 

@@ -8,7 +8,8 @@
 /* Credit that would run out later than this counts as lasting. */
 #define HORIZON_DAYS 3650
 
-/* Credit of which nothing is spent is not said to expire unused until it is this old. */
+/* Credit of which nothing is spent is not said to expire unused until it is this old, or a
+ * quarter of its period has passed. */
 #define QUIET_START_MS (7 * DAY_MS)
 
 static double days_between(int64_t from, int64_t to)
@@ -63,7 +64,9 @@ static enum outlook outlook_of(const struct allocation *allocation, struct forec
         return allocation_left(allocation) <= 0 ? OUTLOOK_USED_UP : OUTLOOK_RUNS_OUT;
     if (forecast.expires_unused == NONE)
         return forecast.burn_per_day > 0 ? OUTLOOK_LASTS : OUTLOOK_UNKNOWN;
-    return allocation->spent <= 0 && now - allocation->starts < QUIET_START_MS
+    return allocation->spent <= 0
+                   && now - allocation->starts
+                          < MIN(QUIET_START_MS, (allocation->expires - allocation->starts) / 4)
                ? OUTLOOK_UNKNOWN
                : OUTLOOK_EXPIRES_UNUSED;
 }

@@ -71,8 +71,10 @@ struct grant_changes grant_plan(const struct grant *grant, const struct allocati
     new.unit = grant->unit;
     if (grant->starts || closes_period || !old->id)
         new.starts = grant->starts ? grant->starts : now;
-    if (grant->expires)
+    if (grant->expires) {
         new.expires = grant->expires;
+        new.zone = grant->zone;
+    }
     if (grant->overdraft != NONE)
         new.overdraft = grant->overdraft;
     if (grant->renew) {

@@ -32,7 +32,8 @@ struct grant_changes grant_plan(const struct grant *grant, const struct allocati
 
 bool renewal_is_due(const struct allocation *allocation, int64_t now);
 
-/* The next period of an allocation whose renewal is due. That period may have expired too. */
+/* The next period of an allocation whose renewal is due. That period may have expired too. It
+ * ends at the same time of day in UTC. */
 struct grant_changes renewal_plan(const struct allocation *allocation, int64_t now);
 
 #endif

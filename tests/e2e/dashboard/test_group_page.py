@@ -32,7 +32,8 @@ def test_a_sweep_has_the_table_of_the_cli_and_the_curves_of_all_tasks(ada, desk,
     group, ids = made["group"], made["ids"]
     ada.berth("wait", group)
     browser.visit(f"/groups/{group}")
-    assert browser.sees("NaN", "tr").split()[:6] == [str(ids[1]), "10", "40", "NaN", "4", "succeeded"]
+    assert browser.sees("NaN", "tr").split()[:6] == \
+        [str(ids[1]), "10", "40", "NaN", "4", "succeeded"]
     lines = plotted(browser)
     assert len(lines) == 3 and lines[f"{ids[0]} lr=0.5"] == [6, 3, 2, None, 3, 1.5]
     Select(browser.find("[aria-label=Metric]")).select_by_value("<b>acc")
