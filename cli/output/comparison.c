@@ -246,6 +246,17 @@ int comparison_print(struct arena *arena, const struct comparison *table,
     return 0;
 }
 
+/* A new reference. As text, a sweep's negative value would be escaped like a formula. */
+static json_t *csv_cell(const json_t *row, const struct compared_column *column)
+{
+    const json_t *cell = cell_of(row, column);
+
+    if (json_is_null(cell) && column->part)
+        return json_string("NaN");
+    return number_in(cell) < 0 && isfinite(number_in(cell)) ? json_real(number_in(cell))
+                                                            : json_deep_copy(cell);
+}
+
 int comparison_print_csv(struct arena *arena, const struct comparison *table)
 {
     json_t *rows = json_keep(arena, json_array());
@@ -256,13 +267,9 @@ int comparison_print_csv(struct arena *arena, const struct comparison *table)
     for (size_t i = 0; i < json_array_size(table->rows); i++) {
         json_t *flat = json_object();
 
-        FOR_EACH (column, *table) {
-            const json_t *cell = cell_of(json_array_get(table->rows, i), column);
-
+        FOR_EACH (column, *table)
             json_object_set_new(flat, column->title,
-                                json_is_null(cell) && column->part ? json_string("NaN")
-                                                                   : json_deep_copy(cell));
-        }
+                                csv_cell(json_array_get(table->rows, i), column));
         json_array_append_new(rows, flat);
     }
     return print_csv(arena, titles, rows);

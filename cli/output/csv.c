@@ -8,20 +8,12 @@
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 
-static bool is_negative_number(const char *text)
-{
-    char *end;
-
-    return *text == '-' && text_made_of(text, DIGITS "+-.eE") && strtod(text, &end) <= 0 && !*end;
-}
-
 static const char *text_field(struct arena *arena, const char *text)
 {
     const char *printable = utf8_printable(arena, text),
                *first = printable + strspn(printable, " ");
 
-    /* A spreadsheet would run it as a formula, unless it is a negative number. */
-    if (*first && strchr("=+-@", *first) && !is_negative_number(printable))
+    if (*first && strchr("=+-@", *first)) /* a spreadsheet would run it as a formula */
         printable = text_format(arena, "'%s", printable);
     if (!strpbrk(printable, "\",;"))
         return printable;

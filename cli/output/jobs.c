@@ -36,7 +36,9 @@ static bool is_in_doubt(const struct job_view *job)
 
 const char *job_redone(struct arena *arena, const struct job_view *job)
 {
-    return job->redone_state ? text_format(arena, "redone by job %" PRId64 ": %s", job->redone_by, job->redone_state) : NULL;
+    return job->redone_state ? text_format(arena, "redone by job %" PRId64 ": %s", job->redone_by,
+                                           job->redone_state)
+                             : NULL;
 }
 
 const char *job_gpus(struct arena *arena, const struct job_view *job)

@@ -56,7 +56,7 @@ export function columnsOf(jobs) {
     taken.add(key);
     /** @param {Compared} job */
     const value = job => Object.hasOwn(job[part], name) ? job[part][name] ?? NaN : undefined;
-    return { key, title: key, value, kind: part === 'metrics' ? 'number metric' : '', cell: job => {
+    return { key, title: key, value, kind: part === 'metrics' ? 'number' : '', cell: job => {
       const found = value(job);
       return typeof found === 'number' ? metricText(found) : found;
     } };

@@ -23,10 +23,14 @@ export function metricText(value) {
 }
 
 /**
- * Jobs with neighbouring ids get very different hues, which are legible in both themes.
+ * Jobs with neighbouring ids get very different hues. Green is made darker and violet lighter, so
+ * that each is legible in both themes.
  * @param {number} id
  */
-export const colourOf = id => `hsl(${Math.round(id * GOLDEN_ANGLE % 360)}, 68%, 48%)`;
+export function colourOf(id) {
+  const hue = Math.round((id * GOLDEN_ANGLE + 75) % 360);
+  return `hsl(${hue}, 70%, ${Math.round(51 - 13 * Math.cos((hue - 95) * Math.PI / 180))}%)`;
+}
 
 /** @param {Compared} job */
 const labelOf = ({ id, index, values }) => [id, index !== null && `index ${index}`,

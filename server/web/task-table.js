@@ -84,6 +84,7 @@ export function taskTable({ id, query, session, signal }, refresh) {
    */
   function drawTools(group, picked, jobs, columns) {
     const stoppable = picked.filter(job => mayCancel({ ...job, user: group.user }, session));
+    // As text, a sweep's negative value would be escaped like a formula.
     const rows = async () => jobs.map(job => Object.fromEntries(columns.map(({ key, value }) =>
       [key, numberIn(value(job)) < 0 ? numberIn(value(job)) : value(job)])));
     show(tools,
