@@ -2414,7 +2414,7 @@ components:
         time_limit_s: {type: [integer, 'null'], description: 'What the scheduler holds, or else what was asked for'}
         peak_mem_mib: {type: [integer, 'null'], description: Of its last run on its first node}
         cpu_efficiency: {type: [integer, 'null'], description: Likewise; in percent}
-        redone_by: {type: [integer, 'null'], description: "If it did not succeed: its owner's latest rerun of it"}
+        redone_by: {type: [integer, 'null'], description: "If it did not succeed: its owner's rerun of it that succeeded, or else the latest"}
         redone_state: {type: [string, 'null'], description: The state of that job}
         needs_rerun: {type: boolean, description: 'It ended without success, and so did that rerun, if there is one'}
     ComparedJob:

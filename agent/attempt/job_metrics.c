@@ -6,7 +6,6 @@
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
-#include "berth/os/log.h"
 #include "berth/os/secret_mask.h"
 #include "berth/wire/job_metrics.h"
 
@@ -26,7 +25,7 @@ static int send_part(struct arena *arena, struct client *client, const char *url
     struct stat status;
 
     if (fd < 0)
-        return err->kind == ERROR_NOT_FOUND ? 0 : -1;
+        return -1;
     if (fstat(fd, &status) < 0)
         return fail_errno(err, "cannot read the metrics in %s", folder);
     int64_t size = status.st_size, offset = metrics_part_start(sent->position);
@@ -55,18 +54,19 @@ int metrics_send_next(struct arena *arena, struct client *client, const char *at
                       int64_t seat, const char *folder, bool ended, struct metrics_sent *sent,
                       struct error *err)
 {
-    if (!ended && clock_steady() < sent->due_at)
+    if (ended ? sent->is_whole : clock_steady() < sent->due_at)
         return 0;
     const char *url =
         text_format(arena, "/v1/agent/attempts/%s/metrics?seat=%" PRId64, attempt_id, seat);
     int more = send_part(arena, client, url, folder, ended, sent, err);
 
-    if (more > 0 || (more < 0 && err->kind == ERROR_UNAVAILABLE))
-        return more;
-    if (more < 0 && ended && err->kind != ERROR_NOT_FOUND)
-        log_event(LOG_WARNING, NO_FIELDS, "some metrics in %s were not sent: %s", folder,
-                  err->text);
+    /* The job has no such file, or the server has seen the job leave its seat. */
+    if (more < 0 && err->kind == ERROR_NOT_FOUND)
+        more = 0;
+    sent->is_whole = ended && more == 0;
+    if (more > 0)
+        return 1;
     sent->due_at =
         clock_steady() + MIN(SHORTEST_PAUSE_MS + sent->position / BYTES_FOR_A_MS, LONGEST_PAUSE_MS);
-    return 0;
+    return more;
 }

@@ -16,8 +16,8 @@
 #include "diagnose/postmortem.h"
 #include "signed/signed_runs.h"
 
-#define LOGIN_MS (600 * SECOND_MS)     /* for the owner of an interactive job to get through ssh */
-#define LOG_RETRY_MS (150 * SECOND_MS) /* how long to retry a log that the disk cannot read */
+#define LOGIN_MS (600 * SECOND_MS)      /* for the owner of an interactive job to get through ssh */
+#define READ_RETRY_MS (150 * SECOND_MS) /* how long to retry a file that the disk cannot read */
 
 /* The host's clock can jump either way. That must not make a job count as lost sooner or later, so
  * the time between two listings counts as at least zero and at most two survey intervals. */
@@ -353,38 +353,42 @@ static int update_state(struct attempt_check *check, struct report *report, stru
     return found;
 }
 
-/* Sends what is new in a seat's log. Returns 1 if there may be more. */
-static int send_log(struct attempt_check *check, int64_t seat, bool ended, bool *busy,
-                    struct error *err)
+/* MORE is the result of sending a part of a seat's log or metrics. After an error of the disk, that
+ * file counts as having more for a while, so that its job's end waits for the disk to recover. */
+static int allow_for_errors(struct attempt_check *check, const char *what, int more, bool ended,
+                            int64_t *failing_since, const struct error *err)
 {
-    int64_t *sent = &check->watch->log_sent[seat], before = *sent;
-    int more = log_send_next(check->arena, check->worker->client, check->watch->attempt_id, seat,
-                             batch_seat(check->arena, check->observed.submission.folder, seat),
-                             ended, sent, err);
-
-    if (more < 0 && err->kind != ERROR_UNAVAILABLE) {
-        int64_t *since = &check->watch->log_unreadable_since;
-
-        log_error(check, "log", err);
-        *since = *since && ended ? *since : clock_steady();
-        return err->kind == ERROR_INTERNAL && clock_steady() - *since < LOG_RETRY_MS;
+    if (more >= 0 || err->kind == ERROR_UNAVAILABLE) {
+        *failing_since = 0;
+        return more;
     }
-    check->watch->log_unreadable_since = 0;
-    *busy |= more > 0 && (ended || *sent - before >= LIMIT_CHUNK);
-    return more;
+    log_error(check, what, err);
+    *failing_since = *failing_since && ended ? *failing_since : clock_steady();
+    return err->kind == ERROR_INTERNAL && clock_steady() - *failing_since < READ_RETRY_MS;
 }
 
-/* Returns 1 if there is more to send. */
-static int send_metrics(struct attempt_check *check, int64_t seat, bool ended, bool *busy,
-                        struct error *err)
+/* Sends what is new in a seat's log and metrics. Returns 1 if there may be more. */
+static int send_output(struct attempt_check *check, int64_t seat, bool ended, bool *busy,
+                       struct error *err)
 {
-    int more =
-        metrics_send_next(check->arena, check->worker->client, check->watch->attempt_id, seat,
-                          batch_seat(check->arena, check->observed.submission.folder, seat), ended,
-                          &check->watch->metrics_sent[seat], err);
+    struct watch *watch = check->watch;
+    struct client *client = check->worker->client;
+    const char *folder = batch_seat(check->arena, check->observed.submission.folder, seat);
+    int64_t *sent = &watch->log_sent[seat], before = *sent;
+    int log =
+        log_send_next(check->arena, client, watch->attempt_id, seat, folder, ended, sent, err);
 
-    *busy |= more > 0;
-    return more;
+    *busy |= log > 0 && (ended || *sent - before >= LIMIT_CHUNK);
+    log = allow_for_errors(check, "log", log, ended, &watch->log_failing_since, err);
+    if (log < 0)
+        return -1;
+    int metrics = metrics_send_next(check->arena, client, watch->attempt_id, seat, folder, ended,
+                                    &watch->metrics_sent[seat], err);
+
+    *busy |= metrics > 0;
+    metrics =
+        allow_for_errors(check, "metrics", metrics, ended, &watch->metrics_failing_since, err);
+    return metrics < 0 ? -1 : log || metrics;
 }
 
 /* Saves which GPU models the last run has found, once for each run. */
@@ -431,13 +435,10 @@ int check_attempt(struct attempt_check *check, struct report *report, bool *busy
 
     for (size_t i = 0; i < seats; i++) {
         struct seat_report *seat = i < report->seats.count ? &report->seats.items[i] : NULL;
-        bool has_ended = ended || (seat && seat->outcome);
-        int more = send_log(check, (int64_t)i, has_ended, busy, err);
-        int more_metrics = more < 0 ? -1 : send_metrics(check, (int64_t)i, has_ended, busy, err);
+        int more = send_output(check, (int64_t)i, ended || (seat && seat->outcome), busy, err);
 
-        if (more_metrics < 0 || send_gpu_records(check, (int64_t)i, report->runs, err) < 0)
+        if (more < 0 || send_gpu_records(check, (int64_t)i, report->runs, err) < 0)
             return -1;
-        more |= more_metrics;
         if (more && seat)
             seat->outcome = OUTCOME_NONE;
         if (seat && !check->watch->end_reported[i])

@@ -19,7 +19,7 @@ struct watch {
     size_t gpus_learned; /* the number of runs when the GPU devices were last read */
     bool end_reported[LIMIT_PACK];
     int64_t removal_at;
-    int64_t log_unreadable_since; /* by clock_steady() */
+    int64_t log_failing_since, metrics_failing_since; /* by clock_steady() */
     bool stop_sent, over;
     bool only_waits; /* the attempt is queued, and the server knows that; new orders clear this */
     struct miss_count miss_count;

@@ -20,22 +20,27 @@ struct settings {
     bool failed, current;
 };
 
-/* For a group, narrows the spec to the tasks that ended without success and have not been redone.
- * Returns 1 if the job ID, or any task of the group ID, is such a job, and 0 if not. */
+/* For a group, narrows the spec to the tasks that ended without success. Returns 1 if the job ID,
+ * or any task of the group ID, ended without success, and 0 if not. */
 static int choose_failed(struct session *session, struct reference id, struct spec *spec,
                          struct error *err)
 {
     struct indices indices = { 0 };
     struct job_views tasks;
     struct job_view job;
+    int64_t redone = 0;
 
     if (id.job)
-        return job_fetch(session, id.job, "", &job, NULL, err) < 0 ? -1 : job.needs_rerun;
+        return job_fetch(session, id.job, "", &job, NULL, err) < 0 ? -1 : job.state > JOB_SUCCEEDED;
     if (group_tasks(session, id.group, BAD_STATES, &tasks, NULL, err) < 0)
         return -1;
-    FOR_EACH (task, tasks)
-        if (task->needs_rerun)
-            LIST_ADD(session->arena, indices, task->task_index);
+    FOR_EACH (task, tasks) {
+        LIST_ADD(session->arena, indices, task->task_index);
+        redone += !task->needs_rerun;
+    }
+    if (redone > 0)
+        log_line("note: an earlier rerun has %s of these already; `berth compare %s` shows it",
+                 text_counted(session->arena, redone, "task"), reference_text(session->arena, id));
     spec->tasks.only = indices_write(session->arena, indices);
     return indices.count > 0;
 }
@@ -210,11 +215,10 @@ static int rerun(struct invocation *call, struct error *err)
 
     int result = submit_again(call, &session, id, false, err);
 
-    return result > 0 ? fail(err, ERROR_REFUSED,
-                             "nothing of %s has failed, or it has been redone, so there is nothing "
-                             "to rerun; see `berth show %s`",
-                             call->args.items[0], call->args.items[0])
-                      : result;
+    return result > 0
+               ? fail(err, ERROR_REFUSED, "nothing of %s has failed, so there is nothing to rerun",
+                      call->args.items[0])
+               : result;
 }
 
 /* A job that ran in a folder of the user's own must continue on the cluster that has that
@@ -300,8 +304,7 @@ static int continue_jobs(struct invocation *call, struct error *err)
 static const struct settings defaults = { AMEND_DEFAULTS };
 
 static const struct flag flags[] = {
-    { "--failed", NULL, NULL, AT(failed),
-      "only the tasks that ended without success, and are not redone" },
+    { "--failed", NULL, NULL, AT(failed), "only the tasks that ended without success" },
     { "--current", NULL, NULL, AT(current), "with the script and files that this folder has now" },
     { .included = job_flags },
     { 0 },

@@ -11,7 +11,8 @@ int store_reruns_add(struct tx *tx, int64_t user_id, struct reference of,
               "   AND state = ANY ('{" BAD_STATES "}') GROUP BY task, label HAVING count(*) = 2)"
               " INSERT INTO reruns TABLE pairs"
               "  UNION ALL SELECT job_id, later FROM pairs JOIN reruns ON redone_by = earlier"
-              " ON CONFLICT (job_id) DO UPDATE SET redone_by = excluded.redone_by",
+              " ON CONFLICT (job_id) DO UPDATE SET redone_by = excluded.redone_by"
+              " WHERE (SELECT state FROM jobs WHERE id = reruns.redone_by) <> 'succeeded'",
               INT(user_id), ID(of.job), ID(of.group), INT(made->ids.items[0]), ID(made->group_id));
 
     return db_exec(tx, add, err);

@@ -95,6 +95,17 @@ def test_metrics_come_while_it_runs_and_once_through_restarts(lab, ada, desk):
     assert "1 line of its metrics could not be read" in ada.berth("compare", job).stderr
 
 
+def test_a_retry_and_a_requeue_add_to_the_curve(lab, ada, yen):
+    lab.agent(yen)
+    job = ada.shell("""echo >>~/runs; n=$(wc -l <~/runs); echo up $n
+        printf '{"step": 1, "run": %d}\\n{"step": 2, "run": ' $n >>$BERTH_METRICS
+        case $n in 1) exit 1;; 2) sleep 600;; esac""", "--retry", 1)
+    until(lambda: "up 2" in ada.log(job), "the second try")
+    yen.requeue(ada.reaches(job, "running")["scheduler_id"])()
+    assert ada.finish(job)["state"] == "succeeded"
+    assert curve(lab, ada, job, "run") == [(1, 1), (1, 2), (1, 3)]
+
+
 def test_many_points_are_thinned_and_many_names_are_cut(lab, ada, desk):
     job = ada.submit("--", "python3", "-c", """import json, os
 with open(os.environ["BERTH_METRICS"], "a") as file:
@@ -155,7 +166,7 @@ def test_a_private_sweep_shows_others_nothing_and_a_purge_erases_it(lab, ada, de
     assert "no group g9" in ada.refused("compare", "g9")
 
 
-def test_failed_tasks_are_redone_once_and_compared_with_their_group(lab, ada, desk):
+def test_failed_tasks_are_redone_and_compared_with_their_group(lab, ada, desk):
     def rerun(member, *words):
         made = member.json("rerun", *words)
         member.berth("wait", made["group"], status=None)
@@ -178,4 +189,5 @@ def test_failed_tasks_are_redone_once_and_compared_with_their_group(lab, ada, de
         (redone[1], "3", 9, None), (redone[0], "2", 4, None), (ids[0], "1", 1, None),
         (ids[1], "2", None, redone[0]), (ids[2], "3", None, redone[1])]
     assert f"redone by job {redone[0]}: succeeded" in ada.berth("show", ids[1]).stdout
-    assert "has been redone" in ada.refused("rerun", group, "--failed")
+    assert "has 2 tasks of these already" in ada.berth("rerun", group, "--failed").stderr
+    assert ada.show(ids[1])["redone_by"] == redone[0]

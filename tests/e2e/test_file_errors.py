@@ -42,7 +42,8 @@ def test_a_folder_that_cannot_be_listed_is_not_sent_as_an_empty_one(lab, ada, de
 
 
 def test_an_agent_takes_no_error_for_a_jobs_result(lab, ada, desk):
-    job = ada.shell("echo up; until [ -e ~/go ]; do sleep 0.1; done; mkdir d; echo done | tee d/a")
+    job = ada.shell("echo up; until [ -e ~/go ]; do sleep 0.1; done; mkdir d; echo done | tee d/a;"
+                    "echo '{\"loss\": 1}' >$BERTH_METRICS")
     ada.speaks(job)
     desk.stop()
     write(ada.home / "go", "")
@@ -51,12 +52,13 @@ def test_an_agent_takes_no_error_for_a_jobs_result(lab, ada, desk):
     def round_with_error(call, path):
         with_error(call, "EIO", folder / path, *desk.argv, "--once", env=desk.env)
 
-    for path in "exit.0", "log":
+    for path in "exit.0", "metrics.jsonl", "log":
         for _ in range(4):  # a job that is missing from three listings would count as gone
             round_with_error("pread64", path)
         assert ada.show(job)["state"] == "running"
     until(lambda: round_with_error("getdents64", "work/d")
           or lab.server.sql("SELECT id FROM fetches WHERE result IS NOT NULL").stdout)
+    assert ada.json("compare", job)[0]["metrics"] == {"loss": 1}
     assert "Input/output error" in lab.server.sql("SELECT result->>'problem' FROM fetches").stdout
     desk.start()
     assert (ada.show(job)["state"], ada.log(job)) == ("succeeded", "up\ndone\n")

@@ -8,9 +8,9 @@ from lab import BIN, ROOT, run, write
 
 CLI_FOLDERS = "cli", "common", "include"
 
-POSIX_HEADERS = """ctype dirent errno fcntl fnmatch glob grp inttypes limits locale poll pthread pwd
-    signal spawn stdarg stdatomic stdbool stddef stdint stdio stdlib string strings sys/resource
-    sys/stat sys/types sys/utsname sys/wait time unistd wchar wordexp""".split()
+POSIX_HEADERS = """ctype dirent errno fcntl fnmatch glob grp inttypes limits locale math poll
+    pthread pwd signal spawn stdarg stdatomic stdbool stddef stdint stdio stdlib string strings
+    sys/resource sys/stat sys/types sys/utsname sys/wait time unistd wchar wordexp""".split()
 OTHER_HEADERS = r"sys/ioctl|archive(_entry)?|curl/curl|jansson|openssl/\w+|yaml|zstd"
 
 # Before adding to these, look in curl's docs/libcurl/symbols-in-versions, or in a function's page.

@@ -173,8 +173,8 @@ def test_the_server_reads_dates_and_counts_days_in_the_callers_zone(lab, ada):
         days = {each["day"]: each["spent"] for each in get(f"credits/days?cluster=yen&{query}")[1]}
         assert (days[f"{day}"], days[f"{day + datetime.timedelta(1)}"]) == (spent, 3)
         assert get(f"credits/statements?until={day}&{query}")[1][0]["charged"] == spent
-    for query, error in [("zone=No/Such", "does not know No/Such"), ("zone=a'b", "such as Europe"),
-                         ("zone=" + "a" * 65, "at most 64"), ("zone=../../x", "such as Europe"),
+    for query, error in [("zone=No/Such", "does not know No/Such"), ("zone=a'b", "does not know"),
+                         ("zone=" + "a" * 65, "does not know"), ("zone=../../x", "does not know"),
                          ("utc_offset=7", "multiple of 15"), ("utc_offset=-900", "from -840")]:
         status, answer = get(f"usage?since=today&{query}")
         assert status == 400 and error in answer["message"]

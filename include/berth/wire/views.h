@@ -62,8 +62,8 @@ struct job_view {
     int64_t peak_mem_mib, cpu_efficiency;
     struct texts data; /* as needs.data, which has the versions */
 
-    /* For a job that ended without success: its owner's latest rerun of it, and that job's state.
-     * They are NONE and NULL if there is none. */
+    /* For a job that ended without success: its owner's rerun of it that succeeded, or else the
+     * latest; and that job's state. They are NONE and NULL if there is none. */
     int64_t redone_by;
     const char *redone_state;
     bool needs_rerun; /* it ended without success, and so did that rerun, if there is one */
