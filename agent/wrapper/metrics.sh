@@ -19,5 +19,5 @@ add_metrics_file() {
     [[ -L $folder/work && " ${variables[*]}" == *" BERTH_TASK_ID="* ]] && return
     [[ -p $folder/metrics.jsonl ]] && return # a write would wait for ever
     [[ -f $file && $(metrics_file_state) != "$1" ]] &&
-        { echo && head -c 100M "$file" && echo; } >>"$folder/metrics.jsonl"
+        { echo && head -c $((100 << 20)) "$file" && echo; } >>"$folder/metrics.jsonl"
 } 2>/dev/null

@@ -4,7 +4,7 @@ import { MINUTE, SECOND, now, setClock, timeZone, utcOffset } from './format.js'
 export const LONG_POLL_S = 25, LARGEST_PAGE = 1000;
 
 // A server that is silent for QUIET is asked whether it is there, and has PROBE_LIMIT to answer.
-const QUIET = 6 * SECOND, PROBE_LIMIT = 6 * SECOND;
+const QUIET = 5 * SECOND, PROBE_LIMIT = 5 * SECOND;
 
 let heardAt = performance.now(); // when any call last got bytes from the server
 

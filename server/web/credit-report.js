@@ -7,7 +7,7 @@ import { h, show } from './dom.js';
 import { SECOND, dateAndTime, exactMoney, listed, money } from './format.js';
 import { keepFresh } from './live.js';
 import {
-  actionButton, badge, card, empty, facts, loading, meter, pager, table,
+  actionButton, badge, card, dateField, empty, facts, loading, meter, pager, table,
 } from './parts.js';
 
 /** @typedef {import('./api.js').Query} Query */
@@ -169,13 +169,6 @@ function filterForm(balances, chosen, query) {
     h('label', 'Allocation', menu), h('label', 'From', since), h('label', 'To', until),
     h('button', 'Show'));
 }
-
-/**
- * If the URL has a time, or an age such as 7d, the field is one for text.
- * @param {string} name @param {string} value
- */
-const dateField = (name, value) => /** @type {HTMLInputElement} */ (
-  h('input', { name, value, type: /^(\d{4}-\d\d-\d\d)?$/.test(value) ? 'date' : 'text' }));
 
 /**
  * Where a period of the tabs begins. An allocation's first period pays for all that came before.

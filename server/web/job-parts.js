@@ -63,7 +63,7 @@ export const taskShares = tasks => STATES.filter(state => tasks[state] > 0)
  * Whether the row stands for its whole group.
  * @param {Job} job
  */
-export const isGroup = job => job.tasks.total > 0;
+const isGroup = job => job.tasks.total > 0;
 
 /** @param {Job} job */
 export const runTime = job =>

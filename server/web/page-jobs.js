@@ -5,7 +5,7 @@ import { h, show } from './dom.js';
 import { SECOND } from './format.js';
 import { FINISHED, UNFINISHED, jobTable } from './job-parts.js';
 import { NEVER, keepFresh } from './live.js';
-import { empty, loading, pager } from './parts.js';
+import { dateField, empty, loading, pager } from './parts.js';
 
 /** @typedef {import('./types.js').Visit} Visit */
 /** @typedef {Record<string, string>} Filters */
@@ -46,12 +46,6 @@ function filterFields(filters, signal) {
     });
     return element;
   }
-  /**
-   * A field for a date. If the URL has a time, or an age such as 7d, a text field is used instead.
-   * @param {string} name
-   */
-  const dateInput = name =>
-    input(name, { type: /^(\d{4}-\d\d-\d\d)?$/.test(filters[name]) ? 'date' : 'text' });
   /** @param {string} name */
   const ifUsed = name => filters[name] && input(name, {});
 
@@ -61,8 +55,8 @@ function filterFields(filters, signal) {
     Cluster: selectFrom('cluster', 'clusters'),
     User: selectFrom('user', 'users'),
     Project: input('project', { placeholder: 'any' }),
-    From: dateInput('since'),
-    To: dateInput('until'),
+    From: dateField('since', filters.since),
+    To: dateField('until', filters.until),
     Tag: ifUsed('tag'),
     GPU: ifUsed('gpu'),
     Origin: ifUsed('origin'),

@@ -40,6 +40,13 @@ export const badge = (tone, text) => h('span.badge', { 'data-tone': tone }, text
 /** @param {string} time */
 export const ago = time => h('time', { datetime: time, title: dateAndTime(time) }, age(time));
 
+/**
+ * A field for a date. If the URL has a time, or an age such as 7d, it is a field for text.
+ * @param {string} name @param {string} value
+ */
+export const dateField = (name, value) => /** @type {HTMLInputElement} */ (
+  h('input', { name, value, type: /^(\d{4}-\d\d-\d\d)?$/.test(value) ? 'date' : 'text' }));
+
 /** @typedef {{tone: string, size: number, label: string}} Share */
 
 /**

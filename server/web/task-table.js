@@ -7,7 +7,7 @@ import { h, show } from './dom.js';
 import { downloadFiles } from './downloads.js';
 import { amount, counted } from './format.js';
 import { askToCancelTasks, mayCancel } from './job-actions.js';
-import { actionButton, empty, loading, sentence, table } from './parts.js';
+import { actionButton, empty, sentence, table } from './parts.js';
 
 /** @typedef {import('./types.js').Compared} Compared */
 /** @typedef {import('./types.js').Group} Group */
@@ -51,7 +51,7 @@ export function taskTable({ id, query, session, signal }, refresh) {
   const view = { sort: query.get('sort') ?? '', text: query.get('text') ?? '',
     metric: query.get('metric') };
   const curves = curvesCard(signal, view.metric, metric => change({ metric }));
-  const body = loading(), tools = h('div.tools');
+  const body = h('div'), tools = h('div.tools');
   /** @type {Set<number>} */
   const chosen = new Set();
   /** @type {{group: Group, jobs: Compared[]} | undefined} */
@@ -125,13 +125,15 @@ export function taskTable({ id, query, session, signal }, refresh) {
     placeholder: 'Value, state or cluster', oninput: (/** @type {Event} */ event) =>
       change({ text: /** @type {HTMLInputElement} */ (event.target).value }) });
 
+  const card = h('section.card.comparison', { 'aria-label': 'Comparison', hidden: true },
+    h('header', search, tools), body);
+
   return {
-    elements: [curves.element,
-      h('section.card.comparison', { 'aria-label': 'Comparison' },
-        h('header', search, tools), body)],
+    elements: [curves.element, card],
     /** @param {Group} group @param {Compared[]} jobs */
     update(group, jobs) {
       latest = { group, jobs };
+      card.hidden = false;
       draw();
     },
   };
