@@ -79,7 +79,7 @@ int group_show(struct session *session, int64_t id, bool json, struct error *err
     print_fact(arena, "tasks", describe_counts(arena, &group.tasks));
     print_fact(arena, "reason", group.reason);
     print_fact(arena, "user", group.user);
-    print_fact(arena, "GPU-hours", group.gpu_hours ? format_rounded(arena, group.gpu_hours) : NULL);
+    print_fact(arena, "GPU-hours", format_unless_zero(arena, group.gpu_hours));
     print_fact(arena, "idle",
                group.gate_s ? text_format(arena, "waited %s s on its nodes for tasks to run",
                                           format_rounded(arena, group.gate_s))

@@ -96,7 +96,7 @@ static int compare(struct invocation *call, struct error *err)
     if (read_references(call, &ids, err) < 0 || session_open(arena, &session, err) < 0
         || fetch_rows(&session, ids, rows, err) < 0)
         return -1;
-    struct comparison table = comparison_of(arena, rows, (struct texts){ 0 });
+    struct comparison table = comparison_of(arena, rows);
 
     FOR_EACH (metric, settings->metrics)
         if (check_column(arena, &table, *metric, err) < 0)
@@ -107,7 +107,8 @@ static int compare(struct invocation *call, struct error *err)
         comparison_sort(arena, &table, comparison_column(&table, key), descending);
     if (call->json)
         return print_json(arena, table.rows);
-    table = comparison_of(arena, table.rows, settings->metrics);
+    if (settings->metrics.count > 0)
+        comparison_keep_metrics(&table, settings->metrics);
     if ((settings->csv
              ? comparison_print_csv(arena, &table)
              : comparison_print(arena, &table, key ? comparison_column(&table, key) : NULL, err))

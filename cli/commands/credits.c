@@ -81,11 +81,6 @@ static struct cell forecast_of(struct arena *arena, const struct balance *balanc
     return (struct cell){ NULL };
 }
 
-static const char *unless_zero(struct arena *arena, int64_t amount)
-{
-    return amount ? format_rounded(arena, amount) : NULL;
-}
-
 static void print_forecasts(struct arena *arena, struct balances balances)
 {
     static const struct column columns[] = {
@@ -102,7 +97,7 @@ static void print_forecasts(struct arena *arena, struct balances balances)
         add_name(&table, balance);
         table_add(&table, format_rounded(arena, MAX(0, balance->burn_per_day)));
         table_add_coloured(&table, forecast.text, forecast.colour);
-        table_add(&table, unless_zero(arena, balance->overdraft));
+        table_add(&table, format_unless_zero(arena, balance->overdraft));
         table_add(&table, balance->renew ? text_format(arena, "%sly", balance->renew) : NULL);
     }
     print_section(&table);
@@ -178,9 +173,9 @@ static void print_periods(struct arena *arena, struct balances balances)
         if (!period->debt && !period->adjustments && !period->written_off)
             continue;
         add_name(&table, balance);
-        table_add(&table, unless_zero(arena, period->debt));
-        table_add(&table, unless_zero(arena, period->adjustments));
-        table_add(&table, unless_zero(arena, period->written_off));
+        table_add(&table, format_unless_zero(arena, period->debt));
+        table_add(&table, format_unless_zero(arena, period->adjustments));
+        table_add(&table, format_unless_zero(arena, period->written_off));
     }
     print_section(&table);
 }

@@ -7,7 +7,7 @@
 #include "output/table.h"
 
 struct settings {
-    struct report_options report;
+    struct report_options report; /* first, so that the offsets in report_flags apply */
     int64_t limit;
     bool totals, csv;
 };
@@ -54,9 +54,9 @@ static int print_statements(struct arena *arena, struct statements statements)
         table_add(&table, name);
         table_add(&table, format_rounded(arena, each->opening));
         table_add(&table, format_rounded(arena, each->granted));
-        table_add(&table, each->adjusted ? format_rounded(arena, each->adjusted) : NULL);
+        table_add(&table, format_unless_zero(arena, each->adjusted));
         table_add(&table, format_rounded(arena, each->charged));
-        table_add(&table, each->written_off ? format_rounded(arena, each->written_off) : NULL);
+        table_add(&table, format_unless_zero(arena, each->written_off));
         table_add(&table, format_rounded(arena, each->closing));
         table_add(&table, each->unit);
         if (each->used != each->charged)
@@ -118,7 +118,7 @@ static int ledger(struct invocation *call, struct error *err)
 }
 
 static const struct flag flags[] = {
-    REPORT_FLAGS,
+    { .included = report_flags },
     { "--totals", NULL, NULL, AT(totals), "sum the entries, between opening and closing balances" },
     { "--limit", "N", parse_positive, AT(limit), "only the latest N" },
     { "--csv", NULL, NULL, AT(csv), "print CSV" },

@@ -12,9 +12,9 @@
 #define EIGHTHS 8
 
 struct settings {
+    struct report_options report; /* first, so that the offsets in report_flags apply */
     enum grouping by;
     const char *user, *project;
-    struct report_options report;
     bool csv;
 };
 
@@ -123,7 +123,7 @@ static int usage(struct invocation *call, struct error *err)
 
 static const struct flag flags[] = {
     { "--by", "WHAT", parse_grouping, AT(by), "user, project, cluster, gpu or month (user)" },
-    REPORT_FLAGS,
+    { .included = report_flags },
     { "--user", "NAME", parse_name, AT(user), "only this member's" },
     { "--project", "NAME", parse_name, AT(project), "only of this project" },
     { "--csv", NULL, NULL, AT(csv), "print CSV" },

@@ -28,7 +28,7 @@ static void add_own_columns(struct arena *arena, struct comparison *table, struc
 
 /* Adds a column for each key that any row has in PART. TAKEN has the titles that are in use. */
 static void add_columns(struct arena *arena, struct comparison *table, const char *part,
-                        struct texts only, json_t *taken)
+                        json_t *taken)
 {
     json_t *keys = json_keep(arena, json_object()), *ignored;
     const char *key;
@@ -42,12 +42,11 @@ static void add_columns(struct arena *arena, struct comparison *table, const cha
         while (json_object_get(taken, title))
             title = text_format(arena, "%s.%s", part, title);
         json_object_set(taken, title, json_true());
-        if (only.count == 0 || texts_have(only, key) || texts_have(only, title))
-            LIST_ADD(arena, *table, { title, part, key });
+        LIST_ADD(arena, *table, { title, part, key });
     }
 }
 
-struct comparison comparison_of(struct arena *arena, json_t *rows, struct texts metrics)
+struct comparison comparison_of(struct arena *arena, json_t *rows)
 {
     struct comparison table = { .rows = rows };
     struct texts own = TEXTS(LEADING, TRAILING);
@@ -56,10 +55,21 @@ struct comparison comparison_of(struct arena *arena, json_t *rows, struct texts 
     FOR_EACH (key, own)
         json_object_set(taken, *key, json_true());
     add_own_columns(arena, &table, TEXTS(LEADING));
-    add_columns(arena, &table, "values", (struct texts){ 0 }, taken);
-    add_columns(arena, &table, "metrics", metrics, taken);
+    add_columns(arena, &table, "values", taken);
+    add_columns(arena, &table, "metrics", taken);
     add_own_columns(arena, &table, TEXTS(TRAILING));
     return table;
+}
+
+void comparison_keep_metrics(struct comparison *table, struct texts names)
+{
+    size_t kept = 0;
+
+    FOR_EACH (column, *table)
+        if (!text_equal(column->part, "metrics") || texts_have(names, column->key)
+            || texts_have(names, column->title))
+            table->items[kept++] = *column;
+    table->count = kept;
 }
 
 const struct compared_column *comparison_column(const struct comparison *table, const char *title)
@@ -199,7 +209,7 @@ static void add_row(struct table *out, const struct comparison *shown, const jso
     table_add(out, cell_text(arena, row, &(struct compared_column){ .key = "step" }));
     table_add_coloured(out, job_state_words(job), job_colour(job));
     table_add(out, job->cluster);
-    table_add(out, job->gpu_hours > 0 ? format_rounded(arena, job->gpu_hours) : NULL);
+    table_add(out, format_unless_zero(arena, job->gpu_hours));
     table_add(out, job->cost > 0 ? text_format(arena, "%s %s", format_rounded(arena, job->cost),
                                                job->cost_unit)
                                  : NULL);

@@ -15,8 +15,10 @@ struct comparison {
     json_t *rows;
 };
 
-/* With any METRICS, the table has only those. */
-struct comparison comparison_of(struct arena *arena, json_t *rows, struct texts metrics);
+struct comparison comparison_of(struct arena *arena, json_t *rows);
+
+/* Drops the columns of all other metrics. */
+void comparison_keep_metrics(struct comparison *table, struct texts names);
 
 /* The column with that title, in any case if none has it exactly; or NULL. */
 const struct compared_column *comparison_column(const struct comparison *table, const char *title);

@@ -55,6 +55,11 @@ const char *format_date_time(struct arena *arena, int64_t time_ms)
     return text_copy(arena, text);
 }
 
+const char *format_unless_zero(struct arena *arena, int64_t millionths)
+{
+    return millionths ? format_rounded(arena, millionths) : NULL;
+}
+
 const char *format_age(struct arena *arena, int64_t time_ms)
 {
     const char *exact = format_duration(arena, MAX(0, clock_now() - time_ms) / SECOND_MS);

@@ -28,6 +28,9 @@ const char *coloured(struct arena *arena, enum colour colour, const char *text);
 const char *format_date_time(struct arena *arena, int64_t time_ms);
 const char *format_date(struct arena *arena, int64_t time_ms);
 
+/* format_rounded(), or NULL for 0. */
+const char *format_unless_zero(struct arena *arena, int64_t millionths);
+
 /* "12s ago", or NULL for the time 0. */
 const char *format_age(struct arena *arena, int64_t time_ms);
 

@@ -48,18 +48,16 @@ int store_fetch_latest(struct tx *tx, const char *attempt, int64_t seat, int64_t
 int store_jobs_results(struct tx *tx, struct texts ids, struct jobs_results *jobs,
                        struct error *err)
 {
+    // clang-format off
     struct query query = QUERY(
         "SELECT j.id, group_id AS group, label, ended_at, purged_at IS NOT NULL AS purged,"
         " l.attempt IS NOT NULL AS has_run, has_left,"
-        " (" LATEST_RESULTS(
-            "l.attempt",
-            "l.number") ") AS fetch_id"
-                        " FROM jobs j LEFT JOIN LATERAL (SELECT s.attempt, s.number, s.outcome <> "
-                        "'none' AS has_left"
-                        "  FROM seats s JOIN runs r ON r.attempt = s.attempt WHERE s.job_id = j.id"
-                        "  ORDER BY r.started_at DESC LIMIT 1) l ON true WHERE j.id = ANY ($1) "
-                        "ORDER BY j.id",
+        " (" LATEST_RESULTS("l.attempt", "l.number") ") AS fetch_id FROM jobs j"
+        " LEFT JOIN LATERAL (SELECT s.attempt, s.number, s.outcome <> 'none' AS has_left"
+        "  FROM seats s JOIN runs r ON r.attempt = s.attempt WHERE s.job_id = j.id"
+        "  ORDER BY r.started_at DESC LIMIT 1) l ON true WHERE j.id = ANY ($1) ORDER BY j.id",
         TEXT(db_array(tx->arena, ids)));
+    // clang-format on
 
     return db_rows(tx, query, &job_results_schema, jobs, err);
 }

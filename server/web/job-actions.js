@@ -100,13 +100,14 @@ function checkRerun({ secrets, policy, tasks }, id, isPart) {
 async function askToRerun(kind, { id, user }, own, tasks, stay) {
   const key = crypto.randomUUID(); // so that a second try after an outage makes no second job
   const what = kind === 'job' ? 'the job' : counted(tasks.length, 'task');
+  /** @type {Spec} */
+  const sent = await get(`${kind}s/${id}/spec`);
   confirmThen({
     title: `Rerun ${kind === 'job' ? 'job' : `${what} of`} ${id}?`, yes: `Rerun ${what}`,
     text: `This submits a new ${kind} with the same script, files and request.`
-      + rerunNotes(await get(`${kind}s/${id}/spec`), user, own),
+      + rerunNotes(sent, user, own),
   }, async () => {
-    /** @type {Spec} */
-    const spec = await get(`${kind}s/${id}/spec`);
+    const spec = structuredClone(sent); // a second try starts from the same spec
     checkRerun(spec, id, kind === 'job' || Boolean(stay));
     await keepInputs(spec, user, own, tasks.at(0)?.id ?? id);
     if (stay) spec.tasks = { ...spec.tasks, only: tasks.map(task => task.place).join() };

@@ -54,7 +54,7 @@ export function taskTable({ id, query, session, signal }, refresh) {
   const body = h('div'), tools = h('div.tools');
   /** @type {Set<number>} */
   const chosen = new Set();
-  /** @type {{group: Group, jobs: Compared[]} | undefined} */
+  /** @type {{group: Group, jobs: Compared[], columns: Column[]} | undefined} */
   let latest;
   let shown = PAGE;
 
@@ -99,7 +99,7 @@ export function taskTable({ id, query, session, signal }, refresh) {
 
   function draw() {
     if (!latest) return;
-    const columns = columnsOf(latest.jobs);
+    const { columns } = latest;
     const by = columns.find(({ key }) => view.sort === key || view.sort === `-${key}`);
     const found = latest.jobs.filter(job => matches(job, view.text));
     const jobs = by ? sorted(found, by, view.sort !== by.key) : found;
@@ -132,7 +132,7 @@ export function taskTable({ id, query, session, signal }, refresh) {
     elements: [curves.element, card],
     /** @param {Group} group @param {Compared[]} jobs */
     update(group, jobs) {
-      latest = { group, jobs };
+      latest = { group, jobs, columns: columnsOf(jobs) };
       card.hidden = false;
       draw();
     },
