@@ -752,7 +752,7 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/comparison:
     get:
-      summary: The sweep values and last metrics of a job or a group's tasks, and of the jobs that redo them; the highest id first
+      summary: The sweep values and last metrics of a job or a group's tasks, and of the jobs that redo them; the highest id first. A page of large rows can be short, so only an empty page is the last
       x-role: member
       parameters:
         - {name: of, in: query, required: true, description: 'A job or group, as 12 or g3', schema: {type: string}}

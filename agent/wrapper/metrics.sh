@@ -11,13 +11,26 @@ metrics_file_state() {
     [[ -f $file ]] && stat -Lc '%i %s %y' "$file"
 } 2>/dev/null
 
-# $1 is what metrics_file_state printed before the job. Tasks that run in place share one folder, so
-# the file may be any of theirs.
+# Whether another job may have written in the folder that this job runs in place in. A task shares
+# that folder with its group. A job that left no exit record counts while it has a recent heartbeat.
+shares_its_folder() {
+    local other
+
+    [[ -L $folder/work ]] || return
+    [[ " ${variables[*]}" == *" BERTH_TASK_ID="* ]] && return
+    for other in "${attempt%/*}"/*; do
+        [[ $other != "$attempt" && $other/work -ef $folder/work ]] || continue
+        [[ $(find "$other" -maxdepth 1 -name 'exit.*' -newer "$attempt/start.$number") ]] && return
+        [[ ! -e $other/exit.0 && $(find "$other"/{start,beat}.* -mmin -120) ]] && return
+    done
+    return 1
+}
+
+# $1 is what metrics_file_state printed before the job.
 add_metrics_file() {
     local file=$folder/work/${start-}/metrics.json
 
-    [[ -L $folder/work && " ${variables[*]}" == *" BERTH_TASK_ID="* ]] && return
     [[ -p $folder/metrics.jsonl ]] && return # a write would wait for ever
-    [[ -f $file && $(metrics_file_state) != "$1" ]] &&
+    [[ -f $file && $(metrics_file_state) != "$1" ]] && ! shares_its_folder &&
         { echo && head -c $((100 << 20)) "$file" && echo; } >>"$folder/metrics.jsonl"
 } 2>/dev/null

@@ -14,6 +14,32 @@ struct settings {
     bool csv;
 };
 
+/* 0 for NULL. */
+static int64_t id_of(const json_t *row)
+{
+    return json_integer_value(json_object_get(row, "id"));
+}
+
+/* The rows of one job or group, the highest id first. A page of large rows can be short, so only an
+ * empty page is the last. */
+static int fetch_pages(struct session *session, struct reference id, json_t **rows,
+                       struct error *err)
+{
+    struct arena *arena = session->arena;
+    const char *path = text_format(arena, "/v1/comparison?of=%s&", reference_text(arena, id));
+    int64_t before = 0;
+    json_t *page;
+
+    *rows = json_keep(arena, json_array());
+    do {
+        if (session_read_pages(session, path, before, INT64_MAX, &page, err) < 0)
+            return -1;
+        json_array_extend(*rows, page);
+        before = id_of(json_array_get(page, json_array_size(page) - 1));
+    } while (before);
+    return 0;
+}
+
 /* The rows of all IDS, in that order and each once. */
 static int fetch_rows(struct session *session, struct references ids, json_t *rows,
                       struct error *err)
@@ -22,13 +48,11 @@ static int fetch_rows(struct session *session, struct references ids, json_t *ro
     json_t *seen = json_keep(arena, json_object()), *found;
 
     FOR_EACH (id, ids) {
-        const char *path = text_format(arena, "/v1/comparison?of=%s&", reference_text(arena, *id));
-
-        if (session_read_pages(session, path, 0, INT64_MAX, &found, err) < 0)
+        if (fetch_pages(session, *id, &found, err) < 0)
             return -1;
         for (size_t i = json_array_size(found); i > 0; i--) {
             json_t *row = json_array_get(found, i - 1);
-            const char *key = format_integer(arena, json_integer_value(json_object_get(row, "id")));
+            const char *key = format_integer(arena, id_of(row));
 
             if (!json_object_get(seen, key))
                 json_array_append(rows, row);
@@ -69,7 +93,7 @@ static void print_notes(const json_t *rows)
         hidden += json_is_true(json_object_get(row, "hidden"));
         with_metrics += json_object_size(json_object_get(row, "metrics")) > 0;
         if (note && notes++ < MOST_NOTES)
-            log_line("note: job %lld: %s", json_integer_value(json_object_get(row, "id")), note);
+            log_line("note: job %" PRId64 ": %s", id_of(row), note);
     }
     if (notes > MOST_NOTES)
         log_line("note: %" PRId64 " more jobs have such a note, which --json shows",

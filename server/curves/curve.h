@@ -17,10 +17,6 @@ struct curve {
     bool has_steps;
 };
 
-struct curves {
-    LIST_OF(struct curve);
-};
-
 /* STEP is NaN if the job gave none. The point then gets the curve's last step, or its position from
  * 1 if the curve has never had a step. */
 void curve_add(struct arena *arena, struct curve *curve, double step, double value);

@@ -1,5 +1,7 @@
 #include "store/reruns.h"
 
+#include "berth/base/limits.h"
+
 /* The pairs are found by grouping. The new rows have no statistics yet, so a join might be planned
  * as a loop in a loop. */
 int store_reruns_add(struct tx *tx, int64_t user_id, struct reference of,
@@ -21,12 +23,18 @@ int store_reruns_add(struct tx *tx, int64_t user_id, struct reference of,
 int store_ids_with_reruns(struct tx *tx, struct reference of, int64_t before, int64_t limit,
                           struct texts *ids, struct error *err)
 {
-    struct query query = QUERY("WITH named AS (SELECT id FROM jobs WHERE id = $1"
-                               "  UNION ALL SELECT id FROM jobs WHERE group_id = $2)"
-                               " SELECT id FROM (TABLE named UNION SELECT redone_by FROM reruns"
-                               "  WHERE job_id IN (TABLE named)) both_kinds"
-                               " WHERE $3::bigint IS NULL OR id < $3 ORDER BY id DESC LIMIT $4",
-                               ID(of.job), ID(of.group), ID(before), INT(limit));
+    struct query query =
+        QUERY("WITH named AS (SELECT id FROM jobs WHERE id = $1"
+              "  UNION ALL SELECT id FROM jobs WHERE group_id = $2),"
+              " page AS (SELECT id FROM (TABLE named UNION SELECT redone_by FROM reruns"
+              "  WHERE job_id IN (TABLE named)) both_kinds"
+              "  WHERE $3::bigint IS NULL OR id < $3 ORDER BY id DESC LIMIT $4)"
+              " SELECT id FROM (SELECT id, sum(octet_length(summary)) OVER (ORDER BY id DESC"
+              "  ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier_bytes FROM page"
+              "  LEFT JOIN LATERAL (SELECT summary FROM job_metrics WHERE job_id = id LIMIT 1) m"
+              "  ON true) sized"
+              " WHERE coalesce(earlier_bytes, 0) < $5::bigint ORDER BY id DESC",
+              ID(of.job), ID(of.group), ID(before), INT(limit), INT(LIMIT_CHUNK));
 
     if (db_texts(tx, query, ids, err) < 0)
         return -1;

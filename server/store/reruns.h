@@ -11,7 +11,8 @@ int store_reruns_add(struct tx *tx, int64_t user_id, struct reference of,
                      const struct creation *made, struct error *err);
 
 /* One page of the ids of the job or the group's tasks, and of the jobs that redo them. The highest
- * id comes first. BEFORE is the last id of the page before, or 0. */
+ * id comes first. BEFORE is the last id of the page before, or 0. A page ends early once the last
+ * values of its jobs' metrics are LIMIT_CHUNK bytes. */
 int store_ids_with_reruns(struct tx *tx, struct reference of, int64_t before, int64_t limit,
                           struct texts *ids, struct error *err);
 

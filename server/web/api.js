@@ -120,14 +120,13 @@ export const post = async (path, body = {}, headers = {}) =>
 
 /**
  * Every row of a list that is paged by id, or null if there are more than `most`.
- * @param {string} path @param {Query} query @param {number} most @param {AbortSignal} [signal]
+ * @param {string} path @param {Query} query @param {number} most
  */
-export async function getAll(path, query, most, signal) {
+export async function getAll(path, query, most) {
   /** @type {{id: number}[]} */
   const rows = [];
   while (rows.length <= most) {
-    const before = rows.at(-1)?.id;
-    const page = await get(path, { ...query, before, limit: LARGEST_PAGE }, signal);
+    const page = await get(path, { ...query, before: rows.at(-1)?.id, limit: LARGEST_PAGE });
     rows.push(...page);
     if (page.length < LARGEST_PAGE) break;
   }

@@ -11,7 +11,7 @@ import { reasonInWords, redoneLink, stateBadge } from './job-parts.js';
  * `key` is the column's title in the CLI's CSV, and for --sort. A column without a `cell` is only
  * in the CSV.
  * @typedef {{key: string, title?: string, kind?: string, value: (job: Compared) => Value,
- *     cell?: (job: Compared) => import('./dom.js').Child}} Column
+ *     isMetric?: boolean, cell?: (job: Compared) => import('./dom.js').Child}} Column
  */
 
 /** @param {keyof Compared} key @param {Partial<Column>} [more] @returns {Column} */
@@ -56,7 +56,8 @@ export function columnsOf(jobs) {
     taken.add(key);
     /** @param {Compared} job */
     const value = job => Object.hasOwn(job[part], name) ? job[part][name] ?? NaN : undefined;
-    return { key, title: key, value, kind: part === 'metrics' ? 'number' : '', cell: job => {
+    const isMetric = part === 'metrics';
+    return { key, title: key, value, isMetric, kind: isMetric ? 'number' : '', cell: job => {
       const found = value(job);
       return typeof found === 'number' ? metricText(found) : found;
     } };

@@ -1,5 +1,5 @@
 // A group: an array or a sweep.
-import { get, getAll } from './api.js';
+import { get } from './api.js';
 import { h, show } from './dom.js';
 import { SECOND, amount, counted, listed } from './format.js';
 import { actions } from './job-actions.js';
@@ -12,6 +12,18 @@ import { taskTable } from './task-table.js';
 /** @typedef {import('./types.js').Group} Group */
 
 const ROWS_FOR_A_SECOND = 500; // a larger group is refreshed less often
+
+/**
+ * A page of large rows can be short, so only an empty page is the last.
+ * @param {string} of @param {AbortSignal} pass
+ */
+async function loadRows(of, pass) {
+  /** @type {Compared[]} */
+  const rows = [];
+  for (let page; (page = await get('comparison', { of, before: rows.at(-1)?.id }, pass)).length;)
+    rows.push(...page);
+  return rows.reverse();
+}
 
 /** @param {Compared[]} tasks */
 function redoneNotice(tasks) {
@@ -41,8 +53,7 @@ export function groupPage(visit) {
   const refresh = keepFresh(head, visit.signal, async pass => {
     /** @type {Group} */
     const group = await get(`groups/${visit.id}`, {}, pass);
-    const jobs = /** @type {Compared[]} */ (
-      await getAll('comparison', { of: group.id }, Infinity, pass)).reverse();
+    const jobs = await loadRows(group.id, pass);
     const own = jobs.filter(job => job.group === group.id);
 
     document.title = `${group.id} ${group.name} · ${group.state} · Berth`;

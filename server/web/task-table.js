@@ -13,7 +13,7 @@ import { actionButton, empty, sentence, table } from './parts.js';
 /** @typedef {import('./types.js').Group} Group */
 /** @typedef {import('./comparison.js').Column} Column */
 
-const PAGE = 100;
+const PAGE = 100, MOST_METRICS = 200;
 
 /**
  * Whether each word of the search is a value of the job, as in "lr=0.1", or is part of its name,
@@ -104,18 +104,23 @@ export function taskTable({ id, query, session, signal }, refresh) {
     const found = latest.jobs.filter(job => matches(job, view.text));
     const jobs = by ? sorted(found, by, view.sort !== by.key) : found;
     const picked = jobs.filter(job => chosen.has(job.id)), all = picked.length === jobs.length;
+    // The last metrics of all are often a job's final scores, so the middle ones make room.
+    const leftOut = new Set(columns.filter(column => column.isMetric && column !== by)
+      .slice(MOST_METRICS / 2, -MOST_METRICS / 2));
 
     drawTools(latest.group, picked, jobs, columns);
     show(body, jobs.length === 0 ? empty('No task matches') : table([
       { title: checkbox('Choose all', all, () => choose(jobs, !all)), kind: 'check',
         cell: job => checkbox(`Choose job ${job.id}`, chosen.has(job.id),
           () => choose([job], !chosen.has(job.id))) },
-      ...columns.flatMap(column => column.cell
+      ...columns.flatMap(column => column.cell && !leftOut.has(column)
         ? { title: sortButton(column), kind: column.kind, cell: column.cell } : []),
     ], jobs.slice(0, shown), job => job.id),
     jobs.length > shown && h('nav.pager',
       h('span.note', `${amount(shown)} of ${amount(jobs.length)}`),
       h('button', { onclick: () => { shown *= 2; draw(); } }, 'Show more')),
+    leftOut.size > 0
+      && h('p.note', `No room for ${counted(leftOut.size, 'more metric')}. The CSV has all.`),
     notes(latest.jobs));
     for (const box of body.querySelectorAll('input')) box.checked = box.hasAttribute('checked');
     curves.update(picked.some(job => job.curves.length > 0) ? picked : jobs);

@@ -106,17 +106,20 @@ def test_a_retry_and_a_requeue_add_to_the_curve(lab, ada, yen):
     assert curve(lab, ada, job, "run") == [(1, 1), (1, 2), (1, 3)]
 
 
-def test_many_points_are_thinned_and_many_names_are_cut(lab, ada, desk):
+def test_many_points_are_thinned_and_many_names_keep_their_values(lab, ada, desk):
     job = ada.submit("--", "python3", "-c", """import json, os
 with open(os.environ["BERTH_METRICS"], "a") as file:
     for step in range(100000):
         print(json.dumps({"step": step, "loss": 50 if step == 4321 else 1 / (step + 1)}), file=file)
-    print(json.dumps({f"metric_{number}": number for number in range(300)}), file=file)
-    print(json.dumps({"step": 100000, "loss": 0}), file=file)""")
+    for _ in 1, 2:
+        print(json.dumps({f"metric_{number}": number for number in range(3000)}), file=file)
+    print(json.dumps({"step": 100000, "loss": 0}), file=file)
+json.dump({"accuracy": 0.9}, open("metrics.json", "w"))""")
     ada.finish(job)
     points, compared = curve(lab, ada, job, "loss"), row(ada, job)
     assert 250 < len(points) <= 500 and {(0, 1), (4321, 50), (100000, 0)} <= set(points)
-    assert len(compared["metrics"]) == 200 and "200 names" in compared["note"]
+    assert (len(compared["metrics"]), compared["metrics"]["accuracy"]) == (3002, 0.9)
+    assert (len(compared["curves"]), compared["note"]) == (1000, None)
 
     screen = on_terminal(ada, "compare", job, "--sort", "metric_150", columns=100,
                          env={"NO_COLOR": "1"})
@@ -124,6 +127,32 @@ with open(os.environ["BERTH_METRICS"], "a") as file:
     assert len(title) <= 100 and "metric_150" in title and "No room for" in screen
     assert ada.berth("compare", job, "--metric", "metric_7").stdout.split()[:3] == \
         ["ID", "metric_7", "STEP"]
+
+
+def test_names_past_the_limit_are_refused_and_large_rows_all_come(lab, ada, desk):
+    made = ada.json("submit", "--array", "1-5", "--pack", 5, "--", "python3", "-c", """import json
+with open("metrics.json", "w") as file:
+    for number in range(10001):
+        print(json.dumps({f"{number:040}": number}), file=file)""")
+    ada.berth("wait", made["group"])
+    page = lab.server.request("GET", f"/v1/comparison?of={made['group']}", None, ada.token)[1]
+    rows = ada.json("compare", made["group"])
+    assert len(page) == 3 and [each["id"] for each in rows] == made["ids"]
+    assert all(len(each["metrics"]) == 10000 and "10000 names" in each["note"] for each in rows)
+
+
+def test_a_job_in_place_does_not_take_the_metrics_file_of_another_there(ada, desk):
+    def write_score(score):
+        job = ada.shell(f"""echo '{{"score": {score}}}' >metrics.json""", "--here")
+        return ada.finish(job)["id"]
+    alone = write_score(1)
+    bystander = ada.shell("echo up; until [ -e over ]; do sleep 0.05; done", "--here")
+    ada.speaks(bystander)
+    write_score(22)
+    write(ada.project / "over", "")
+    ada.finish(bystander)
+    assert [row(ada, job)["metrics"] for job in (alone, bystander, write_score(333))] == \
+        [{"score": 1}, {}, {"score": 333}]
 
 
 def test_a_huge_file_or_a_pipe_in_its_place_does_not_keep_a_job_from_ending(ada, desk):

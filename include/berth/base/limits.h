@@ -49,8 +49,9 @@
 #define LIMIT_LOG (100 * MIB)
 
 /* What a job writes to $BERTH_METRICS. */
-#define LIMIT_METRICS 200                 /* names of one job */
-#define LIMIT_METRIC_NAME 100             /* bytes */
+#define LIMIT_METRICS 10000   /* names of one job */
+#define LIMIT_JOB_CURVES 1000 /* the first of those names, which keep more than a last value */
+#define LIMIT_METRIC_NAME 100 /* bytes */
 #define LIMIT_METRIC_LINE (512 * KIB)     /* one object */
 #define LIMIT_METRICS_BACKLOG (256 * MIB) /* not yet sent; past it the agent skips ahead */
 #define LIMIT_CURVE_POINTS 500            /* kept of one metric */

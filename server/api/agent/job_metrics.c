@@ -13,7 +13,8 @@
 struct update {
     struct job_metrics *row;
     json_t *summary, *last_values, *curve_names;
-    struct curves changed;
+    json_t *places;                        /* in `curves`, of the names that have a curve */
+    struct curve curves[LIMIT_JOB_CURVES]; /* those that have not changed are zeros */
 };
 
 static json_t *member_or(json_t *object, const char *key, json_t *(*make)(void))
@@ -23,53 +24,87 @@ static json_t *member_or(json_t *object, const char *key, json_t *(*make)(void))
     return json_object_get(object, key);
 }
 
-static int add_value(struct tx *tx, struct update *update, const struct metric_value *value,
+static void give_place(struct update *update, const char *name)
+{
+    size_t next = json_object_size(update->places);
+
+    if (next < LIMIT_JOB_CURVES)
+        json_object_set_new(update->places, name, json_integer((json_int_t)next));
+}
+
+static int add_point(struct tx *tx, struct update *update, const struct metric_value *value,
                      struct error *err)
 {
-    struct curve *curve = NULL;
+    const json_t *place = json_object_get(update->places, value->name);
 
-    if (!json_object_get(update->last_values, value->name)
-        && json_object_size(update->last_values) == LIMIT_METRICS) {
-        update->row->is_cut = true;
+    if (!place)
         return 0;
-    }
-    FOR_EACH (changed, update->changed)
-        curve = !curve && text_equal(changed->name, value->name) ? changed : curve;
-    if (!curve) {
-        curve = list_append(tx->arena, &update->changed, &(struct curve){ .name = value->name },
-                            sizeof *curve);
+    struct curve *curve = &update->curves[json_integer_value(place)];
+
+    if (!curve->name) {
+        curve->name = value->name;
         if (store_curve_load(tx, update->row->job_id, curve, err) < 0)
             return -1;
     }
     curve_add(tx->arena, curve, value->step, value->value);
     if (curve->count == 2)
         json_array_append_new(update->curve_names, json_string(value->name));
+    return 0;
+}
+
+static int add_value(struct tx *tx, struct update *update, const struct metric_value *value,
+                     struct error *err)
+{
+    bool is_new = !json_object_get(update->last_values, value->name);
+
+    if (is_new && json_object_size(update->last_values) == LIMIT_METRICS) {
+        update->row->is_cut = true;
+        return 0;
+    }
+    if (is_new)
+        give_place(update, value->name);
     json_object_set_new(update->last_values, value->name, number_to_json(value->value));
     if (!isnan(value->step))
         json_object_set_new(update->summary, "step", number_to_json(value->step));
-    return 0;
+    return add_point(tx, update, value, err);
+}
+
+static int save_curves(struct tx *tx, struct update *update, struct error *err)
+{
+    int result = 0;
+
+    for (struct curve *curve = update->curves;
+         curve < update->curves + LIMIT_JOB_CURVES && result >= 0; curve++) {
+        struct arena scratch = { 0 };
+        struct tx inner = tx_in_arena(tx, &scratch);
+
+        curve_thin(curve);
+        result = curve->name ? store_curve_save(&inner, update->row->job_id, curve, err) : 0;
+        arena_free(&scratch);
+    }
+    return result;
 }
 
 static int add_lines(struct tx *tx, struct job_metrics *row, struct metric_lines lines,
                      struct error *err)
 {
-    struct update update = { row };
+    struct update *update = arena_alloc(tx->arena, sizeof *update);
+    const char *name;
+    json_t *ignored;
 
-    if (json_read(tx->arena, bytes_of(row->summary), &update.summary, err) < 0)
+    if (json_read(tx->arena, bytes_of(row->summary), &update->summary, err) < 0)
         return -1;
-    update.last_values = member_or(update.summary, "metrics", json_object);
-    update.curve_names = member_or(update.summary, "curves", json_array);
+    update->row = row;
+    update->last_values = member_or(update->summary, "metrics", json_object);
+    update->curve_names = member_or(update->summary, "curves", json_array);
+    update->places = json_keep(tx->arena, json_object());
+    json_object_foreach(update->last_values, name, ignored) give_place(update, name);
     FOR_EACH (value, lines)
-        if (add_value(tx, &update, value, err) < 0)
+        if (add_value(tx, update, value, err) < 0)
             return -1;
-    FOR_EACH (curve, update.changed) {
-        curve_thin(curve);
-        if (store_curve_save(tx, row->job_id, curve, err) < 0)
-            return -1;
-    }
-    row->summary = json_write(tx->arena, update.summary, JSON_COMPACT);
+    row->summary = json_write(tx->arena, update->summary, JSON_COMPACT);
     row->skipped += lines.skipped;
-    return 0;
+    return save_curves(tx, update, err);
 }
 
 /* The digest of the bytes of BODY that come just before END. */

@@ -84,6 +84,17 @@ def test_only_the_failed_tasks_are_rerun_and_the_page_says_that_they_were(lab, a
     browser.sees(f"redone by {rows[8]['id']}: succeeded", ".facts")
 
 
+def test_a_table_of_very_many_metrics_has_every_task_and_the_last_metrics(ada, desk, browser):
+    made = ada.json("submit", "--array", "1-4", "--pack", 4, "--", "python3", "-c", """import json
+with open("metrics.json", "w") as file:
+    for name in [*(f"{number:060}" for number in range(9000)), "accuracy"]:
+        print(json.dumps({name: 1}), file=file)""")
+    ada.berth("wait", made["group"])
+    browser.visit(f"/groups/{made['group']}")
+    browser.sees("No room for 8,801 more metrics", ".comparison .note")
+    assert job_column(browser) == made["ids"] and "accuracy" in browser.texts("th")
+
+
 def test_chosen_tasks_are_cancelled_and_the_others_go_on(ada, desk, browser):
     made = ada.json("submit", "--hold", "--sweep", "a=1,10", "--sweep", "b=x,y", "--", "true")
     browser.visit(f"/groups/{made['group']}?text=a%3D1")
