@@ -40,6 +40,7 @@ if(BERTH_SANITIZE OR BERTH_FUZZ)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
+    add_compile_definitions(BERTH_CHECKS_BOUNDS)
 endif()
 
 include(cmake/link_options.cmake)

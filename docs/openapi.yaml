@@ -564,10 +564,12 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/jobs/{id}/log/extent:
     get:
-      summary: The size of the log so far, for reading only its end, and whether it is cut
+      summary: The size of the log so far, for reading only its end, and whether it is cut; with
+        wait, once the agent has sent what a running job has printed
       x-role: member
       parameters:
         - $ref: '#/components/parameters/id'
+        - $ref: '#/components/parameters/wait'
       responses:
         '200':
           description: OK
@@ -1203,8 +1205,8 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /v1/agent/poll:
     post:
-      summary: Renew the lease and get the orders, with wait once their version differs; 409 if
-        another copy holds the lease
+      summary: Renew the lease and get the changed orders, with wait once their version differs; 409
+        if another copy holds the lease
       x-role: agent
       parameters:
         - $ref: '#/components/parameters/wait'
@@ -1380,6 +1382,16 @@ paths:
         '200':
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/StoredSize'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/agent/attempts/{attempt}/log/current:
+    post:
+      summary: Say that the server has all of the log so far, as the attempt's order asked
+      x-role: agent
+      parameters:
+        - $ref: '#/components/parameters/attempt'
+      responses:
+        '204':
+          description: No content
         default: {$ref: '#/components/responses/Error'}
   /v1/agent/attempts/{attempt}/metrics:
     put:
@@ -2869,6 +2881,8 @@ components:
         sender: {$ref: '#/components/schemas/AgentInstance'}
         version: {type: integer}
         stamp: {type: [string, 'null'], description: Of the last answer that it had}
+        since: {type: integer, description: Only the orders that changed after this version; 0 for all}
+        after: {type: [string, 'null'], description: The next of the last answer}
     Recovery:
       type: object
       properties:
@@ -2933,7 +2947,10 @@ components:
         epoch_info: {$ref: '#/components/schemas/EpochInfo'}
         version: {type: integer}
         lease_s: {type: integer, description: The agent must stop acting this long after it sent the poll}
-        orders: {type: array, items: {$ref: '#/components/schemas/Order'}}
+        orders: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Order'}}
+        next: {type: [string, 'null'], description: For the after of the next page; null on the last}
+        dropped: {type: array, items: {type: string}, description: The attempts that have ended}
+        count: {type: integer, description: How many orders the agent has in all}
         fetches: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
         supplies: {type: array, items: {$ref: '#/components/schemas/FetchOrder'}}
         unwanted_builds: {type: array, items: {type: string}}
@@ -2975,6 +2992,9 @@ components:
         rival: {type: boolean}
         job_summary: {$ref: '#/components/schemas/JobSummary'}
         seats: {type: array, items: {$ref: '#/components/schemas/SeatOrder'}}
+        placed_ms: {type: integer}
+        followed_until_ms: {type: integer, description: Send the log as it grows until then}
+        log_request: {type: integer, description: Not 0 while a reader waits for the rest of the log}
     SeatOrder:
       type: object
       properties:

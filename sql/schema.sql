@@ -513,9 +513,16 @@ CREATE TABLE attempts (
     charged_gpu_ms bigint NOT NULL DEFAULT 0,
     used_ms        bigint NOT NULL,                 -- the time that has been charged
     gate_ms        bigint NOT NULL DEFAULT 0,       -- how long a rival waited on its nodes
-    records        jsonb                            -- the scheduler's; NULL if older than those
+    records        jsonb,                           -- the scheduler's; NULL if older than those
+
+    -- Its order.
+    order_version      bigint NOT NULL DEFAULT 1,      -- agents.version at the order's last change
+    log_followed_until timestamptz,                    -- the agent sends the log as it grows
+    log_is_asked       boolean NOT NULL DEFAULT false, -- a reader waits for the rest of the log
+    log_current_at     timestamptz                     -- when the agent last answered such a reader
 );
 CREATE INDEX attempts_of_job ON attempts (job_id);
+CREATE INDEX attempts_changed ON attempts (agent_id, order_version);
 CREATE INDEX attempts_live ON attempts (agent_id) WHERE stage <> 'ended';
 CREATE INDEX attempts_of_group ON attempts (group_id, outcome, agent_id, (offer->>'name'), ended_at)
     WHERE group_id IS NOT NULL;

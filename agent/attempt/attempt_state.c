@@ -66,7 +66,7 @@ static void conclude_by_status(const struct context *context, int64_t code)
 static int64_t scheduler_limit(const struct observed *observed)
 {
     int64_t limit = observed->listed ? observed->listed->time_s : 0;
-    int64_t ordered = observed->order->shape.time_s;
+    int64_t ordered = observed->order->shape->time_s;
 
     return limit == DIVIDE_UP(ordered, 60) * 60 ? ordered : limit;
 }
@@ -75,7 +75,7 @@ static const char *limit_of(const struct context *context)
 {
     int64_t limit = scheduler_limit(context->observed);
 
-    return format_duration(context->arena, limit ? limit : context->observed->order->shape.time_s);
+    return format_duration(context->arena, limit ? limit : context->observed->order->shape->time_s);
 }
 
 /* How RUN ended, if its exit record names the cause: the warning of its time limit, or a requeue or

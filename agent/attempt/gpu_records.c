@@ -106,11 +106,11 @@ static bool may_have_node(const struct survey *survey, const char *offer, const 
 static const struct offer *offer_on(const struct order *order, const struct survey *survey,
                                     const char *node)
 {
-    struct texts any_of = order->shape.site_options.any_of;
+    struct texts any_of = order->shape->site_options.any_of;
     const struct offer *found = NULL;
 
     if (any_of.count <= 1)
-        return may_have_node(survey, order->offer.name, node) ? &order->offer : NULL;
+        return may_have_node(survey, order->offer->name, node) ? order->offer : NULL;
     FOR_EACH (offer, survey->offers) {
         if (!offer->gpu || !texts_have(any_of, offer->name)
             || !may_have_node(survey, offer->name, node))

@@ -32,8 +32,8 @@ int batch_for(struct arena *arena, const struct agent *agent, const struct order
         .resumptions = order->resumed ? order->tries : 0,
         .heartbeat_s = agent->profile.poll_s,
         .spec = own,
-        .offer = &order->offer,
-        .shape = &order->shape,
+        .offer = order->offer,
+        .shape = order->shape,
         .series = task == NONE ? NULL : series,
         .group = order->group,
         .task_index = task,
@@ -45,7 +45,7 @@ int batch_for(struct arena *arena, const struct agent *agent, const struct order
 static int write_tasks(struct arena *arena, const struct agent *agent, const struct order *order,
                        const struct spec *spec, const char *folder, struct error *err)
 {
-    const struct offer *offer = offer_named(agent->profile.offers, order->offer.name);
+    const struct offer *offer = offer_named(agent->profile.offers, order->offer->name);
     struct batch batch;
 
     if (!offer)

@@ -148,7 +148,7 @@ static int check_job_env(struct seat_setup *self, const char *work, struct buf *
         is_fatal |= lack->is_fatal;
     }
     if (missing.count > 0 && self->spec->clusters.count != 1 && !self->order->pinned_folder
-        && (is_fatal || !self->order->shape.site_options.runs_anyway)) {
+        && (is_fatal || !self->order->shape->site_options.runs_anyway)) {
         self->is_only_lacking = !is_fatal;
         return fail(err, ERROR_REFUSED, "it needs %s (see `aliases` in the agent's profile; %s)",
                     texts_join(arena, missing, ", "),

@@ -10,6 +10,7 @@
 #include "attempt/data_paths.h"
 #include "attempt/environment.h"
 #include "attempt/gate.h"
+#include "attempt/news.h"
 #include "attempt/outputs.h"
 #include "attempt/permit.h"
 #include "attempt/seats.h"
@@ -74,7 +75,7 @@ static int fetch(const struct staging *staging, const char *what, const struct s
  * one. */
 static int choose_offer(const struct staging *staging, struct launch *launch, struct error *err)
 {
-    const struct offer *wanted = &staging->order->offer;
+    const struct offer *wanted = staging->order->offer;
     const struct offer *known = offer_named(staging->agent->profile.offers, wanted->name);
 
     if (!known)
@@ -147,8 +148,9 @@ static int write_wrapper(const struct staging *staging, struct error *err)
                          &data, err)
         < 0)
         return -1;
-    const char *text = text_format(arena, "%s%s%s", environment_check_lines(arena, staging->build),
-                                   data.checks, joined_wrapper(arena).data);
+    const char *text = text_format(
+        arena, "news=%s\n%s%s%s", text_quote(arena, news_folder(arena, staging->agent)),
+        environment_check_lines(arena, staging->build), data.checks, joined_wrapper(arena).data);
 
     return file_write(in_folder(staging, "wrapper.sh"), bytes_of(text), 0644, err);
 }
@@ -200,7 +202,7 @@ static int read_job(struct staging *staging, struct error *err)
 {
     const struct order *order = staging->order;
 
-    if (order->shape.nodes < 1 || order->pack < 0 || order->pack > LIMIT_PACK)
+    if (order->shape->nodes < 1 || order->pack < 0 || order->pack > LIMIT_PACK)
         return fail(err, ERROR_INVALID, "the order has no nodes, or too many tasks");
     if (read_spec(staging, err) < 0)
         return -1;
@@ -366,7 +368,7 @@ int stage_attempt(struct arena *arena, const struct agent *agent, struct client 
 
     *staging = (struct staging){ arena, agent, client, order, folder };
     *launch = (struct launch){ order->attempt_id, folder, path_join(arena, folder, "batch"),
-                               .shape = &order->shape };
+                               .shape = order->shape };
     if (read_job(staging, err) < 0 || choose_offer(staging, launch, err) < 0
         || verify_if_signed(staging, survey, &submission->verified_order, err) < 0
         || set_up_seats(staging, err) < 0)

@@ -114,7 +114,7 @@ int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error
 int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err)
 {
     const char *work_dir = agent->profile.work_dir;
-    struct texts ours = TEXTS("gates", "jobs", "cache", "shelf"), names;
+    struct texts ours = TEXTS("gates", "jobs", "cache", "news", "shelf"), names;
     struct error ignored; /* claim_folder() below fails if work_dir stays open to others */
     bool is_ours = folder_list(arena, work_dir, &names, &ignored) == 0;
 

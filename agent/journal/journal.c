@@ -78,7 +78,10 @@ void journal_keep_stamp(const struct journal *journal, const char *stamp)
 static void add_line(struct buf *lines, const char *key, const struct schema *schema,
                      const void *record)
 {
-    buf_printf(lines, "\n{\"%s\":%s}", key, record_write(lines->arena, schema, record));
+    struct arena scratch = { 0 };
+
+    buf_printf(lines, "\n{\"%s\":%s}", key, record_write(&scratch, schema, record));
+    arena_free(&scratch);
 }
 
 static int append(const struct journal *journal, struct bytes lines, bool durably,
@@ -135,15 +138,15 @@ int journal_note(struct journal *journal, struct orders *orders, struct error *e
     struct error ignored; /* without `noted`, journal lines are merely repeated */
     struct bytes noted;
 
-    if (file_read(arena, path_of(journal, NOTED), 64 * MIB, &noted, &ignored) < 0)
+    if (orders->orders.count == 0
+        || file_read(arena, path_of(journal, NOTED), 64 * MIB, &noted, &ignored) < 0)
         noted = bytes_of("");
     FOR_EACH (order, orders->orders) {
-        const char *mark = order->permit ? mark_of(arena, order) : "";
-
-        buf_printf(&marks, "%s", mark);
-        if (!strstr(noted.data, mark))
-            add_line(&lines, "entry", &journal_entry_schema,
-                     &(struct journal_entry){ *order, orders->epoch_info.now });
+        if (!order->permit || strstr(noted.data, mark_of(arena, order)))
+            continue;
+        buf_printf(&marks, "%s", mark_of(arena, order));
+        add_line(&lines, "entry", &journal_entry_schema,
+                 &(struct journal_entry){ *order, orders->epoch_info.now });
     }
     if (keep_head(journal, &orders->epoch_info, err) < 0
         || (lines.size > 0 && append(journal, buf_bytes(&lines), true, err) < 0)) {
@@ -152,8 +155,20 @@ int journal_note(struct journal *journal, struct orders *orders, struct error *e
         return -1;
     }
     if (lines.size > 0)
-        file_write(path_of(journal, NOTED), buf_bytes(&marks), 0600, &ignored);
+        file_append(arena, path_of(journal, NOTED), buf_bytes(&marks), false, &ignored);
     return 0;
+}
+
+void journal_forget_others(const struct journal *journal, const struct orders *orders)
+{
+    struct buf marks = { .arena = journal->arena };
+    struct error ignored; /* `noted` then stays as it is, as on a full disk */
+
+    FOR_EACH (order, orders->orders)
+        if (order->permit)
+            buf_printf(&marks, "%s", mark_of(journal->arena, order));
+    if (file_write(path_of(journal, NOTED ".new"), buf_bytes(&marks), 0600, &ignored) == 0)
+        rename(path_of(journal, NOTED ".new"), path_of(journal, NOTED));
 }
 
 void journal_retire(struct arena *arena, const struct agent *agent, const char *attempt_id)

@@ -40,6 +40,9 @@ void journal_keep_stamp(const struct journal *journal, const char *stamp);
  * ORDERS the permits that it could not write down, so that the agent can go on with the rest. */
 int journal_note(struct journal *journal, struct orders *orders, struct error *err);
 
+/* Shortens `noted` to ORDERS, which are all that the agent has. */
+void journal_forget_others(const struct journal *journal, const struct orders *orders);
+
 /* Removes the agent's records of an attempt that is no longer ordered, after adding its final
  * report to the journal. */
 void journal_retire(struct arena *arena, const struct agent *agent, const char *attempt_id);

@@ -4,8 +4,6 @@
  * next check starts over. A final report is then saved, and sent only after the whole log. */
 #include "loops/check_attempt.h"
 
-#include "attempt/gpu_records.h"
-#include "attempt/logs.h"
 #include "attempt/permit.h"
 #include "attempt/secrets.h"
 #include "berth/base/clock.h"
@@ -16,8 +14,22 @@
 #include "diagnose/postmortem.h"
 #include "signed/signed_runs.h"
 
-#define LOGIN_MS (600 * SECOND_MS)      /* for the owner of an interactive job to get through ssh */
-#define READ_RETRY_MS (150 * SECOND_MS) /* how long to retry a file that the disk cannot read */
+#define LOGIN_MS (600 * SECOND_MS) /* for the owner of an interactive job to get through ssh */
+
+/* The error is only logged, so that one attempt does not block the others. */
+static void try_again(struct attempt_check *check, const char *what, const struct error *error)
+{
+    log_change(what, check->last_error, error);
+    check->is_unfinished = true;
+}
+
+/* Has the survey loop read this attempt's gate at each listing from now on. */
+static void have_examined(const struct attempt_check *check)
+{
+    if (!check->watch->is_examined)
+        shared_state_add(check->worker->shared, SET_TO_EXAMINE, check->observed.order->attempt_id);
+    check->watch->is_examined = true;
+}
 
 /* The host's clock can jump either way. That must not make a job count as lost sooner or later, so
  * the time between two listings counts as at least zero and at most two survey intervals. */
@@ -52,7 +64,8 @@ static void count_listing(struct attempt_check *check, const struct gate_run *la
         miss_count->waited_since_purge = listed->state <= LISTED_HOPELESS && listed->restarts == 0;
     miss_count->is_listed_as_stopped =
         last && listed && (listed->stranded || scheduler_job_has_ended(listed));
-    miss_count_save(check->arena, check->worker->agent, check->watch->attempt_id, miss_count);
+    miss_count_save(check->arena, check->worker->agent, check->observed.order->attempt_id,
+                    miss_count);
 }
 
 /* Finds out whether the listing is newer than all exit records. The times in those records are by
@@ -61,12 +74,19 @@ static void note_ends(struct attempt_check *check)
 {
     struct observed *observed = &check->observed;
     struct watch *watch = check->watch;
+    bool saw_child = false;
     int64_t ends = 0;
 
-    FOR_EACH (gate_run, observed->gate.runs)
+    FOR_EACH (gate_run, observed->gate.runs) {
         ends += gate_run->exit_code == NONE ? 0 : gate_run->alive_ms;
-    FOR_EACH (seat, observed->seats)
+        saw_child |= gate_run->sent == SENT_SOME;
+    }
+    FOR_EACH (seat, observed->seats) {
         ends += seat->exit_code == NONE ? 0 : seat->alive_ms;
+        saw_child |= seat->sent == SENT_SOME;
+    }
+    if (saw_child) /* first, so that any later listing has looked for that child in accounting */
+        have_examined(check);
     if (ends != watch->ends)
         watch->ends_seen = clock_steady();
     watch->ends = ends;
@@ -98,12 +118,14 @@ static int observe_children(struct attempt_check *check, struct error *err)
             return -1;
         if (listing && children_merge(check->arena, &observed->children, &filter, listing)
             && children_save(check->arena, folder, &observed->children, &problem) < 0)
-            log_change("children", check->last_error, &problem);
+            try_again(check, "children", &problem);
         watch->knows_folder = true;
         watch->has_children = observed->children.list.count > 0;
         watch->may_have_children = filter.folders.count > 0;
         watch->searched_at = listing ? listing->began_at : 0;
     }
+    if (watch->has_children)
+        have_examined(check);
     observed->may_have_children = watch->may_have_children;
     return 0;
 }
@@ -118,6 +140,9 @@ static int observe(struct attempt_check *check, struct error *err)
         return 0;
     if (gate_read(check->arena, submission->gate, submission->folder, &observed->gate, err) < 0)
         return -1;
+    if (observed->gate.closed || observed->gate.purged)
+        have_examined(check);
+
     /* Our record says "never submitted", but the gate disagrees. This copy of the agent may have
      * been frozen while a second copy submitted the attempt. */
     if (submission->phase == PHASE_UNSENT
@@ -144,7 +169,7 @@ static int observe(struct attempt_check *check, struct error *err)
     if (!observed->gate.purged || !miss_count->purged_at)
         miss_count->purged_at = observed->gate.purged ? clock_now() : 0;
     if (check->listing) {
-        observed->listed = listing_find(check->listing, check->watch->attempt_id,
+        observed->listed = listing_find(check->listing, check->observed.order->attempt_id,
                                         last ? last->scheduler_id : NULL);
         count_listing(check, last);
     }
@@ -159,8 +184,8 @@ static int observe(struct attempt_check *check, struct error *err)
 
 static void ask_cancel(const struct attempt_check *check)
 {
-    shared_state_ask_cancel(check->worker->shared,
-                            text_or(check->observed.submission.tag, check->watch->attempt_id));
+    shared_state_add(check->worker->shared, SET_TO_CANCEL,
+                     text_or(check->observed.submission.tag, check->observed.order->attempt_id));
 }
 
 static void remove_from_scheduler(struct attempt_check *check)
@@ -170,6 +195,7 @@ static void remove_from_scheduler(struct attempt_check *check)
     if (check->watch->stop_sent || check->observed.submission.phase == PHASE_UNSENT)
         return;
     gate_mark_stop(check->arena, check->observed.submission.gate, &ignored);
+    have_examined(check);
     ask_cancel(check);
     check->watch->stop_sent = true;
 }
@@ -193,8 +219,10 @@ static int close_gate(struct attempt_check *check, struct error *err)
             || observe(check, err) < 0))
         return -1;
     if (RULE("faster-wrapper-wins", can_still_start(observed) || observed->gate.runs.count != runs)
-        || observed->gate.purged != purged)
+        || observed->gate.purged != purged) {
+        check->is_unfinished = true;
         return 0;
+    }
     secrets_erase(check->arena, observed->submission.folder);
     return 1;
 }
@@ -215,7 +243,7 @@ static bool keep_own_end(struct attempt_check *check, const struct own_end *end)
     children->own_end = *end;
     if (stands < 0
         || children_save(check->arena, check->observed.submission.folder, children, &problem) < 0)
-        log_change("children", check->last_error, &problem); /* the next check tries again */
+        try_again(check, "children", &problem);
     return true;
 }
 
@@ -238,13 +266,6 @@ static int make_final(struct attempt_check *check, const struct report *report, 
     return 1;
 }
 
-/* The error is only logged, so that one attempt does not block the others. */
-static void log_error(const struct attempt_check *check, const char *what,
-                      const struct error *error)
-{
-    log_change(what, check->last_error, error);
-}
-
 /* An attempt that can never have its permit is treated like one that the scheduler refused. */
 static void deliver_permit(struct attempt_check *check)
 {
@@ -255,7 +276,7 @@ static void deliver_permit(struct attempt_check *check)
                        &submission->verified_order, submission->folder, &problem)
         == 0)
         return;
-    log_error(check, "permit", &problem);
+    try_again(check, "permit", &problem);
     if (problem.kind == ERROR_REFUSED) {
         submission->phase = PHASE_REFUSED;
         submission->reason = text_copy(check->arena, problem.text);
@@ -273,7 +294,7 @@ static void resolve_folders(struct arena *arena, struct report *report)
 /* If the job was queued for several offers, its node shows which offer it got. */
 static void name_offer(const struct attempt_check *check, struct report *report)
 {
-    struct texts any_of = check->observed.order->shape.site_options.any_of;
+    struct texts any_of = check->observed.order->shape->site_options.any_of;
     const char *node = report->runs.count > 0 ? LIST_LAST(report->runs)->node : NULL;
     const struct survey *survey =
         node && any_of.count > 1
@@ -306,18 +327,46 @@ static bool orders_are_behind(const struct observed *observed)
            && observed->gate.runs.count > 0;
 }
 
+/* Whether the attempt simply waits or runs, and the listing agrees. Nothing then happens to the
+ * attempt without news from its wrapper, or a change in its order or in the listing. */
+static bool is_steady(const struct attempt_check *check, const struct attempt_state *state)
+{
+    const struct observed *observed = &check->observed;
+
+    if (!observed->listed || check->watch->is_examined || state->needs_listing)
+        return false;
+    if (state->report.stage == STAGE_QUEUED)
+        return observed->listed->state == LISTED_PENDING && !state->report.arrived;
+    return state->report.stage == STAGE_RUNNING && observed->listed->state == LISTED_ACTIVE
+           && observed->gate.runs.count > 0 && LIST_LAST(observed->gate.runs)->exit_code == NONE;
+}
+
+/* The launch loop writes a new record for an attempt whose record is gone or damaged. */
+static int load_submission(struct attempt_check *check, struct error *err)
+{
+    const struct order *order = check->observed.order;
+    int found = submission_load(check->arena, check->worker->agent, order->attempt_id,
+                                &check->observed.submission, err);
+
+    if (order->submitted && (found == 0 || (found < 0 && err->kind == ERROR_INVALID))) {
+        shared_state_count(check->worker->shared, COUNT_LOST_RECORDS, 1);
+        shared_state_wake(check->worker->shared);
+    }
+    return found;
+}
+
 /* Fills REPORT, and does what the attempt's state calls for. Returns 0 if there is nothing to
  * report yet. */
 static int update_state(struct attempt_check *check, struct report *report, struct error *err)
 {
     const struct agent *agent = check->worker->agent;
     struct observed *observed = &check->observed;
-    int found =
-        submission_load(check->arena, agent, check->watch->attempt_id, &observed->submission, err);
+    int found = load_submission(check, err);
 
     if (found <= 0)
         return found;
-    if (final_report_load(check->arena, agent, check->watch->attempt_id, report, err) <= 0) {
+    if (final_report_load(check->arena, agent, check->observed.order->attempt_id, report, err)
+        <= 0) {
         if (observe(check, err) < 0)
             return -1;
         if (orders_are_behind(observed))
@@ -326,6 +375,7 @@ static int update_state(struct attempt_check *check, struct report *report, stru
             deliver_permit(check);
         struct attempt_state result = attempt_state_of(check->arena, observed);
 
+        check->is_steady = is_steady(check, &result);
         *report = result.report;
         resolve_folders(check->arena, report);
         name_offer(check, report);
@@ -353,99 +403,49 @@ static int update_state(struct attempt_check *check, struct report *report, stru
     return found;
 }
 
-/* MORE is the result of sending a part of a seat's log or metrics. After an error of the disk, that
- * file counts as having more for a while, so that its job's end waits for the disk to recover. */
-static int allow_for_errors(struct attempt_check *check, const char *what, int more, bool ended,
-                            int64_t *failing_since, const struct error *err)
+/* Sends the output of each seat, and takes the outcome of a seat out of REPORT while more of its
+ * output is to come. Returns 1 if the server has all that there is. */
+static int send_seats(struct attempt_check *check, struct report *report, struct error *err)
 {
-    if (more >= 0 || err->kind == ERROR_UNAVAILABLE) {
-        *failing_since = 0;
-        return more;
+    const char *folder = check->observed.submission.folder;
+    bool ended = report->stage == STAGE_ENDED, whole = true;
+
+    output_update(&check->watch->output, check->observed.order, folder, report);
+    struct output *output = check->watch->output;
+    struct output_sender sender = { check->worker, check->arena,      check->observed.order,
+                                    output,        check->last_error, check->is_busy };
+
+    for (size_t i = 0; i < output->seat_count; i++) {
+        struct seat_report *seat = i < report->seats.count ? &report->seats.items[i] : NULL;
+        bool seat_ended = ended || (seat && seat->outcome);
+        int more = output_send(&sender, i, seat_ended, err);
+
+        if (more < 0)
+            return -1;
+        if (more && seat)
+            seat->outcome = OUTCOME_NONE;
+        if (seat && !output->seats[i].is_over)
+            postmortem_of_seat(check->arena, batch_seat(check->arena, folder, (int64_t)i), seat);
+        whole &= !more || !seat_ended;
+        check->watch->has_more_output |= more && *check->is_busy;
     }
-    log_error(check, what, err);
-    *failing_since = *failing_since && ended ? *failing_since : clock_steady();
-    return err->kind == ERROR_INTERNAL && clock_steady() - *failing_since < READ_RETRY_MS;
-}
-
-/* Sends what is new in a seat's log and metrics. Returns 1 if there may be more. */
-static int send_output(struct attempt_check *check, int64_t seat, bool ended, bool *busy,
-                       struct error *err)
-{
-    struct watch *watch = check->watch;
-    struct client *client = check->worker->client;
-    const char *folder = batch_seat(check->arena, check->observed.submission.folder, seat);
-    int64_t *sent = &watch->log_sent[seat], before = *sent;
-    int log =
-        log_send_next(check->arena, client, watch->attempt_id, seat, folder, ended, sent, err);
-
-    *busy |= log > 0 && (ended || *sent - before >= LIMIT_CHUNK);
-    log = allow_for_errors(check, "log", log, ended, &watch->log_failing_since, err);
-    if (log < 0)
-        return -1;
-    int metrics = metrics_send_next(check->arena, client, watch->attempt_id, seat, folder, ended,
-                                    &watch->metrics_sent[seat], err);
-
-    *busy |= metrics > 0;
-    metrics =
-        allow_for_errors(check, "metrics", metrics, ended, &watch->metrics_failing_since, err);
-    return metrics < 0 ? -1 : log || metrics;
-}
-
-/* Saves which GPU models the last run has found, once for each run. */
-static void learn_gpus(struct attempt_check *check, struct runs runs)
-{
-    struct learned_gpus devices =
-        gpu_records_devices(check->arena, check->observed.submission.folder, LIST_LAST(runs));
-    const struct survey *survey =
-        devices.count > 0 ? shared_state_read(check->worker->shared, SHARED_SURVEY, check->arena)
-                          : NULL;
-    struct error problem;
-
-    if (!survey)
-        return;
-    check->watch->gpus_learned = runs.count;
-    if (gpu_records_learn(check->arena, check->worker->agent, check->observed.order, survey,
-                          devices, &problem)
-        < 0)
-        log_error(check, "GPUs", &problem);
-}
-
-static int send_gpu_records(struct attempt_check *check, int64_t seat, struct runs runs,
-                            struct error *err)
-{
-    if (check->observed.order->shape.gpus == 0)
-        return 0;
-    if (seat == 0 && check->watch->gpus_learned < runs.count)
-        learn_gpus(check, runs);
-    return gpu_records_send(check->arena, check->worker->client, check->watch->attempt_id, seat,
-                            batch_seat(check->arena, check->observed.submission.folder, seat),
-                            runs.count, &check->watch->gpus_sent_ms[seat], err);
+    return whole;
 }
 
 /* A job is final only when all of its log and metrics are stored. */
-int check_attempt(struct attempt_check *check, struct report *report, bool *busy, struct error *err)
+int check_attempt(struct attempt_check *check, struct report *report, struct error *err)
 {
     int found = update_state(check, report, err);
 
     if (found <= 0 || (report->stage == STAGE_ASSIGNED && !report->reason))
         return MIN(found, 0);
-    const char *folder = check->observed.submission.folder;
-    bool ended = report->stage == STAGE_ENDED, whole = true;
-    size_t seats = report->runs.count > 0 ? MAX(1, MIN(report->seats.count, LIMIT_PACK)) : 0;
+    bool ended = report->stage == STAGE_ENDED;
+    int whole = report->runs.count > 0 ? send_seats(check, report, err) : 1;
 
-    for (size_t i = 0; i < seats; i++) {
-        struct seat_report *seat = i < report->seats.count ? &report->seats.items[i] : NULL;
-        int more = send_output(check, (int64_t)i, ended || (seat && seat->outcome), busy, err);
-
-        if (more < 0 || send_gpu_records(check, (int64_t)i, report->runs, err) < 0)
-            return -1;
-        if (more && seat)
-            seat->outcome = OUTCOME_NONE;
-        if (seat && !check->watch->end_reported[i])
-            postmortem_of_seat(check->arena, batch_seat(check->arena, folder, (int64_t)i), seat);
-        whole &= !more;
-    }
+    if (whole < 0)
+        return -1;
+    check->is_unfinished |= !whole;
     if (ended && whole)
-        postmortem_of_attempt(check->arena, folder, report);
+        postmortem_of_attempt(check->arena, check->observed.submission.folder, report);
     return !ended || RULE("log-before-final-state", whole);
 }

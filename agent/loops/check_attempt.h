@@ -1,27 +1,26 @@
 /* One check of one attempt by the watch loop: reads its gate and records, writes its permit, works
- * out its state, closes the gate if that state is final, and sends the log. */
+ * out its state, closes the gate if that state is final, and sends its output. A check takes 20 to
+ * 50 calls of the file system. */
 #ifndef AGENT_LOOPS_CHECK_ATTEMPT_H
 #define AGENT_LOOPS_CHECK_ATTEMPT_H
 
 #include "attempt/attempt_state.h"
-#include "attempt/job_metrics.h"
-#include "berth/base/crypto.h"
-#include "berth/base/limits.h"
-#include "loops/loop.h"
+#include "loops/send_output.h"
 
 /* What the watch loop remembers of an attempt from one check to the next. */
 struct watch {
-    char attempt_id[ATTEMPT_ID_LENGTH + 1];
-    char reported[DIGEST_LENGTH + 1]; /* the digest of the last report that the server took */
-    int64_t log_sent[LIMIT_PACK];     /* of each seat */
-    struct metrics_sent metrics_sent[LIMIT_PACK];
-    int64_t gpus_sent_ms[LIMIT_PACK];
-    size_t gpus_learned; /* the number of runs when the GPU devices were last read */
-    bool end_reported[LIMIT_PACK];
+    bool is_due, needs_retry, is_over;
+    bool is_checked;    /* since this process started */
+    uint64_t reported;  /* the hash of the last report that the server took */
+    uint64_t listed_as; /* the hash of a steady attempt's job in the listing; or 0 */
+
+    struct output *output; /* NULL until the attempt has started */
+    bool has_more_output;
+    int64_t followed_until; /* by clock_steady() */
+    int64_t log_request;    /* the last that was answered */
+
+    bool stop_sent, is_examined;
     int64_t removal_at;
-    int64_t log_failing_since, metrics_failing_since; /* by clock_steady() */
-    bool stop_sent, over;
-    bool only_waits; /* the attempt is queued, and the server knows that; new orders clear this */
     struct miss_count miss_count;
 
     bool knows_folder, may_have_children, has_children;
@@ -38,11 +37,15 @@ struct attempt_check {
     struct watch *watch;
     struct observed observed; /* the caller sets only its `order` */
     struct error *last_error; /* so that a lasting error is logged only once */
+    bool *is_busy;            /* see struct output_sender */
+
+    /* What the check has found. */
+    bool is_unfinished; /* it is to be repeated, even if nothing changes */
+    bool is_steady;     /* no check is needed while the listing shows the job as it does now */
 };
 
-/* Fills REPORT, and uploads what is new in the log. Returns 1 if REPORT may go to the server, or 0.
- * Sets BUSY if more log is waiting, and either a full chunk was just sent or the job has ended. */
-int check_attempt(struct attempt_check *check, struct report *report, bool *busy,
-                  struct error *err);
+/* Fills REPORT, and sends what is new in the output. Returns 1 if REPORT may go to the server, or
+ * 0. */
+int check_attempt(struct attempt_check *check, struct report *report, struct error *err);
 
 #endif

@@ -97,7 +97,7 @@ static int follow(const struct worker *worker, struct arena *arena, const struct
     if (!is_hopeless
         && (listing->is_partial || listing->began_at < build->submitted_at + patience_ms))
         return 0;
-    shared_state_ask_cancel(worker->shared, tag_of(arena, build));
+    shared_state_add(worker->shared, SET_TO_CANCEL, tag_of(arena, build));
     if (is_hopeless)
         return end_as_failed(arena, build,
                              text_format(arena, "the scheduler would never start the build (%s)",
@@ -173,7 +173,7 @@ static int remove_unwanted(const struct worker *worker, struct arena *arena,
                     || texts_have(orders->unwanted_builds, build->view.id);
 
         if (goes && build_is_unfinished(&build->view) && build->submitted_at)
-            shared_state_ask_cancel(worker->shared, tag_of(arena, build));
+            shared_state_add(worker->shared, SET_TO_CANCEL, tag_of(arena, build));
         if (goes && build->view.state != BUILD_REMOVING)
             build_mark(arena, build, "unwanted", "",
                        &(struct error){ 0 }); /* the disk may be full */

@@ -17,12 +17,20 @@
 #include "berth/os/file.h"
 #include "berth/os/log.h"
 #include "environment/builds.h"
-#include "loops/loop.h"
+#include "loops/order_notes.h"
 
 /* Attempts that wait for a build are staged again at least this often. */
 #define RESTAGE_MS (60 * SECOND_MS)
 
+/* What need not be looked up on the disk again. */
+struct launch_note {
+    bool has_record; /* of a submission that is over, and that the server knows of */
+    bool is_staged;  /* no folder is left to build, unless the order changes */
+};
+
 struct launch_state {
+    struct order_notes notes;
+    int64_t lost_records;  /* that counter, when the notes were last cleared */
     int64_t last_receiver; /* the job whose transfer had the last slice of time */
 
     /* The attempts that wait for a build. They are left alone until a build has changed. */
@@ -41,7 +49,7 @@ static int record(const struct worker *worker, struct arena *arena, const struct
     if (submission_save(arena, worker->agent, order->attempt_id, submission, err) < 0)
         return -1;
     if (phase != PHASE_INTENDED)
-        shared_state_wake(worker->shared);
+        shared_state_add(worker->shared, SET_LAUNCHED, order->attempt_id);
     return 0;
 }
 
@@ -66,7 +74,7 @@ static int take_back(const struct worker *worker, struct arena *arena, const str
     struct error ignored; /* the cancel below is asked for even without the stop mark */
 
     gate_mark_stop(arena, submission->gate, &ignored);
-    shared_state_ask_cancel(worker->shared, text_or(submission->tag, order->attempt_id));
+    shared_state_add(worker->shared, SET_TO_CANCEL, text_or(submission->tag, order->attempt_id));
     return leave_unsent(worker, arena, order, submission, reason, err);
 }
 
@@ -174,16 +182,21 @@ static bool can_check_orders(const struct worker *worker, struct arena *arena)
 /* Submits the attempt, or records why not, unless that has been done. Returns 1 if it did
  * something. */
 static int submit_if_due(struct worker *worker, struct arena *arena, const struct orders *orders,
-                         const struct order *order, struct error *err)
+                         const struct order *order, struct launch_note *note, struct error *err)
 {
     const char *work_dir = worker->agent->profile.work_dir;
     struct submission submission;
+
+    if (note->has_record)
+        return 0;
     int found = submission_load(arena, worker->agent, order->attempt_id, &submission, err);
 
     if (found < 0 && err->kind != ERROR_INVALID)
         return -1;
-    if (found > 0 && submission.phase != PHASE_INTENDED)
+    if (found > 0 && submission.phase != PHASE_INTENDED) {
+        note->has_record = order->submitted;
         return 0;
+    }
     /* Newer orders may have dropped the attempt, and the watch loop may then have removed its
      * record. */
     if (shared_state_read(worker->shared, SHARED_ORDERS, arena) != orders)
@@ -217,6 +230,7 @@ static int submit_if_due(struct worker *worker, struct arena *arena, const struc
         builds_retire(arena, worker->agent, orders->unwanted_builds); /* so that it uses none */
         result = submit(worker, arena, order, &submission, err);
     }
+    note->is_staged = false;
     return result < 0 ? -1 : 1;
 }
 
@@ -224,17 +238,23 @@ static int submit_if_due(struct worker *worker, struct arena *arena, const struc
  * build. The job may have its nodes by now. So if its files need a long transfer, the attempt is
  * returned, and does not wait for them. */
 static int finish_staging(struct worker *worker, struct arena *arena, const struct orders *orders,
-                          const struct order *order, struct error *err)
+                          const struct order *order, struct launch_note *note, struct error *err)
 {
     struct submission submission;
 
-    if (!order->permit || order->want != WANT_RUN
-        || submission_load(arena, worker->agent, order->attempt_id, &submission, err) <= 0
-        || (submission.phase != PHASE_ACCEPTED && submission.phase != PHASE_UNSURE)
-        || !file_exists(path_join(arena, submission.folder, UNFINISHED_FILE)))
+    if (note->is_staged || !order->permit || order->want != WANT_RUN)
+        return 0;
+    int is_due = submission_load(arena, worker->agent, order->attempt_id, &submission, err);
+
+    if (is_due > 0)
+        is_due = submission.phase == PHASE_ACCEPTED || submission.phase == PHASE_UNSURE
+                     ? file_check(path_join(arena, submission.folder, UNFINISHED_FILE), err)
+                     : 0;
+    note->is_staged = is_due == 0;
+    if (is_due <= 0)
         return 0;
     if (stage_rest(arena, worker->agent, worker->client, order, &submission, err) == 0) {
-        shared_state_wake(worker->shared);
+        shared_state_add(worker->shared, SET_LAUNCHED, order->attempt_id);
         return 1;
     }
     if (err->kind == ERROR_UNAVAILABLE)
@@ -247,7 +267,7 @@ static int finish_staging(struct worker *worker, struct arena *arena, const stru
  * listed. */
 static void cancel_all(const struct worker *worker, struct arena *arena)
 {
-    struct texts tags = shared_state_take_cancels(worker->shared, arena);
+    struct texts tags = shared_state_take(worker->shared, SET_TO_CANCEL, arena);
     const struct listing *listing = shared_state_read(worker->shared, SHARED_LISTING, arena);
     struct error err;
 
@@ -279,13 +299,32 @@ static enum priority priority_of(const struct launch_state *state, const struct 
                                                   : PRIORITY_UNSENT_REST;
 }
 
+static void clear_note(void *note, const struct order *order, const struct orders *orders)
+{
+    *(struct launch_note *)note = (struct launch_note){ 0 };
+}
+
+static const struct orders *update_notes(struct worker *worker)
+{
+    static const struct note_kind kind = { sizeof(struct launch_note), clear_note };
+    struct launch_state *state = worker->memory;
+    int64_t lost_records = shared_state_count(worker->shared, COUNT_LOST_RECORDS, 0);
+
+    if (lost_records != state->lost_records)
+        order_notes_clear(&state->notes, &kind, worker);
+    state->lost_records = lost_records;
+    order_notes_update(&state->notes, &kind, worker);
+    return state->notes.orders;
+}
+
 /* Does one submission, or one slice of a transfer. The pass then ends, since the orders may have
  * changed meanwhile. */
 static int64_t launch_next(struct worker *worker, struct arena *arena, bool large,
                            struct error *err)
 {
-    const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
+    const struct orders *orders = update_notes(worker);
     struct launch_state *state = worker->memory;
+    struct launch_note *notes = state->notes.items;
     size_t count = orders ? orders->orders.count : 0;
     int64_t delay = UNTIL_WOKEN;
     struct error problem;
@@ -302,7 +341,7 @@ static int64_t launch_next(struct worker *worker, struct arena *arena, bool larg
             continue;
 
         int acted = (priority == PRIORITY_FINISH ? finish_staging : submit_if_due)(
-            worker, &scratch, orders, order, &problem);
+            worker, &scratch, orders, order, &notes[i % count], &problem);
 
         arena_free(&scratch);
         if (acted < 0 && problem.kind == ERROR_BUSY) {

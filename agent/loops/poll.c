@@ -1,7 +1,7 @@
-/* The poll loop: long-polls the server for orders, writes their permits into the journal, and posts
- * the orders for the other loops. Each answer renews the lease, which keeps a second copy of the
- * agent idle. If the server has a new epoch, as after a restore, the loop takes the posted orders
- * away from the other loops, and replays the journal first. */
+/* The poll loop: long-polls the server for the orders that have changed, writes their permits into
+ * the journal, and posts all orders for the other loops. Each answer renews the lease, which keeps
+ * a second copy of the agent idle. If the server has a new epoch, as after a restore, the loop
+ * takes the posted orders away from the other loops, and replays the journal first. */
 #include <stdio.h>
 
 #include "berth/base/clock.h"
@@ -11,16 +11,26 @@
 #include "daemon/watchdog.h"
 #include "journal/replay.h"
 #include "loops/loop.h"
+#include "loops/orders_merge.h"
 
-#define ORDERS_PER_MS 2
-#define LONGEST_PAUSE_MS (2 * SECOND_MS)
+#define ORDERS_PER_MS 20
+#define LONGEST_PAUSE_MS 500
 
 struct poll_state {
     int64_t version; /* of the posted orders; the server's versions start at 1 */
+    int64_t since;   /* the same, unless a permit that came after this version was left out */
     int64_t lease_s; /* 0 until this process has had the lease */
     struct replay_progress replay;
     char stamp[STAMP_SIZE]; /* a copy of the journal's, in case the disk is full */
     struct error last_error;
+};
+
+/* The pages of one answer so far. */
+struct pages {
+    struct poll poll;
+    struct order_copies changed;
+    int64_t version; /* of the first page */
+    bool lacks_permits;
 };
 
 static int check_orders(const struct orders *orders, struct error *err)
@@ -56,41 +66,25 @@ static int poll_wait_s(const struct worker *worker, const struct poll_state *sta
     return worker->once ? 1 : (int)MAX(1, MIN(state->lease_s / 3, LIMIT_WAIT_S));
 }
 
-/* Several threads may each keep older orders alive, so the orders are copied without their JSON to
- * save memory. Any change makes the server send all orders again. So the more orders there are, the
- * longer the loop pauses to let changes accumulate. */
-static void post(const struct worker *worker, struct arena *arena, const struct orders *orders)
-{
-    struct arena posted = { 0 };
-    int64_t pause_ms = MIN((int64_t)orders->orders.count / ORDERS_PER_MS, LONGEST_PAUSE_MS);
-
-    shared_state_post(worker->shared, SHARED_ORDERS, &posted,
-                      record_copy(&posted, &orders_schema, orders));
-    arena_free(arena);
-    clock_sleep(pause_ms);
-}
-
-static int64_t poll_server(struct worker *worker, struct arena *arena, struct error *err)
+static int ask(struct worker *worker, struct journal *journal, struct poll poll,
+               struct orders *page, struct error *err)
 {
     struct poll_state *state = worker->memory;
-    struct journal journal = journal_open(arena, worker->agent);
-    struct poll poll = { worker->agent->sender, state->version,
-                         state->replay.over ? state->replay.epoch : journal.head.epoch,
-                         text_or(journal_stamp(&journal), state->stamp) };
-    struct orders *orders = arena_alloc(arena, sizeof *orders);
+    struct arena *arena = journal->arena;
+
+    poll.stamp = text_or(journal_stamp(journal), state->stamp);
     struct call call = {
         .method = "POST",
         .path = text_format(arena, "/v1/agent/poll?wait=%d", poll_wait_s(worker, state)),
         .json = record_to_json(arena, &poll_schema, &poll),
         .schema = &orders_schema,
-        .record = orders,
+        .record = page,
     };
-    log_rotate(agent_path(arena, worker->agent, AGENT_LOG));
     int64_t sent_at = watchdog_clock();
 
-    if (client_call(worker->client, arena, &call, err) < 0 || check_orders(orders, err) < 0) {
+    if (client_call(worker->client, arena, &call, err) < 0 || check_orders(page, err) < 0) {
         /* After an outage, ask afresh: a restored database may reuse a version. */
-        state->version = 0;
+        state->version = state->since = 0;
 
         /* Another copy has the lease although ours has not run out, so the server's clock has
          * jumped. */
@@ -98,19 +92,99 @@ static int64_t poll_server(struct worker *worker, struct arena *arena, struct er
             watchdog_replace_me();
         return -1;
     }
-    renew_lease(state, orders, sent_at);
-    snprintf(state->stamp, sizeof state->stamp, "%s", text_or(orders->stamp, ""));
-    journal_keep_stamp(&journal, state->stamp);
-
-    if (orders->epoch_info.epoch && orders->epoch_info.epoch != poll.epoch) {
-        shared_state_post(worker->shared, SHARED_ORDERS, &(struct arena){ 0 }, NULL);
-        state->version = 0;
-        return send_replay(&journal, worker->client, &orders->epoch_info, &state->replay, err);
-    }
-    log_change("journal", &state->last_error, journal_note(&journal, orders, err) < 0 ? err : NULL);
-    state->version = orders->version;
-    post(worker, arena, orders);
+    renew_lease(state, page, sent_at);
+    snprintf(state->stamp, sizeof state->stamp, "%s", text_or(page->stamp, ""));
+    journal_keep_stamp(journal, state->stamp);
     return 0;
+}
+
+/* Whether the answer differs from the posted orders in more than its time. */
+static bool is_news(const struct orders *posted, const struct pages *pages,
+                    const struct orders *answer)
+{
+    if (!posted || pages->changed.count > 0 || answer->dropped.count > 0)
+        return true;
+    struct orders before = *posted;
+
+    before.orders = answer->orders;
+    before.stamp = answer->stamp;
+    before.epoch_info.now = answer->epoch_info.now;
+    return !record_equal(&orders_schema, &before, answer);
+}
+
+/* Each post makes the loops go through all orders. So the more orders there are, the longer the
+ * loop then pauses to let changes accumulate. */
+static void post(const struct worker *worker, struct journal *journal, const struct pages *pages,
+                 const struct orders *answer)
+{
+    struct poll_state *state = worker->memory;
+    struct arena held = { 0 }, posted = { 0 };
+    const struct orders *orders =
+        state->since ? shared_state_read(worker->shared, SHARED_ORDERS, &held) : NULL;
+    bool has_news = is_news(orders, pages, answer);
+
+    if (has_news)
+        orders = orders_merge(&posted, orders, &pages->changed, answer);
+    size_t count = orders->orders.count;
+
+    if (!state->since || answer->dropped.count > 0)
+        journal_forget_others(journal, orders);
+    state->version = pages->version;
+    state->since = pages->lacks_permits ? state->since : pages->version;
+
+    /* An attempt has come or gone without a change of its order, as when its job was deleted. */
+    if (answer->version == pages->version && answer->count != (int64_t)count && pages->poll.since)
+        state->version = state->since = 0;
+    arena_free(&held);
+    if (!has_news)
+        return;
+    shared_state_post(worker->shared, SHARED_ORDERS, &posted, orders);
+    clock_sleep(MIN((int64_t)count / ORDERS_PER_MS, LONGEST_PAUSE_MS));
+}
+
+/* Returns 1 if another page is to come. PAGES are kept in ARENA. */
+static int take_page(struct worker *worker, struct arena *arena, struct journal *journal,
+                     struct pages *pages, struct error *err)
+{
+    struct poll_state *state = worker->memory;
+    struct orders page;
+
+    pages->poll.epoch = state->replay.over ? state->replay.epoch : journal->head.epoch;
+    if (ask(worker, journal, pages->poll, &page, err) < 0)
+        return -1;
+    if (page.epoch_info.epoch && page.epoch_info.epoch != pages->poll.epoch) {
+        shared_state_post(worker->shared, SHARED_ORDERS, &(struct arena){ 0 }, NULL);
+        state->version = state->since = 0;
+        return MIN(send_replay(journal, worker->client, &page.epoch_info, &state->replay, err), 0);
+    }
+    bool has_failed = journal_note(journal, &page, err) < 0;
+
+    log_change("journal", &state->last_error, has_failed ? err : NULL);
+    pages->lacks_permits |= has_failed;
+    pages->version = pages->poll.after ? pages->version : page.version;
+    pages->poll.after = text_copy(arena, page.next);
+    FOR_EACH (order, page.orders)
+        order_copies_add(arena, &pages->changed, order);
+    if (!page.next)
+        post(worker, journal, pages, &page);
+    return page.next != NULL;
+}
+
+static int64_t poll_server(struct worker *worker, struct arena *arena, struct error *err)
+{
+    const struct poll_state *state = worker->memory;
+    struct pages pages = { { worker->agent->sender, state->version, .since = state->since } };
+    int more = 1;
+
+    log_rotate(agent_path(arena, worker->agent, AGENT_LOG));
+    while (more > 0) {
+        struct arena scratch = { 0 };
+        struct journal journal = journal_open(&scratch, worker->agent);
+
+        more = take_page(worker, arena, &journal, &pages, err);
+        arena_free(&scratch);
+    }
+    return more;
 }
 
 const struct loop poll_loop = { "server", sizeof(struct poll_state), poll_server };

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "berth/base/clock.h"
+#include "berth/base/record.h"
 
 struct slot_value {
     struct arena arena; /* has the contents, and this struct too */
@@ -19,8 +20,7 @@ struct shared_state {
     pthread_cond_t changed;
     uint64_t wakeups;
     struct slot_value *slots[SHARED_SLOTS];
-    struct arena cancels_arena;
-    struct texts cancels;
+    json_t *sets[SHARED_SETS]; /* objects, of which only the keys matter */
     int64_t listing_asked_at;
     _Atomic int64_t counters[SHARED_COUNTERS];
 };
@@ -42,7 +42,6 @@ static void close_shared_state(void *object)
 
     for (int kind = 0; kind < SHARED_SLOTS; kind++)
         release(shared->slots[kind]);
-    arena_free(&shared->cancels_arena);
 }
 
 struct shared_state *shared_state_open(struct arena *arena)
@@ -54,6 +53,8 @@ struct shared_state *shared_state_open(struct arena *arena)
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&shared->changed, &attributes);
+    for (int set = 0; set < SHARED_SETS; set++)
+        shared->sets[set] = json_keep(arena, json_object());
     arena_defer(arena, close_shared_state, shared);
     return shared;
 }
@@ -102,25 +103,45 @@ const void *shared_state_read(struct shared_state *shared, enum shared_slot kind
     return value ? value->contents : NULL;
 }
 
-void shared_state_ask_cancel(struct shared_state *shared, const char *tag)
+void shared_state_add(struct shared_state *shared, enum shared_set set, const char *name)
 {
     pthread_mutex_lock(&shared->mutex);
-    if (!texts_have(shared->cancels, tag))
-        LIST_ADD(&shared->cancels_arena, shared->cancels, text_copy(&shared->cancels_arena, tag));
+    json_object_set_new_nocheck(shared->sets[set], name, json_null());
     wake_and_unlock(shared);
 }
 
-struct texts shared_state_take_cancels(struct shared_state *shared, struct arena *arena)
+void shared_state_remove(struct shared_state *shared, enum shared_set set, const char *name)
 {
-    struct texts tags = { 0 };
+    pthread_mutex_lock(&shared->mutex);
+    json_object_del(shared->sets[set], name);
+    pthread_mutex_unlock(&shared->mutex);
+}
+
+static struct texts names_in(struct shared_state *shared, enum shared_set set, bool empties,
+                             struct arena *arena)
+{
+    json_t *object = shared->sets[set];
+    struct texts names = { 0 };
 
     pthread_mutex_lock(&shared->mutex);
-    FOR_EACH (tag, shared->cancels)
-        LIST_ADD(arena, tags, text_copy(arena, *tag));
-    shared->cancels = (struct texts){ 0 };
-    arena_free(&shared->cancels_arena);
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        LIST_ADD(arena, names, text_copy(arena, json_object_iter_key(at)));
+    if (empties && names.count > 0)
+        json_object_clear(object);
     pthread_mutex_unlock(&shared->mutex);
-    return tags;
+    return names;
+}
+
+struct texts shared_state_take(struct shared_state *shared, enum shared_set set,
+                               struct arena *arena)
+{
+    return names_in(shared, set, true, arena);
+}
+
+struct texts shared_state_copy(struct shared_state *shared, enum shared_set set,
+                               struct arena *arena)
+{
+    return names_in(shared, set, false, arena);
 }
 
 void shared_state_ask_listing(struct shared_state *shared)

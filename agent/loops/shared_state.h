@@ -1,5 +1,5 @@
 /* All that the agent's threads share: a slot each for the latest orders, listing, survey and
- * profile; a few counters; and requests to cancel a job or to take a listing. */
+ * profile; a few sets of names; a few counters; and the request to take a listing. */
 #ifndef AGENT_LOOPS_SHARED_STATE_H
 #define AGENT_LOOPS_SHARED_STATE_H
 
@@ -24,8 +24,23 @@ void shared_state_post(struct shared_state *shared, enum shared_slot kind, struc
 const void *shared_state_read(struct shared_state *shared, enum shared_slot kind,
                               struct arena *arena);
 
-void shared_state_ask_cancel(struct shared_state *shared, const char *tag);
-struct texts shared_state_take_cancels(struct shared_state *shared, struct arena *arena);
+enum shared_set {
+    SET_TO_CANCEL, /* the tags of jobs that the launch loop is to cancel */
+    SET_LAUNCHED,  /* the attempts whose files a launch loop has changed, for the watch loop */
+
+    /* The ordered attempts whose gates the survey loop must read: those that are closed or to be
+     * stopped, or that have children. Only the watch loop adds and removes them. */
+    SET_TO_EXAMINE,
+    SHARED_SETS,
+};
+
+/* Adding wakes every thread. Taking empties the set, and copying does not. */
+void shared_state_add(struct shared_state *shared, enum shared_set set, const char *name);
+void shared_state_remove(struct shared_state *shared, enum shared_set set, const char *name);
+struct texts shared_state_take(struct shared_state *shared, enum shared_set set,
+                               struct arena *arena);
+struct texts shared_state_copy(struct shared_state *shared, enum shared_set set,
+                               struct arena *arena);
 
 /* Asks the survey loop for a listing. shared_state_listing_asked() gives the time of the first such
  * request, by clock_steady(), or 0; TAKE clears the request. */
@@ -36,6 +51,7 @@ enum shared_counter {
     COUNT_QUERIES,        /* that the scheduler has been sent */
     COUNT_BUILD_REQUESTS, /* times that a job has had to wait for a build */
     COUNT_BUILD_CHANGES,  /* times that a build has changed its state */
+    COUNT_LOST_RECORDS,   /* times that a submitted attempt has had no record */
     SHARED_COUNTERS,
 };
 

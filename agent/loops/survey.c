@@ -28,7 +28,8 @@
 struct survey_state {
     int64_t began_at;       /* when this survey interval began, by clock_steady() */
     int64_t queries_before; /* the count of queries when this interval began */
-    bool extra_spent;
+    bool extra_spent, has_listed;
+    struct tracked_attempts tracked;         /* as of the last listing */
     char profile_version[DIGEST_LENGTH + 1]; /* as last seen */
     char profile_digest[DIGEST_LENGTH + 1];  /* of the profile's part of a survey */
 };
@@ -84,47 +85,97 @@ int survey_send(struct arena *arena, const struct agent *agent, struct client *c
     return client_call(client, arena, &call, err);
 }
 
-static struct tracked_attempts list_followed(const struct worker *worker, struct arena *arena,
-                                             const struct orders *orders)
+/* The ordered attempts that the scheduler may have. Each one's record is read only once. */
+static struct tracked_attempts list_tracked(struct worker *worker, struct arena *arena,
+                                            const struct orders *orders)
 {
-    struct tracked_attempts followed = { 0 };
-    struct submission submission;
-    struct error ignored; /* the watch loop reports it */
+    struct survey_state *state = worker->memory;
+    struct attempt_index by_id = ATTEMPT_INDEX(arena, state->tracked);
+    struct arena kept = { 0 };
+    struct tracked_attempts tracked = {
+        arena_alloc(&kept, orders->orders.count * sizeof *tracked.items), 0, orders->orders.count
+    };
 
-    FOR_EACH (order, orders->orders)
-        if (submission_load(arena, worker->agent, order->attempt_id, &submission, &ignored) > 0
-            && (submission.phase == PHASE_ACCEPTED || submission.phase == PHASE_UNSURE))
-            LIST_ADD(
-                arena, followed,
-                { order->attempt_id, submission.at_ms, submission.tag, submission.scheduler_id });
-    return followed;
+    FOR_EACH (order, orders->orders) {
+        int64_t known = ATTEMPT_FIND(by_id, state->tracked, order->attempt_id, NONE);
+        struct tracked_attempt attempt = { 0 };
+        struct arena scratch = { 0 };
+        struct submission submission;
+        struct error ignored; /* the watch loop reports it */
+
+        if (known != NONE)
+            attempt = state->tracked.items[known];
+        else if (submission_load(&scratch, worker->agent, order->attempt_id, &submission, &ignored)
+                     > 0
+                 && (submission.phase == PHASE_ACCEPTED || submission.phase == PHASE_UNSURE))
+            attempt = (struct tracked_attempt){ order->attempt_id, submission.at_ms, submission.tag,
+                                                submission.scheduler_id };
+        if (attempt.attempt_id)
+            LIST_ADD(&kept, tracked,
+                     { text_copy(&kept, attempt.attempt_id), attempt.submitted_at,
+                       text_copy(&kept, attempt.tag), text_copy(&kept, attempt.id) });
+        arena_free(&scratch);
+    }
+    arena_free(&worker->kept);
+    worker->kept = kept;
+    return state->tracked = tracked;
 }
 
-static bool is_unwanted(struct arena *arena, const char *gate)
+/* The orders whose gates and folders are worth reading for this listing. The others' jobs simply
+ * wait or run. Before its first listing, the agent does not know which those are. STEADY gets a
+ * mark for each of those jobs in the listing. */
+static struct examined_orders choose_examined(const struct worker *worker, struct arena *arena,
+                                              const struct orders *orders,
+                                              const struct listing *listing, bool *steady)
 {
-    int64_t closed_at = gate_closed_at(arena, gate);
+    const struct survey_state *state = worker->memory;
+    struct texts named = shared_state_copy(worker->shared, SET_TO_EXAMINE, arena);
+    struct attempt_index by_id = ATTEMPT_INDEX(arena, named);
+    struct examined_orders examined = { 0 };
 
-    return gate_has_stop(arena, gate) || (closed_at && llabs(clock_now() - closed_at) > LEAVING_MS);
+    FOR_EACH (order, orders->orders) {
+        const struct scheduler_job *listed = listing_find(listing, order->attempt_id, NULL);
+
+        if (state->has_listed && listed && !scheduler_job_has_ended(listed) && !listed->restarts
+            && !order_stops_any(order)
+            && ATTEMPT_FIND(by_id, named, order->attempt_id, NONE) == NONE)
+            steady[listed - listing->jobs.items] = true;
+        else
+            LIST_ADD(arena, examined, order);
+    }
+    return examined;
+}
+
+static bool is_unwanted(const struct agent *agent, const char *attempt_id)
+{
+    struct arena scratch = { 0 };
+    const char *gate = batch_gate(&scratch, agent->profile.work_dir, attempt_id);
+    int64_t closed_at = gate_closed_at(&scratch, gate);
+    bool has_stop = gate_has_stop(&scratch, gate);
+
+    arena_free(&scratch);
+    return has_stop || (closed_at && llabs(clock_now() - closed_at) > LEAVING_MS);
 }
 
 /* Cancels listed jobs that should be gone, and would keep their nodes until their time limit: jobs
  * whose cancel failed, late duplicates of ended attempts, and jobs whose end the scheduler forgot
  * in a crash. */
 static void cancel_unwanted(const struct worker *worker, struct arena *arena,
-                            const struct listing *listing)
+                            const struct listing *listing, const bool *steady)
 {
     const struct agent *agent = worker->agent;
     struct direct_jobs renamed = { 0 };
     struct error err;
 
     FOR_EACH (listed, listing->jobs) {
-        if (scheduler_job_has_ended(listed)
-            || !is_unwanted(arena, batch_gate(arena, agent->profile.work_dir, listed->attempt_id)))
+        if (scheduler_job_has_ended(listed) || steady[listed - listing->jobs.items]
+            || !is_unwanted(agent, listed->attempt_id))
             continue;
         if (listed->is_renamed)
             LIST_ADD(arena, renamed, { .id = listed->id });
         else
-            shared_state_ask_cancel(worker->shared, text_or(listed->tag, listed->attempt_id));
+            shared_state_add(worker->shared, SET_TO_CANCEL,
+                             text_or(listed->tag, listed->attempt_id));
     }
     if (renamed.count > 0 && agent->scheduler->cancel_direct(arena, agent, renamed, &err) < 0)
         log_event(LOG_WARNING, NO_FIELDS, "cannot cancel job %s yet: %s", renamed.items->id,
@@ -132,7 +183,7 @@ static void cancel_unwanted(const struct worker *worker, struct arena *arena,
 }
 
 /* The listing stays valid in ARENA. */
-static const struct listing *take_listing(const struct worker *worker, struct arena *arena,
+static const struct listing *take_listing(struct worker *worker, struct arena *arena,
                                           const struct orders *orders, struct error *err)
 {
     struct arena posted = { 0 };
@@ -143,14 +194,20 @@ static const struct listing *take_listing(const struct worker *worker, struct ar
     shared_state_listing_asked(worker->shared, true);
     listing->began_at = clock_now();
     listing->began_steady = clock_steady();
-    if (agent->scheduler->list(&posted, agent, list_followed(worker, arena, orders), listing, err)
+    if (agent->scheduler->list(&posted, agent, list_tracked(worker, arena, orders), listing, err)
         < 0) {
         arena_free(&posted);
         return NULL;
     }
-    cancel_unwanted(worker, arena, listing);
-    cancel_children(agent, orders, listing);
-    recall_children(&posted, agent, orders, listing);
+    if (listing->by_id.covered < listing->jobs.count)
+        listing->by_id = ATTEMPT_INDEX(&posted, listing->jobs);
+    bool *steady = arena_alloc(arena, listing->jobs.count);
+    struct examined_orders examined = choose_examined(worker, arena, orders, listing, steady);
+
+    ((struct survey_state *)worker->memory)->has_listed = true;
+    cancel_unwanted(worker, arena, listing, steady);
+    cancel_children(agent, examined, listing);
+    recall_children(&posted, agent, examined, listing);
     shared_state_post(worker->shared, SHARED_LISTING, &posted, listing);
     return shared_state_read(worker->shared, SHARED_LISTING, arena);
 }

@@ -107,8 +107,8 @@ static void add_recorded(struct arena *arena, struct listing *listing, json_t *b
     }
 }
 
-void recall_children(struct arena *arena, const struct agent *agent, const struct orders *orders,
-                     struct listing *listing)
+void recall_children(struct arena *arena, const struct agent *agent,
+                     struct examined_orders examined, struct listing *listing)
 {
     if (!agent->scheduler->read_history)
         return;
@@ -118,7 +118,8 @@ void recall_children(struct arena *arena, const struct agent *agent, const struc
     int64_t since = 0;
     struct error err;
 
-    FOR_EACH (order, orders->orders) {
+    FOR_EACH (each, examined) {
+        const struct order *order = *each;
         const struct scheduler_job *listed = listing_find(listing, order->attempt_id, NULL);
         bool only_waits = listed && listed->state <= LISTED_HOPELESS && !listed->restarts;
         struct arena own = { 0 };
@@ -147,7 +148,7 @@ static bool is_to_stop(const struct order *order, int64_t seat)
            || ((size_t)seat < order->seats.count && order->seats.items[seat].stop);
 }
 
-static bool has_stop(const struct order *order)
+bool order_stops_any(const struct order *order)
 {
     bool stop = order->want == WANT_STOP;
 
@@ -175,7 +176,7 @@ static bool is_given_up(struct arena *arena, const struct order *order,
     return end.exit_code != NONE && end.end != END_SIGNALLED;
 }
 
-void cancel_children(const struct agent *agent, const struct orders *orders,
+void cancel_children(const struct agent *agent, struct examined_orders examined,
                      const struct listing *listing)
 {
     struct direct_jobs unfinished = { 0 }, unwanted = { 0 };
@@ -189,11 +190,12 @@ void cancel_children(const struct agent *agent, const struct orders *orders,
             any_obstacle |= job->obstacle != OBSTACLE_NONE;
         }
     }
-    FOR_EACH (order, orders->orders) {
+    FOR_EACH (each, examined) {
+        const struct order *order = *each;
         struct arena own = { 0 };
         struct started attempt;
 
-        if (unfinished.count > 0 && (any_obstacle || has_stop(order))
+        if (unfinished.count > 0 && (any_obstacle || order_stops_any(order))
             && load_started(&own, agent, order, &attempt)) {
             struct child_filter filter = filter_of(&own, order, &attempt);
 

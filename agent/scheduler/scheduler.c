@@ -23,9 +23,11 @@ const struct scheduler_job *listing_find(const struct listing *listing, const ch
 {
     const struct scheduler_job *found = NULL;
 
-    FOR_EACH (listed, listing->jobs) {
-        if (!text_equal(listed->attempt_id, attempt_id)
-            || RULE("duplicate-is-not-the-run", id && !is_same_job(listed->id, id)))
+    for (int64_t at = NONE;
+         (at = ATTEMPT_FIND(listing->by_id, listing->jobs, attempt_id, at)) != NONE;) {
+        const struct scheduler_job *listed = &listing->jobs.items[at];
+
+        if (RULE("duplicate-is-not-the-run", id && !is_same_job(listed->id, id)))
             continue;
         if (!found || scheduler_job_has_ended(found))
             found = listed;

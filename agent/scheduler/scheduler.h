@@ -10,6 +10,7 @@
 #include "berth/os/process.h"
 #include "berth/wire/import.h"
 #include "config/agent.h"
+#include "scheduler/attempt_index.h"
 
 enum scheduler_job_state {
     LISTED_PENDING,
@@ -49,6 +50,7 @@ struct listing {
     struct {
         LIST_OF(struct scheduler_job);
     } jobs;
+    struct attempt_index by_id; /* of those jobs; whoever has added many makes it anew */
     struct {
         LIST_OF(struct gpus_in_use);
     } gpus_in_use;                   /* by this account's running jobs, Berth's or not */

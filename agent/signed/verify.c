@@ -125,15 +125,15 @@ static bool has_shape(const struct shape *shape, const char *scheduler, const st
 static int check_offer(struct verify_input input, struct error *err)
 {
     const struct order *order = input.order;
-    const struct offer *offer = offer_named(input.survey->offers, order->offer.name);
+    const struct offer *offer = offer_named(input.survey->offers, order->offer->name);
     const char *wrong =
-        !offer || !text_equal(offer->gres, order->offer.gres)
-                || !text_equal(offer->feature, order->offer.feature)
-                || offer->ignores_memory != order->offer.ignores_memory
+        !offer || !text_equal(offer->gres, order->offer->gres)
+                || !text_equal(offer->feature, order->offer->feature)
+                || offer->ignores_memory != order->offer->ignores_memory
             ? "offer"
-        : !has_shape(&order->shape, input.survey->scheduler, offer, input.spec)
+        : !has_shape(order->shape, input.survey->scheduler, offer, input.spec)
             ? "size or time limit"
-            : wrong_site_options(offer, &input.spec->needs, &order->shape.site_options);
+            : wrong_site_options(offer, &input.spec->needs, &order->shape->site_options);
 
     return wrong
                ? fail(err, ERROR_CONFLICT,
@@ -200,7 +200,7 @@ int verify_order(struct arena *arena, const struct agent *agent, struct verify_i
         wrong = "pack";
     if (!order->pack && !has_task(&series, order->task))
         wrong = "task";
-    if (spec->needs.offer && !text_equal(spec->needs.offer, order->offer.name))
+    if (spec->needs.offer && !text_equal(spec->needs.offer, order->offer->name))
         wrong = "offer";
     if (!text_equal(secrets_digest(arena, input.secrets), signature->secrets))
         wrong = "value for a secret";

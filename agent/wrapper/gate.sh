@@ -26,7 +26,7 @@ await_permit() {
         { read -r built <"$folder/unfinished"; } 2>/dev/null
         [[ $built == "$before" ]] || before=$built deadline=$((SECONDS + patience))
         if ((SECONDS >= deadline)); then
-            record left "$(now)"
+            announce left "$(now)"
             return 1
         fi
         sleep 0.1

@@ -25,7 +25,7 @@ run_seat() {
         supervise_job
         if [[ -e $folder/stop ]]; then signalled=1; else kill "$stopper" 2>/dev/null; fi
     fi
-    record end "$ended $status $sent $usage $cancels $signalled"
+    announce end "$ended $status $sent $usage $cancels $signalled"
 }
 
 # Sets $status to 0 only if each task was stopped or has recorded that it ended for good. The other

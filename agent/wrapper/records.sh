@@ -25,3 +25,10 @@ put() { echo "$2" >"$1"; }
 
 # Writes the line $2 to the file $1 in $folder.
 record() { retry_on_full_disk put "$folder/$1" "$2"; }
+
+# Writes a record that the agent should read at once, and then leaves news of it (attempt/news.h).
+# Without that news the agent finds the record later, by the scheduler's listing.
+announce() {
+    record "$1" "$2"
+    { true >"$news/${gate##*/}"; } 2>/dev/null
+}

@@ -3,7 +3,8 @@
 # The batch script sources it on a compute node, where there is no network and maybe only bash 4. It
 # records its arrival, waits for its permit, passes the gate, runs the job or the pack, and writes
 # an exit record. It makes none of the attempt's folders: if they are gone, nothing may run.
-# Before all that come the checks of the job's environment and data sets, which staging prepends.
+# Staging prepends $news, the agent's folder for news, and the checks of the job's environment and
+# data sets.
 #
 # The files here share their variables, and reach the node in two ways (see agent/attempt/stage.c):
 #   - Those in the block of `source` lines below are pasted in place of their lines, so that a
@@ -59,7 +60,7 @@ source "${BASH_SOURCE[0]%/*}/pack.sh"
 # the seconds spent waiting for disk space. $sent, $usage and $cancels are fields of the exit record
 # (see supervise_job), here with their values for a job of which nothing is known.
 attempt=$folder waited=0 sent=unknown usage='0 0' cancels=none
-[[ -e $folder/start.0 ]] || record arrived "$(now)"
+[[ -e $folder/start.0 ]] || announce arrived "$(now)"
 await_permit && source "${BASH_SOURCE[0]%/*}/signals.sh" &&
     source "${BASH_SOURCE[0]%/*}/usage.sh" && source "${BASH_SOURCE[0]%/*}/time_limit.sh" &&
     win_gate ||
@@ -68,7 +69,7 @@ await_permit && source "${BASH_SOURCE[0]%/*}/signals.sh" &&
 heed_signals
 node=${SLURMD_NODENAME:-$HOSTNAME}
 ((interactive)) && node=$HOSTNAME # the name that a port can be forwarded to
-record "start.$number" "$(now) $node"
+announce "start.$number" "$(now) $node"
 start_heart
 limit_asker= # the background process that asks the scheduler for the real time limit
 if [[ ${warning-} ]]; then
@@ -82,7 +83,7 @@ if ((pack > 1)); then run_pack; else supervise_job; fi
 # Unless a requeue may follow, erase the secrets here: the agent may not be running.
 [[ $signalled != 1 && -e $folder/secrets.sh ]] &&
     rm -f "$folder"/seat.*/secrets.sh "$folder/secrets.sh"
-record "exit.$number" "$ended $status $sent $usage $cancels $signalled"
+announce "exit.$number" "$ended $status $sent $usage $cancels $signalled"
 [[ $limit_asker && ! -s $folder/warn_at.$number ]] && kill "$limit_asker" 2>/dev/null
 kill "$heart" 2>/dev/null
 exit "$status"

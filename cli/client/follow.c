@@ -144,15 +144,21 @@ int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, i
     return result;
 }
 
+/* The server first has the agent of a running job send the rest of the log. */
 static int fetch_extent(struct session *session, int64_t id, struct log_extent *extent,
                         struct error *err)
 {
     struct call call = { .path = reference_path(session->arena, (struct reference){ id },
-                                                "/log/extent"),
+                                                "/log/extent?wait=3"),
                          .schema = &log_extent_schema,
                          .record = extent };
 
     return session_persist(session, session->arena, &call, err);
+}
+
+int job_log_update(struct session *session, int64_t id, struct error *err)
+{
+    return fetch_extent(session, id, &(struct log_extent){ 0 }, err);
 }
 
 int job_log_note_cut(struct session *session, int64_t id, int64_t size, const char **cut,

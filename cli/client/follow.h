@@ -40,6 +40,9 @@ int job_log_tail(struct session *session, int64_t id, int64_t lines, int64_t *of
 int job_print_log(struct session *session, int64_t id, bool follow, FILE *out, int64_t *size,
                   struct error *err);
 
+/* Returns once the server has what a running job has printed so far, or after a few seconds. */
+int job_log_update(struct session *session, int64_t id, struct error *err);
+
 /* Says on standard error if the log, which has at least SIZE bytes, is cut. CUT, unless it is NULL,
  * gets the server's sentence about that, or NULL. */
 int job_log_note_cut(struct session *session, int64_t id, int64_t size, const char **cut,

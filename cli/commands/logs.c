@@ -53,7 +53,9 @@ static int print_log(struct invocation *call, struct session *session, int64_t i
     struct job_view job;
     int64_t size = 0;
 
-    if (settings->tail != NONE && job_log_tail(session, id, settings->tail, &size, err) < 0)
+    if ((settings->tail == NONE ? job_log_update(session, id, err)
+                                : job_log_tail(session, id, settings->tail, &size, err))
+        < 0)
         return -1;
     if (call->json)
         return print_as_json(session, id, size, settings->follow, err);

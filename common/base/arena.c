@@ -9,11 +9,25 @@
 #include <malloc.h>
 #endif
 
-/* Each allocation is a block of its own, so that sanitizers see its bounds. */
+#include "berth/base/list.h"
+
+/* Small allocations share blocks, each twice the size of the last, which saves most calls of
+ * malloc(). With AddressSanitizer each has a block of its own, so that its bounds are checked. */
+#ifdef BERTH_CHECKS_BOUNDS
+#define SHARES_BLOCKS 0
+#else
+#define SHARES_BLOCKS 1
+#endif
+#define LARGEST_SMALL 512
+#define FIRST_BLOCK 960
+#define LARGEST_BLOCK 16384
+#define ALIGNMENT 8 /* enough for pointers, doubles and 64-bit numbers */
+
 struct arena_block {
     struct arena_block *older;
     void (*release)(void *);
     void *object;
+    uint32_t size, used; /* of a shared block */
     max_align_t data[];
 };
 
@@ -32,7 +46,19 @@ static struct arena_block *add_block(struct arena *arena, size_t size)
 
 void *arena_alloc(struct arena *arena, size_t size)
 {
-    return add_block(arena, size)->data;
+    if (!SHARES_BLOCKS || size > LARGEST_SMALL)
+        return add_block(arena, size)->data;
+    struct arena_block *block = arena->shared;
+
+    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (!block || block->size - block->used < size) {
+        uint32_t block_size = block ? MIN(2 * block->size, LARGEST_BLOCK) : FIRST_BLOCK;
+
+        block = arena->shared = add_block(arena, block_size);
+        block->size = block_size;
+    }
+    block->used += size;
+    return (char *)block->data + block->used - size;
 }
 
 void *arena_copy(struct arena *arena, const void *data, size_t size)
@@ -58,6 +84,7 @@ void arena_free(struct arena *arena)
         struct arena_block *block = arena->newest;
 
         arena->newest = block->older;
+        arena->shared = NULL;
         if (block->release)
             block->release(block->object);
         free(block);

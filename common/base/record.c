@@ -47,6 +47,11 @@ static const char *key_of(const struct field *field)
     return text_or(field->key, field->name);
 }
 
+static const void *target_of(const void *pointer_member)
+{
+    return *(const void *const *)pointer_member;
+}
+
 /* Comparing. */
 
 static bool lists_equal(const struct schema *schema, const void *a, const void *b)
@@ -79,6 +84,10 @@ static bool members_equal(const struct field *field, const void *a, const void *
         return *(const int *)a == *(const int *)b;
     case FIELD_RECORD:
         return record_equal(field->schema, a, b);
+    case FIELD_POINTER:
+        return target_of(a) == target_of(b)
+               || (target_of(a) && target_of(b)
+                   && record_equal(field->schema, target_of(a), target_of(b)));
     case FIELD_LIST:
         return lists_equal(field->schema, a, b);
     default:
@@ -95,8 +104,6 @@ bool record_equal(const struct schema *schema, const void *a, const void *b)
 }
 
 /* Copying. Each detach function replaces the pointers in a member with pointers to new copies. */
-
-static void detach_record(struct arena *arena, const struct schema *schema, char *record);
 
 static void detach_texts(struct arena *arena, struct texts *texts)
 {
@@ -115,14 +122,14 @@ static void detach_list(struct arena *arena, const struct schema *schema, void *
     any.items = any.count ? arena_copy(arena, any.items, any.count * schema->size) : NULL;
     any.capacity = any.count;
     for (size_t i = 0; i < any.count; i++)
-        detach_record(arena, schema, any.items + i * schema->size);
+        record_detach(arena, schema, any.items + i * schema->size);
     memcpy(list, &any, sizeof any);
 }
 
-static void detach_record(struct arena *arena, const struct schema *schema, char *record)
+void record_detach(struct arena *arena, const struct schema *schema, void *record)
 {
     for (const struct field *field = schema->fields; field->name; field++) {
-        void *member = record + field->offset;
+        void *member = (char *)record + field->offset;
         struct bytes *bytes = member;
 
         if (field->type == FIELD_TEXT)
@@ -132,7 +139,9 @@ static void detach_record(struct arena *arena, const struct schema *schema, char
         else if (field->type == FIELD_BYTES && bytes->data)
             bytes->data = arena_copy(arena, bytes->data, bytes->size);
         else if (field->type == FIELD_RECORD)
-            detach_record(arena, field->schema, member);
+            record_detach(arena, field->schema, member);
+        else if (field->type == FIELD_POINTER && target_of(member))
+            *(const void **)member = record_copy(arena, field->schema, target_of(member));
         else if (field->type == FIELD_LIST)
             detach_list(arena, field->schema, member);
     }
@@ -142,7 +151,7 @@ void *record_copy(struct arena *arena, const struct schema *schema, const void *
 {
     void *copy = arena_copy(arena, record, schema->size);
 
-    detach_record(arena, schema, copy);
+    record_detach(arena, schema, copy);
     return copy;
 }
 
@@ -187,6 +196,9 @@ static json_t *encode_field(struct arena *arena, const struct field *field, cons
         return json_string(field->names[*(const int *)member]);
     case FIELD_RECORD:
         return encode_record(arena, field->schema, member);
+    case FIELD_POINTER:
+        return target_of(member) ? encode_record(arena, field->schema, target_of(member))
+                                 : json_null();
     case FIELD_LIST:
         return json_incref(list_to_json(arena, field->schema, member));
     }
@@ -331,6 +343,8 @@ static int decode_value(struct arena *arena, const struct field *field, const js
         return enum_from_name(field->names, text, member, err);
     case FIELD_RECORD:
         return record_from_json(arena, field->schema, json, member, err);
+    case FIELD_POINTER:
+        return record_from_json(arena, field->schema, json, *(void **)member, err);
     case FIELD_LIST:
         return list_from_json(arena, field->schema, json, member, err);
     }
@@ -342,6 +356,8 @@ int field_from_json(struct arena *arena, const struct field *field, const json_t
 {
     void *member = (char *)record + field->offset;
 
+    if (field->type == FIELD_POINTER)
+        *(const void **)member = arena_alloc(arena, field->schema->size);
     if (json && !json_is_null(json)) {
         if (decode_value(arena, field, json, member, err) < 0)
             return fail_within(err, "%s", key_of(field));

@@ -82,6 +82,14 @@ bool text_has_any(const char *text, const char *const *phrases, size_t count)
     return false;
 }
 
+/* FNV-1a. */
+uint64_t text_hash(uint64_t hash, const char *text)
+{
+    for (hash += UINT64_C(0xcbf29ce484222325); text && *text; text++)
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 bool text_is_typo(const char *typed, const char *name)
 {
     while (*typed && *typed == *name) {

@@ -33,11 +33,12 @@ static const struct schema job_summary_schema =
 #define RECORD struct order
 const struct schema order_schema =
     SCHEMA(FIELD(attempt_id, .former_key = "token"), FIELD(job_id), ENUM_FIELD(want, want_names),
-           FIELD(permit), FIELD(submitted), FIELD(rival), RECORD_FIELD(offer, offer_schema),
-           RECORD_FIELD(shape, shape_schema), FIELD(group), MAYBE_FIELD(task), FIELD(tries),
+           FIELD(permit), FIELD(submitted), FIELD(rival), POINTER_FIELD(offer, offer_schema),
+           POINTER_FIELD(shape, shape_schema), FIELD(group), MAYBE_FIELD(task), FIELD(tries),
            FIELD(pinned_folder, .former_key = "home"), FIELD(in_place), FIELD(resumed),
            FIELD(has_inputs), FIELD(is_large), FIELD(pack), LIST_FIELD(seats, seat_order_schema),
-           RECORD_FIELD(job_summary, job_summary_schema, .former_key = "dossier"), FIELD(data));
+           RECORD_FIELD(job_summary, job_summary_schema, .former_key = "dossier"), FIELD(data),
+           FIELD(placed_ms), FIELD(followed_until_ms), FIELD(log_request));
 #undef RECORD
 
 #define RECORD struct fetch_order
@@ -57,7 +58,8 @@ const struct schema fetch_result_schema =
 
 #define RECORD struct poll
 const struct schema poll_schema =
-    SCHEMA(RECORD_FIELD(sender, agent_instance_schema), FIELD(version), FIELD(epoch), FIELD(stamp));
+    SCHEMA(RECORD_FIELD(sender, agent_instance_schema), FIELD(version), FIELD(epoch), FIELD(stamp),
+           FIELD(since), FIELD(after));
 #undef RECORD
 
 #define RECORD struct peer_agent
@@ -76,7 +78,7 @@ const struct schema orders_schema =
     SCHEMA(FIELD(version), FIELD(lease_s), FIELD(stamp), LIST_FIELD(orders, order_schema),
            LIST_FIELD(fetches, fetch_order_schema), LIST_FIELD(supplies, fetch_order_schema),
            RECORD_FIELD(epoch_info, epoch_info_schema), RECORD_FIELD(data, data_orders_schema),
-           FIELD(unwanted_builds));
+           FIELD(unwanted_builds), FIELD(next), FIELD(dropped), FIELD(count));
 #undef RECORD
 
 #define RECORD struct survey_message

@@ -51,7 +51,7 @@ static bool is_line(const char *text, size_t limit)
 static bool has_valid_numbers(const struct journal_entry *entry)
 {
     const struct order *order = &entry->order;
-    const struct shape *shape = &order->shape;
+    const struct shape *shape = order->shape;
     int64_t latest = clock_now() + DAY_MS;
     bool valid =
         order->job_id > 0 && order->group >= (order->pack > 0)
@@ -86,9 +86,9 @@ int journal_entry_check(const struct journal_entry *entry, struct error *err)
         return fail(err, ERROR_INVALID, "a number or text of a journal entry is out of range");
     if (job_summary->project && check_name("a project", job_summary->project, err) < 0)
         return -1;
-    return offer_check(&order->offer, err) < 0
+    return offer_check(order->offer, err) < 0
                ? -1
-               : site_options_check(&order->shape.site_options, err);
+               : site_options_check(&order->shape->site_options, err);
 }
 
 int peer_agents_check(struct peer_agents peers, struct error *err)

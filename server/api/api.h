@@ -115,7 +115,8 @@ handler_fn api_web_file, api_cause_list;
 handler_fn api_zip_plan, api_zip;
 
 /* agent/attempts.c */
-handler_fn api_attempt_secrets, api_attempt_files, api_attempt_credentials, api_attempt_log;
+handler_fn api_attempt_secrets, api_attempt_files, api_attempt_credentials, api_attempt_log,
+    api_attempt_log_current;
 
 /* agent/data_copies.c */
 handler_fn api_data_wants, api_data_pieces, api_data_listed, api_data_inventory;

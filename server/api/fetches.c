@@ -5,12 +5,12 @@
 #include "api/api.h"
 #include "berth/base/crypto.h"
 #include "berth/wire/web.h"
-#include "store/agents.h"
 #include "store/archive_files.h"
 #include "store/blobs.h"
 #include "store/fetches.h"
 #include "store/folders.h"
 #include "store/jobs.h"
+#include "store/orders.h"
 
 const char *topic_of_fetch(struct arena *arena, int64_t id)
 {

@@ -13,12 +13,12 @@
 #include "core/text/advice.h"
 #include "db/pubsub.h"
 #include "jobs/lab.h"
-#include "store/agents.h"
 #include "store/direct.h"
 #include "store/fetches.h"
 #include "store/inputs.h"
 #include "store/job_writes.h"
 #include "store/ledger.h"
+#include "store/orders.h"
 #include "store/recovery_writes.h"
 #include "store/retention.h"
 #include "store/spec_writes.h"
@@ -47,6 +47,8 @@ static int write_attempt(struct tx *tx, const struct job_set *set, const struct 
                          const struct attempt *after, struct error *err)
 {
     bool new_orders = !before->attempt_id || before->want != after->want
+                      || before->handed_over != after->handed_over
+                      || (before->stage == STAGE_ASSIGNED) != (after->stage == STAGE_ASSIGNED)
                       || (after->stage == STAGE_ENDED && before->stage != STAGE_ENDED);
     bool affects_placement =
         before->attempt_id
@@ -67,7 +69,7 @@ static int write_attempt(struct tx *tx, const struct job_set *set, const struct 
             return -1;
         new_orders |= is_new;
     }
-    if (new_orders && store_orders_changed(tx, after->agent_id, err) < 0)
+    if (new_orders && store_order_changed(tx, after->agent_id, after->attempt_id, err) < 0)
         return -1;
     return affects_placement ? pubsub_publish(tx, TOPIC_PLACEMENT, err) : 0;
 }

@@ -4,7 +4,7 @@
 
 #include "jobs/apply.h"
 #include "jobs/lab.h"
-#include "store/agents.h"
+#include "store/orders.h"
 #include "store/recovery.h"
 
 struct replay_context {
@@ -22,12 +22,12 @@ static struct attempt attempt_of(const struct replay_context *context,
     const struct lab_agent *surveyed = lab_agent_find(&context->lab, context->agent->agent_id);
     const struct allocation *payer =
         allocation_for(context->lab.allocations, context->agent->cluster,
-                       paying_account(&order->offer, &order->shape.site_options));
+                       paying_account(order->offer, &order->shape->site_options));
     struct attempt attempt = {
         .attempt_id = order->attempt_id,
         .agent_id = context->agent->agent_id,
-        .offer = order->offer,
-        .shape = order->shape,
+        .offer = *order->offer,
+        .shape = *order->shape,
         .rival = order->rival,
         .exclusive = true,
         .handed_over = true,
@@ -36,10 +36,10 @@ static struct attempt attempt_of(const struct replay_context *context,
 
     if (payer) {
         attempt.allocation_id = payer->id;
-        attempt.tariff = tariff_for(context->tx->arena, context->lab.rates, payer, &order->offer,
+        attempt.tariff = tariff_for(context->tx->arena, context->lab.rates, payer, order->offer,
                                     surveyed ? surveyed->survey.nodes : (struct node_list){ 0 });
         attempt.hourly_price =
-            price_of_hour(&attempt.tariff, &order->shape, shape_allotment(&order->shape));
+            price_of_hour(&attempt.tariff, order->shape, shape_allotment(order->shape));
     }
     return attempt;
 }

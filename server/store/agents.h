@@ -1,4 +1,4 @@
-/* Clusters, their agents, leases, surveys and orders. */
+/* Clusters, their agents, leases and surveys. */
 #ifndef SERVER_STORE_AGENTS_H
 #define SERVER_STORE_AGENTS_H
 
@@ -35,16 +35,5 @@ int store_lease_renew(struct tx *tx, int64_t id, const struct agent_instance *se
 int store_agent_hung_up(struct tx *tx, int64_t id, struct error *err);
 
 int store_survey_put(struct tx *tx, int64_t id, const struct survey *survey, struct error *err);
-
-/* Raises the version of an agent's orders, which ends its long poll. */
-int store_orders_changed(struct tx *tx, int64_t id, struct error *err);
-
-/* The agent's attempts that have not been handed over to it yet. */
-int store_orders_unsent(struct tx *tx, int64_t id, struct texts *attempt_ids, struct error *err);
-/* An order for each of the agent's attempts that has been handed over and has not ended. */
-int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct error *err);
-
-/* store_orders_changed(), for each of these agents. */
-int store_orders_changed_for(struct tx *tx, struct texts ids, struct error *err);
 
 #endif

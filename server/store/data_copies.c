@@ -1,6 +1,6 @@
 #include "store/data_copies.h"
 
-#include "store/agents.h"
+#include "store/orders.h"
 #include "store/wants.h"
 
 /* In SQL, a list of struct data_listing: those of the agent $1 for which CONDITION holds. */

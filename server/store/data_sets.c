@@ -1,7 +1,7 @@
 #include "store/data_sets.h"
 
-#include "store/agents.h"
 #include "store/data_copies.h"
+#include "store/orders.h"
 #include "store/retention.h"
 
 /* In SQL, whether the member $1 sees the version "d". */

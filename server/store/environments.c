@@ -1,7 +1,7 @@
 #include "store/environments.h"
 
 #include "db/pubsub.h"
-#include "store/agents.h"
+#include "store/orders.h"
 
 /* In SQL, the table "e": the owner and the digest of the environment of the attempt $1. */
 #define WITH_ENVIRONMENT                                                                           \

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "store/agents.h"
 #include "store/blobs.h"
+#include "store/orders.h"
 #include "store/vault.h"
 
 #define MOST_RETRIES 10 /* these retries take a week in all */

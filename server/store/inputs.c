@@ -1,7 +1,7 @@
 #include "store/inputs.h"
 
-#include "store/agents.h"
 #include "store/jobs.h"
+#include "store/orders.h"
 #include "store/specs.h"
 #include "store/vault.h"
 

@@ -23,7 +23,7 @@ static int add_missing(struct tx *tx, const struct caller *agent, const struct o
 {
     const char *json = record_write(tx->arena, &order_schema, order);
     const struct job_summary *job_summary = &order->job_summary;
-    const struct shape *shape = &order->shape;
+    const struct shape *shape = order->shape;
     struct resources asked = { .nodes = shape->nodes,
                                .gpus = shape->gpus,
                                .time_s = shape->time_s };

@@ -1,7 +1,7 @@
 #include "store/space.h"
 
-#include "store/agents.h"
 #include "store/folders.h"
+#include "store/orders.h"
 
 /* In SQL, the seats "s" in which the jobs "j" ran in a folder of their own that still exists. */
 #define FOLDERS                                                                                    \

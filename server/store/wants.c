@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "store/agents.h"
 #include "store/fetches.h"
 #include "store/inputs.h"
+#include "store/orders.h"
 
 int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
                     const struct wanted_pieces *wanted, struct error *err)

@@ -50,7 +50,7 @@ def main() -> None:
     report("its CPU time, 5,000 jobs | 5", many[1], "s/day", few[1])
     report("queries with all 5,000 in Slurm's queue | 5", unbounded[0], "a min", few[0], at_most=1)
     report("its peak memory then", largest, "MB", at_most=20)
-    report("its CPU time then", unbounded[1], "s/day")
+    report("its CPU time then | 5", unbounded[1], "s/day", few[1], at_most=3)
 
 
 if __name__ == "__main__":

@@ -161,6 +161,7 @@ EXPECTED = {
     "GET /v1/agent/attempts/{attempt}/data/pieces": (
         AGENT, "<attempt>?version=ada/digits:1&digests=<data>"),
     "PUT /v1/agent/attempts/{attempt}/log": (AGENT, "<attempt>", "x"),
+    "POST /v1/agent/attempts/{attempt}/log/current": (AGENT, "<attempt>", None),
     "PUT /v1/agent/attempts/{attempt}/metrics": (AGENT, "<attempt>", {"loss": 1}),
     "PUT /v1/agent/attempts/{attempt}/gpus": (AGENT, "<attempt>",
                                               {"gpus": 1, "samples": [{"at_s": 1}]}),

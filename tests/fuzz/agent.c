@@ -50,7 +50,8 @@ static void require_sendable(struct input in, const struct observed *observed)
 
 static struct observed observed_for(void)
 {
-    static const struct order order = { ATTEMPT_ID, .shape.time_s = 60 };
+    static const struct shape shape = { .time_s = 60 };
+    static const struct order order = { ATTEMPT_ID, .shape = &shape };
 
     return (struct observed){ &order, { PHASE_ACCEPTED, .folder = "/f", .gate = "/g" } };
 }

@@ -2,11 +2,13 @@
  * them. */
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "attempt/gate.h"
 #include "attempt/gpu_records.h"
 #include "attempt/job_metrics.h"
 #include "attempt/logs.h"
+#include "attempt/news.h"
 #include "attempt/permit.h"
 #include "attempt/secrets.h"
 #include "attempt/stage.h"
@@ -96,7 +98,7 @@ void agent_list(struct copy *copy)
     FOR_EACH (listed, listing->jobs)
         if (!scheduler_job_has_ended(listed)
             && gate_has_stop(&world.arena, batch_gate(&world.arena, "/work", listed->attempt_id)))
-            shared_state_ask_cancel(copy->watcher.worker.shared, listed->attempt_id);
+            shared_state_add(copy->watcher.worker.shared, SET_TO_CANCEL, listed->attempt_id);
     post(copy, SHARED_LISTING, listing);
     world.caller = outer;
 }
@@ -107,7 +109,7 @@ void agent_pass(struct copy *copy, struct thread *thread)
     int64_t changes = copy->cluster->changes, delay;
     struct error err;
 
-    if (thread->busy || thread->seen == changes)
+    if (thread->busy || (thread->seen == changes && world.now < thread->due_at))
         return;
     thread->busy = true;
     world.caller = copy;
@@ -118,6 +120,7 @@ void agent_pass(struct copy *copy, struct thread *thread)
         arena_free(&arena);
     } while (delay == 0 && !world.odds);
     thread->seen = delay > 0 ? changes : NONE;
+    thread->due_at = world.now + delay;
     thread->busy = false;
     world.caller = outer;
 }
@@ -125,6 +128,27 @@ void agent_pass(struct copy *copy, struct thread *thread)
 STAND_IN(int64_t, clock_now)(void)
 {
     return cluster_time(world.caller->cluster);
+}
+
+STAND_IN(int64_t, clock_steady)(void)
+{
+    return world.now;
+}
+
+STAND_IN(const char *, news_folder)(struct arena *arena, const struct agent *agent)
+{
+    return NEWS_FOLDER;
+}
+
+STAND_IN(bool, news_take)(struct arena *arena, const char *folder, struct texts *attempt_ids)
+{
+    struct error ignored;
+
+    if (folder_list(arena, folder, attempt_ids, &ignored) < 0)
+        return folder_make(arena, folder, 0700, &ignored) < 0;
+    FOR_EACH (attempt_id, *attempt_ids)
+        unlink(path_join(arena, folder, *attempt_id));
+    return true;
 }
 
 STAND_IN(void, log_job)(enum log_level level, int64_t id, const char *format, ...)

@@ -229,8 +229,10 @@ static struct order order_for(const struct row *row)
                            attempt->want,
                            .permit = attempt->seats.count > 0,
                            .submitted = attempt->stage != STAGE_ASSIGNED,
-                           .offer = attempt->offer,
-                           .shape = attempt->shape,
+                           .offer =
+                               arena_copy(&world.arena, &attempt->offer, sizeof attempt->offer),
+                           .shape =
+                               arena_copy(&world.arena, &attempt->shape, sizeof attempt->shape),
                            .group = world.set.group_id,
                            .task = NONE,
                            .pack = row->job_id ? 0 : world.set.pack };

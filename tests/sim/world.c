@@ -18,7 +18,7 @@ const char *const fault_names[] = {
     "lost records", "silent agent",  "refusal",          "unsure submit",  "late submit",
     "duplicate",    "short listing", "forgotten job",    "failed cancel",  "requeue",
     "eviction",     "time limit",    "cancel there",     "failing script", "full disk",
-    "purge",        "cancel",
+    "purge",        "lost news",     "cancel",
 };
 
 /* SplitMix64. */

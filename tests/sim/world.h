@@ -20,6 +20,8 @@
 #define POLL_MS (DEFAULT_POLL_S * SECOND_MS)
 
 /* Each schedule draws some of these, which can occur until its fault phase ends. */
+#define NEWS_FOLDER "/work/news"
+
 enum fault {
     FAULT_LOST_MESSAGE,
     FAULT_LATE_MESSAGE,
@@ -42,6 +44,7 @@ enum fault {
     FAULT_FAILING_SCRIPT,
     FAULT_FULL_DISK,
     FAULT_PURGE,
+    FAULT_LOST_NEWS,
     FAULT_CANCEL,
     FAULTS
 };
@@ -90,7 +93,8 @@ struct copy {
     struct thread {
         struct worker worker;
         bool busy;
-        int64_t seen; /* the cluster's `changes` when this thread last found nothing to do */
+        int64_t seen;   /* the cluster's `changes` when this thread last found nothing to do */
+        int64_t due_at; /* when its next pass comes, even without a change */
     } launcher, watcher;
     const struct orders *orders, *coming;
     bool dead;

@@ -39,10 +39,18 @@ static void record(struct wrapper w, const char *folder, const char *name, const
                text_format(&world.arena, "%" PRId64 " %s\n", cluster_time(w.cluster), words));
 }
 
+static void announce(struct wrapper w, const char *folder, const char *name, const char *words)
+{
+    record(w, folder, name, words);
+    if (!fault_occurs(FAULT_LOST_NEWS, 2))
+        disk_write(w.cluster, path_join(&world.arena, NEWS_FOLDER, path_base(w.batch_job->gate)),
+                   "");
+}
+
 static void record_end(struct wrapper w, const char *folder, const char *name, int64_t status,
                        bool signalled)
 {
-    record(w, folder, name, text_format(&world.arena, "%" PRId64 " %d", status, signalled));
+    announce(w, folder, name, text_format(&world.arena, "%" PRId64 " %d", status, signalled));
 }
 
 static enum wrapper_position arrive(struct wrapper w)
@@ -50,7 +58,7 @@ static enum wrapper_position arrive(struct wrapper w)
     if (!text_at(w, w.batch_job->folder, "wrapper.sh"))
         return AT_NONE;
     if (!text_at(w, w.batch_job->folder, "start.0"))
-        record(w, w.batch_job->folder, "arrived", "");
+        announce(w, w.batch_job->folder, "arrived", "");
     return AT_AWAIT_PERMIT;
 }
 
@@ -62,7 +70,7 @@ static enum wrapper_position await_permit(struct wrapper w)
         return AT_NONE;
     if (world.now - w.batch_job->started_at < GATE_WAIT_S * SECOND_MS)
         return AT_AWAIT_PERMIT;
-    record(w, w.batch_job->folder, "left", "");
+    announce(w, w.batch_job->folder, "left", "");
     return AT_NONE;
 }
 
@@ -129,7 +137,7 @@ static enum wrapper_position check_link(struct wrapper w)
 
     if (!RULE("link-must-be-own", text_equal(link_at(w, batch_job->number), batch_job->link)))
         return AT_NONE;
-    record(w, batch_job->folder, numbered("start", batch_job->number), "node");
+    announce(w, batch_job->folder, numbered("start", batch_job->number), "node");
     batch_job->seats = batch_job->pack > 1 ? strtoll(permit, NULL, 10) : 1;
     batch_job->cut_short = false;
     batch_job->exit_code = batch_job->pack <= 1 || batch_job->seats < 1;

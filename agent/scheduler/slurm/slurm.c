@@ -184,24 +184,38 @@ static void ask_accounting(struct arena *arena, const struct agent *agent,
     slurm_read_sacct(arena, ask_or_nothing(arena, &agent->profile, sacct), tracked, listing);
 }
 
+struct queue_reader {
+    struct arena *arena;
+    struct listing *listing;
+};
+
+/* Berth's own jobs have no record until they end, which spares most lines a second reading. */
+static void read_queue_line(void *context, const char *line)
+{
+    const struct queue_reader *reader = context;
+    struct listing *listing = reader->listing;
+    size_t before = listing->jobs.count;
+
+    slurm_read_squeue(reader->arena, line, listing);
+    if (listing->jobs.count == before || scheduler_job_has_ended(LIST_LAST(listing->jobs)))
+        slurm_read_queued_runs(reader->arena, line, &listing->direct);
+}
+
 static int list(struct arena *arena, const struct agent *agent, struct tracked_attempts tracked,
                 struct listing *listing, struct error *err)
 {
-    const char *format = SQUEUE_FORMAT SQUEUE_DIRECT_FORMAT, *output;
+    const char *format = SQUEUE_FORMAT SQUEUE_DIRECT_FORMAT;
     struct texts squeue =
         TEXTS("squeue", "-h", "--all", user_option(arena), "-t", "all", "-O", format);
-    struct arena scratch = { 0 }; /* the listing lives long, and need not keep the output */
-    int result =
-        scheduler_ask(&scratch, profile_for_queries(arena, &agent->profile), squeue, &output, err);
+    struct line_reader reader = { read_queue_line, &(struct queue_reader){ arena, listing } };
 
-    if (result == 0) {
-        slurm_read_squeue(arena, output, listing);
-        slurm_read_queued_runs(arena, output, &listing->direct);
-        ask_accounting(arena, agent, tracked, true, listing);
-        ask_accounting(arena, agent, tracked, false, listing);
-    }
-    arena_free(&scratch);
-    return result;
+    if (scheduler_ask_lines(arena, profile_for_queries(arena, &agent->profile), squeue, reader, err)
+        < 0)
+        return -1;
+    listing->by_id = ATTEMPT_INDEX(arena, listing->jobs);
+    ask_accounting(arena, agent, tracked, true, listing);
+    ask_accounting(arena, agent, tracked, false, listing);
+    return 0;
 }
 
 static int survey(struct arena *arena, const struct agent *agent, const struct listing *listing,

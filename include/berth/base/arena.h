@@ -10,6 +10,7 @@
 /* Ready for use when zeroed. */
 struct arena {
     struct arena_block *newest;
+    struct arena_block *shared; /* the block that small allocations are cut from */
 };
 
 /* Zeroed memory; never NULL. */

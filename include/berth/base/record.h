@@ -9,7 +9,8 @@
  * add `.former_key = "old"`.
  *
  * A JSON key that is absent or null is read as NULL, 0, false or empty; for a MAYBE_FIELD or an
- * AMOUNT_FIELD it is read as NONE. In SQL, a query must return a column for every field. */
+ * AMOUNT_FIELD it is read as NONE, and for a POINTER_FIELD as a struct of zeros. In SQL, a query
+ * must return a column for every field. */
 #ifndef BERTH_BASE_RECORD_H
 #define BERTH_BASE_RECORD_H
 
@@ -18,17 +19,18 @@
 #include "berth/base/units.h"
 
 enum field_type {
-    FIELD_TEXT,   /* const char *; NULL is null */
-    FIELD_TEXTS,  /* struct texts */
-    FIELD_BOOL,   /* bool */
-    FIELD_INT,    /* int64_t */
-    FIELD_MAYBE,  /* int64_t; NONE is null */
-    FIELD_AMOUNT, /* int64_t millionths, a decimal number in JSON; NONE is null */
-    FIELD_TIME,   /* int64_t milliseconds since 1970, RFC 3339 in JSON; 0 is null */
-    FIELD_BYTES,  /* struct bytes, base64 in JSON */
-    FIELD_ENUM,   /* an enum, by its names */
-    FIELD_RECORD, /* a struct with a schema */
-    FIELD_LIST,   /* a list of structs with a schema */
+    FIELD_TEXT,    /* const char *; NULL is null */
+    FIELD_TEXTS,   /* struct texts */
+    FIELD_BOOL,    /* bool */
+    FIELD_INT,     /* int64_t */
+    FIELD_MAYBE,   /* int64_t; NONE is null */
+    FIELD_AMOUNT,  /* int64_t millionths, a decimal number in JSON; NONE is null */
+    FIELD_TIME,    /* int64_t milliseconds since 1970, RFC 3339 in JSON; 0 is null */
+    FIELD_BYTES,   /* struct bytes, base64 in JSON */
+    FIELD_ENUM,    /* an enum, by its names */
+    FIELD_RECORD,  /* a struct with a schema */
+    FIELD_POINTER, /* a pointer to a const struct with a schema, which records may share */
+    FIELD_LIST,    /* a list of structs with a schema */
 };
 
 struct field {
@@ -58,6 +60,7 @@ struct schema {
 #define TIME_FIELD(...)    FIELD_OF(FIELD_TIME, __VA_ARGS__, )
 #define ENUM_FIELD(member, ...)    FIELD_OF(FIELD_ENUM, member, .names = __VA_ARGS__)
 #define RECORD_FIELD(member, ...)  FIELD_OF(FIELD_RECORD, member, .schema = &__VA_ARGS__)
+#define POINTER_FIELD(member, ...) FIELD_OF(FIELD_POINTER, member, .schema = &__VA_ARGS__)
 #define LIST_FIELD(member, ...)    FIELD_OF(FIELD_LIST, member, .schema = &__VA_ARGS__)
 
 #define PLAIN_FIELD(member, ...)                                                                   \
@@ -76,6 +79,9 @@ bool record_equal(const struct schema *schema, const void *a, const void *b);
 
 /* A deep copy of RECORD. It takes far less memory than the JSON that RECORD was read from. */
 void *record_copy(struct arena *arena, const struct schema *schema, const void *record);
+
+/* Makes a shallow copy a deep one: replaces the pointers in RECORD with pointers to new copies. */
+void record_detach(struct arena *arena, const struct schema *schema, void *record);
 
 /* These return JSON that the arena owns. */
 json_t *json_keep(struct arena *arena, json_t *json);

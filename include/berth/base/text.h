@@ -48,6 +48,9 @@ const char *text_after(const char *text, const char *prefix);
 /* Whether any of the COUNT PHRASES occurs in TEXT. */
 bool text_has_any(const char *text, const char *const *phrases, size_t count);
 
+/* Adds TEXT, which may be NULL, to a HASH that starts as any number. It is quick, and no digest. */
+uint64_t text_hash(uint64_t hash, const char *text);
+
 /* Whether TYPED is NAME with at most one letter missing, extra or wrong, or two swapped. */
 bool text_is_typo(const char *typed, const char *name);
 

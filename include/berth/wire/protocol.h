@@ -1,7 +1,8 @@
 /* What agent and server say to each other.
  *
- * The exchange is level-triggered: orders are the whole wanted state, and a report is the whole
- * observed state of an attempt. So any message can be lost or repeated without harm. */
+ * The exchange is level-triggered: an order is the whole wanted state of an attempt, and a report
+ * is its whole observed state. A poll names the version of the orders that the agent has, and gets
+ * the orders that have changed since. So any message can be lost or repeated without harm. */
 #ifndef BERTH_WIRE_PROTOCOL_H
 #define BERTH_WIRE_PROTOCOL_H
 
@@ -13,7 +14,7 @@
 /* A server speaks only this version of the protocol, with agents and with `berth`. Raise the number
  * with any change to the messages here. A client names its version in User-Agent, and a refusal
  * names the server's. */
-#define PROTOCOL_VERSION 9
+#define PROTOCOL_VERSION 10
 #define USER_AGENT_PROGRAM "berth/"
 #define USER_AGENT_PROTOCOL " protocol/"
 #define ATTEMPT_ID_LENGTH 16 /* in hexadecimal digits */
@@ -56,9 +57,16 @@ struct order {
     bool submitted; /* the agent has reported it as queued or later */
     /* The attempt was placed without a permit, so the time that it waits at the gate is charged. */
     bool rival;
-    struct offer offer;
-    struct shape shape;
+    const struct offer *offer;
+    const struct shape *shape;
     struct job_summary job_summary;
+    int64_t placed_ms;
+
+    /* The agent is to send the log as it grows until this time, by the server's clock. */
+    int64_t followed_until_ms;
+    /* If not 0, a reader waits for the agent to send the rest of the log, and to say that it has.
+     * Each such request has a number of its own. */
+    int64_t log_request;
 
     int64_t group;             /* that the job is a task of, or 0 */
     int64_t task;              /* or NONE */
@@ -132,9 +140,11 @@ struct fetch_result {
 /* The body of the long poll, in which an agent asks for its orders. */
 struct poll {
     struct agent_instance sender;
-    int64_t version;   /* of the orders last seen */
+    int64_t version;   /* the answer waits until the orders have another version than this */
     int64_t epoch;     /* the last epoch in which the agent has replayed its journal */
     const char *stamp; /* from the last answer that the agent got; or NULL */
+    int64_t since;     /* asks only for the orders that changed after this version; 0 for all */
+    const char *after; /* the `next` of the last answer, to get its next page; or NULL */
 };
 
 struct peer_agent {
@@ -156,6 +166,9 @@ struct epoch_info {
     struct peer_agents peers; /* the agents that serve some of the same members */
 };
 
+#define ORDERS_PER_PAGE 100
+
+/* The answer to a poll. Among the agent's threads this struct has all of the agent's orders. */
 struct orders {
     int64_t version;
     int64_t lease_s; /* how long the lease lasts, from when the poll was sent */
@@ -167,6 +180,10 @@ struct orders {
     struct {
         LIST_OF(struct order);
     } orders;
+    const char *next; /* NULL on the last page, which alone has the members below */
+
+    struct texts dropped; /* the attempts that have ended since the poll's `since` */
+    int64_t count;        /* how many orders the agent now has in all */
     struct {
         LIST_OF(struct fetch_order);
     } fetches, supplies; /* `supplies` are earlier FETCH_OUTPUTS, whose pieces are now wanted */

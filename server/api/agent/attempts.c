@@ -3,6 +3,7 @@
 #include "berth/base/limits.h"
 #include "store/blobs.h"
 #include "store/jobs.h"
+#include "store/log_readers.h"
 
 static int find(struct request *req, struct agent_attempt *attempt, struct error *err)
 {
@@ -58,4 +59,14 @@ int api_attempt_log(struct request *req, struct error *err)
         || pubsub_publish(req->tx, topic_of_job(req->arena, job_id), err) < 0)
         return -1;
     return reply_record(req, 200, &stored_size_schema, &(struct stored_size){ blob.size });
+}
+
+/* POST /v1/agent/attempts/{attempt}/log/current */
+int api_attempt_log_current(struct request *req, struct error *err)
+{
+    struct agent_attempt attempt;
+
+    if (find(req, &attempt, err) < 0 || store_log_is_current(req->tx, req->parameter, err) < 0)
+        return -1;
+    return reply_nothing(req);
 }

@@ -1,5 +1,5 @@
 /* The core of the agent's protocol (berth/wire/protocol.h). An agent long-polls for its orders,
- * which give the wanted state of all its attempts. It posts surveys of its cluster, and reports
+ * each of which gives the wanted state of an attempt. It posts surveys of its cluster, and reports
  * that give the whole observed state of an attempt. So any message can be lost or repeated without
  * harm. */
 #include <string.h>
@@ -13,6 +13,7 @@
 #include "store/environments.h"
 #include "store/fetches.h"
 #include "store/jobs.h"
+#include "store/orders.h"
 #include "store/rates.h"
 #include "store/wants.h"
 
@@ -108,15 +109,18 @@ int api_poll(struct request *req, struct error *err)
     if (owes_replay != 0)
         return owes_replay < 0 ? -1 : reply_record(req, 200, &orders_schema, &orders);
     req->on_hangup = poll_hung_up;
-    if (orders.version == poll.version && request_can_wait(req))
+    if (orders.version == poll.version && !poll.after && request_can_wait(req))
         return 0;
 
     /* An agent that runs with --once polls only once, with a shorter `wait`. So it gets all its
      * fetches now. */
     int64_t fetches = wait_s < LIMIT_WAIT_S ? LIMIT_PAGE : FETCHES_PER_ORDERS;
 
-    if (hand_over(req, err) < 0 || store_orders_load(req->tx, agent_id, &orders, err) < 0
-        || store_fetch_orders(req->tx, agent_id, fetches, &orders, err) < 0
+    if (hand_over(req, err) < 0 || store_orders_load(req->tx, agent_id, &poll, &orders, err) < 0)
+        return -1;
+    if (orders.next)
+        return reply_record(req, 200, &orders_schema, &orders);
+    if (store_fetch_orders(req->tx, agent_id, fetches, &orders, err) < 0
         || store_supply_orders(req->tx, agent_id, &orders, err) < 0
         || store_data_orders(req->tx, agent_id, &orders, err) < 0
         || store_builds_unwanted(req->tx, agent_id, &orders.unwanted_builds, err) < 0)

@@ -4,6 +4,7 @@
 #include "store/blobs.h"
 #include "store/history.h"
 #include "store/jobs.h"
+#include "store/log_readers.h"
 
 static int read_log(struct tx *tx, int64_t job_id, int64_t offset, struct bytes *part,
                     struct error *err)
@@ -34,6 +35,9 @@ int api_job_log(struct request *req, struct error *err)
         return -1;
     if (part.size == 0 && job_state_is_final(job.state))
         return reply_nothing(req);
+    if (part.size == 0
+        && (req->is_long_poll ? store_log_follow : store_log_ask)(req->tx, job.id, err) < 0)
+        return -1;
     if (part.size == 0 && request_can_wait(req))
         return 0;
     return reply_bytes(req, "application/octet-stream", part);
@@ -52,14 +56,20 @@ static const char cut_notice[] =
     "this log is cut: the server keeps a run's first 99 MiB, and its last 1 MiB once it has ended. "
     "The whole log is on the cluster, beside the job's folder";
 
-/* GET /v1/jobs/{id}/log/extent */
+/* GET /v1/jobs/{id}/log/extent. With `wait`, the agent first sends what the job has printed. */
 int api_job_log_extent(struct request *req, struct error *err)
 {
     struct log_extent extent = { 0 };
     struct log_segments segments;
     struct dependency_state job;
 
-    if (watch_job(req, &job, err) < 0 || store_log_segments(req->tx, job.id, &segments, err) < 0)
+    if (watch_job(req, &job, err) < 0)
+        return -1;
+    int is_behind = request_can_wait(req) ? store_log_ask(req->tx, job.id, err) : 0;
+
+    if (is_behind != 0)
+        return MIN(is_behind, 0);
+    if (store_log_segments(req->tx, job.id, &segments, err) < 0)
         return -1;
     FOR_EACH (segment, segments) {
         extent.size += segment->size;

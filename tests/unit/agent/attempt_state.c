@@ -44,9 +44,10 @@ struct expectation {
 /* A run starts at T0, and its last sign of life is a minute later. */
 static struct observed observed_of(struct situation situation)
 {
+    static const struct shape shape = { .time_s = 3600 };
     struct order order = { .attempt_id = "0123456789abcdef",
                            .want = situation.want,
-                           .shape.time_s = 3600 };
+                           .shape = &shape };
     struct observed observed = {
         .order = arena_copy(arena, &order, sizeof order),
         .submission = { .phase = situation.phase ? situation.phase : PHASE_ACCEPTED,

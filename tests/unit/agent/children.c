@@ -150,7 +150,9 @@ static void test_a_spoilt_file_gives_no_children(void **state)
 static struct observed observed_of(enum sent_jobs sent, enum scheduler_job_state state,
                                    enum want want)
 {
-    struct order order = { "0123456789abcdef", .want = want, .job_summary.name = "run.sh" };
+    static const struct shape shape;
+    struct order order = { "0123456789abcdef", .want = want, .shape = &shape,
+                           .job_summary.name = "run.sh" };
     struct scheduler_job listed = {
         .id = "42", .state = state, .elapsed_s = NONE, .exit_code = NONE
     };

@@ -9,6 +9,7 @@
 static struct agent agent;
 static struct survey survey;
 static struct order order;
+static struct shape shape;
 
 /* The offer "old" has the nodes n1 to n3, and "new" has n3 and n4. */
 static void set_up(void)
@@ -19,7 +20,8 @@ static void set_up(void)
     LIST_ADD(arena, survey.offers, { "new", .gpu = "a100", .gres = "a100", .gpu_mem_gb = 40 });
     LIST_ADD(arena, survey.kinds, { .offers = words("old"), .hosts = words("n[1-3]") });
     LIST_ADD(arena, survey.kinds, { .offers = words("new"), .hosts = words("n[3-4]") });
-    order = (struct order){ .offer = survey.offers.items[0] };
+    order = (struct order){ .offer = survey.offers.items, .shape = &shape };
+    shape = (struct shape){ 0 };
 }
 
 static void job_finds(const char *node, const char *record, int64_t days_ago)
@@ -123,7 +125,7 @@ static void test_a_job_teaches_only_the_one_offer_that_has_its_node(void **state
 {
     set_up();
     job_finds("n4", "0:3B," A100_80, 0);
-    order.shape.site_options.any_of = words("old new");
+    shape.site_options.any_of = words("old new");
     job_finds("n3", "0:3B," A100_80, 0);
     assert_text(offered(), "tesla 0, a100 40");
     job_finds("n4", "0:3B," A100_80, 0);
@@ -132,7 +134,7 @@ static void test_a_job_teaches_only_the_one_offer_that_has_its_node(void **state
     survey.kinds.count = 0;
     job_finds("n1", "0:3B,15360,Tesla T4", 0);
     assert_text(offered(), "tesla 0, a100 80");
-    order.shape.site_options.any_of.count = 0;
+    shape.site_options.any_of.count = 0;
     job_finds("n1", "0:3B,15360,Tesla T4", 0);
     assert_text(offered(), "t4 16, a100 80");
 }
