@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,6 +19,13 @@ const char *news_folder(struct arena *arena, const struct agent *agent)
                        digest_of(arena, bytes_of(owner)));
 }
 
+/* Never makes work_dir, whose file system may only be unmounted. */
+static bool make_folder(struct arena *arena, const char *folder)
+{
+    mkdir(path_parent(arena, folder), 0700);
+    return mkdir(folder, 0700) == 0;
+}
+
 /* This is most of what a waiting agent asks of its file system, so it takes three system calls,
  * where opendir() and readdir() take five. The folder is opened anew each time, since NFS checks
  * its cache only then. What one read does not return stays for the next call. */
@@ -28,7 +36,7 @@ bool news_take(struct arena *arena, const char *folder, struct texts *attempt_id
 
     *attempt_ids = (struct texts){ 0 };
     if (fd < 0)
-        return errno != ENOENT || folder_make(arena, folder, 0700, &(struct error){ 0 }) < 0;
+        return errno != ENOENT || !make_folder(arena, folder);
     long size = syscall(SYS_getdents64, fd, entries, sizeof entries);
 
     for (long at = 0; at < size;) {

@@ -25,9 +25,9 @@ def open_lab() -> Iterator[Lab]:
 
 
 @contextlib.contextmanager
-def full_cluster(eager: bool = True) -> Iterator[Slurm]:
+def full_cluster(eager: bool = True, settings: str = "") -> Iterator[Slurm]:
     """Its GPUs are taken, so that no job starts and competes for this machine's cores."""
-    with slurm_lab(FIRST_PORT, "yen", eager=eager) as clusters:
+    with slurm_lab(FIRST_PORT, "yen", eager=eager, settings=settings) as clusters:
         clusters["yen"].fill()
         yield clusters["yen"]
 

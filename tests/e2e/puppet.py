@@ -38,14 +38,14 @@ class Puppet:
     def sender(self):
         return {"protocol": PROTOCOL, "instance": "puppet", "host": "puppet"}
 
-    def survey(self, free, *accounts):
+    def survey(self, free, *accounts, max_queued=6):
         """One node with eight GPUs, and an offer for each account."""
         offers = [{"name": name or "gpu", "gpu": "a100", "account": name} for name in accounts]
         node = {"offers": [offer["name"] for offer in offers], "count": 1, "gpus": 8, "cpus": 64,
                 "mem_mib": 9999, "gpus_free": free, "cpus_free": 64, "mem_free_mib": 9999}
         self.post("survey", sender=self.sender, survey={
             "scheduler": "slurm", "work_dir": "/work", "serves": ["all"], "poll_s": 30,
-            "max_queued": 6, "offers": offers, "nodes": [node], "races": True})
+            "max_queued": max_queued, "offers": offers, "nodes": [node], "races": True})
 
     def orders(self):
         return self.post("poll", sender=self.sender, version=0)["orders"]
