@@ -1,7 +1,6 @@
 #include "balance/balance.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "balance/layouts.h"
 #include "balance/pattern.h"
@@ -52,15 +51,6 @@ static struct texts accounts_of(struct arena *arena, const struct profile *profi
     return accounts;
 }
 
-/* ACCOUNT as it is spelled in ACCOUNTS, ignoring case; NULL if it is not there. */
-static const char *among(struct texts accounts, const char *account)
-{
-    FOR_EACH (known, accounts)
-        if (strcasecmp(*known, account) == 0)
-            return *known;
-    return NULL;
-}
-
 int balance_read(struct arena *arena, const struct profile *profile, const char *output,
                  struct site_balances *balances, struct error *err)
 {
@@ -82,9 +72,12 @@ int balance_read(struct arena *arena, const struct profile *profile, const char 
         const char *account = text_or(balance->account, only);
 
         /* A member's other projects are not the lab's business. */
-        if (account && (accounts.count > 0 ? !among(accounts, account) : !is_site_word(account)))
+        if (account
+            && (accounts.count > 0 ? !texts_find_any_case(accounts, account)
+                                   : !is_site_word(account)))
             continue;
-        balance->account = account ? text_or(among(accounts, account), account) : NULL;
+        balance->account =
+            account ? text_or(texts_find_any_case(accounts, account), account) : NULL;
         balance->unit = text_or(balance->unit, source->unit);
         for (size_t i = 0; i < COUNT(amounts); i++)
             *amounts[i] /= *amounts[i] == NONE ? 1 : MAX(1, source->divide_by);

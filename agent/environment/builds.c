@@ -32,14 +32,6 @@ const char *build_path(struct arena *arena, const struct build *build, const cha
     return path_join(arena, build->view.folder, name);
 }
 
-/* 0 if there is no such file. */
-static int64_t written_at(const char *path)
-{
-    struct stat status;
-
-    return lstat(path, &status) < 0 ? 0 : status.st_mtime * SECOND_MS;
-}
-
 /* Reads up to COUNT numbers from one of the build's files, and returns how many there were. */
 static size_t read_numbers(struct arena *arena, const struct build *build, const char *name,
                            int64_t *numbers, size_t count)
@@ -76,9 +68,9 @@ static void read_state(struct arena *arena, struct build *build, struct texts fi
                                                  : BUILD_WAITING;
     view->build_s = MIN(end[SECONDS], LIMIT_BUILD_S);
     view->bytes = MIN(end[KIBIBYTES], LIMIT_TREE_BYTES) * KIB;
-    view->started_at = written_at(build_path(arena, build, "started"));
-    view->used_at = written_at(build_path(arena, build, "used"));
-    build->submitted_at = written_at(build_path(arena, build, "submitted"));
+    view->started_at = file_modified_at(build_path(arena, build, "started"));
+    view->used_at = file_modified_at(build_path(arena, build, "used"));
+    build->submitted_at = file_modified_at(build_path(arena, build, "submitted"));
 }
 
 /* Listing the folder first also makes an NFS client see the files that a node has written. */
@@ -121,7 +113,7 @@ int builds_list(struct arena *arena, const struct agent *agent, struct builds *b
                           : access(path, F_OK) == 0 || errno != ENOENT;
 
         if (found < 0
-            || (!found && clock_now() - written_at(path) > LONGEST_STAGING_MS
+            || (!found && clock_now() - file_modified_at(path) > LONGEST_STAGING_MS
                 && folder_remove(path, err) < 0))
             return -1;
         if (found && is_id)
@@ -166,7 +158,7 @@ void build_verify(struct arena *arena, struct build *build, int64_t max_age_s)
 {
     struct process check = { TEXTS("/bin/bash", build_path(arena, build, "check.sh")),
                              process_variables(arena, TEXTS("PATH")), .folder = "/" };
-    int64_t checked_at = written_at(build_path(arena, build, "checked"));
+    int64_t checked_at = file_modified_at(build_path(arena, build, "checked"));
     struct process_result result = { 0 };
     struct error ignored;
 

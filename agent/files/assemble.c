@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/base/units.h"
 #include "berth/files/build.h"
@@ -62,7 +63,7 @@ static bool is_as_built(const char *path, const struct file_entry *file)
         return false;
 
     struct file_entry there = file_entry_of(path, &status);
-    int64_t tick = status.st_mtim.tv_nsec == 0 ? 1000000000 : 1;
+    int64_t tick = status.st_mtim.tv_nsec == 0 ? SECOND_NS : 1;
 
     return there.kind == file->kind
            && (file->kind != FILE_PLAIN

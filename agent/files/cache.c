@@ -29,13 +29,12 @@ bool cache_has(const struct agent *agent, const char *digest)
 {
     struct arena arena = { 0 };
     const char *path = cache_path(&arena, agent, digest);
-    struct stat status;
-    bool has = lstat(path, &status) == 0;
+    int64_t used_at = file_modified_at(path);
 
-    if (has && clock_now() / SECOND_MS - status.st_mtime > DAY_S / 24)
+    if (used_at && clock_now() - used_at > HOUR_MS)
         utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW);
     arena_free(&arena);
-    return has;
+    return used_at != 0;
 }
 
 /* No fsync is needed, since a piece is checked against its digest whenever it is read. */

@@ -47,9 +47,9 @@ int64_t data_copy_sealed_ns(struct arena *arena, const char *folder)
 /* A folder that cannot be looked at counts as used now, and so is kept. */
 static int64_t unused_s(const char *folder)
 {
-    struct stat status;
+    int64_t used_at = file_modified_at(folder);
 
-    return lstat(folder, &status) == 0 ? clock_now() / SECOND_MS - status.st_mtime : 0;
+    return used_at ? (clock_now() - used_at) / SECOND_MS : 0;
 }
 
 const char *data_copy_of_set(struct arena *arena, const struct agent *agent, const char *set,

@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/base/patterns.h"
 #include "berth/os/file.h"
 
 #define PATHS_NAMED 10
-#define SECOND_NS INT64_C(1000000000)
 
 struct merger {
     struct arena *arena;

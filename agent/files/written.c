@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "berth/base/clock.h"
 #include "berth/base/units.h"
 #include "berth/os/file.h"
 #include "files/merge.h"
@@ -73,7 +74,7 @@ int written_begin(struct arena *arena, const char *root, struct manifest planned
 
     /* The record gets the time of the oldest file. A purge by age then removes the record with the
      * first file, so purged files are never taken for the job's deletions. */
-    const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { oldest_ns / 1000000000 } };
+    const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { oldest_ns / SECOND_NS } };
 
     if (oldest_ns < INT64_MAX && utimensat(AT_FDCWD, beside(arena, root, BUILT), times, 0) < 0)
         return fail_errno(err, "cannot set the time of %s", beside(arena, root, BUILT));

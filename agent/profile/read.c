@@ -11,6 +11,7 @@
 #include "berth/os/file.h"
 #include "profile/read_balance.h"
 #include "profile/read_offers.h"
+#include "profile/read_values.h"
 #include "scheduler/backends/backends.h"
 
 int parse_scheduler(struct arena *arena, const char *text, void *out, struct error *err)
@@ -47,14 +48,6 @@ static int parse_assignment(struct arena *arena, const char *text, void *out, st
     return check_variable(text, err) < 0 ? -1 : parse_texts(arena, text, out, err);
 }
 
-int parse_span(struct arena *arena, const char *text, void *out, struct error *err)
-{
-    *(int64_t *)out = 0;
-    return text_equal(text_lower(arena, text), "unlimited")
-               ? 0
-               : parse_time_limit(arena, text, out, err);
-}
-
 static int parse_keep(struct arena *arena, const char *text, void *out, struct error *err)
 {
     if (text_made_of(text, DIGITS)) /* someone who means days would lose their files in minutes */
@@ -83,25 +76,6 @@ static int parse_off(struct arena *arena, const char *text, void *out, struct er
     if (parse_yes_or_no(arena, text, out, err) < 0)
         return fail(err, ERROR_INVALID, "'%.80s' must be yes or no, or on or off", text);
     *(bool *)out = !*(bool *)out;
-    return 0;
-}
-
-int read_settings(struct reader *reader, const yaml_node_t *node, void *out, struct error *err)
-{
-    struct pairs pairs;
-
-    if (read_pairs(reader, node, &pairs, err) < 0)
-        return -1;
-    FOR_EACH (pair, pairs) {
-        const char *value = read_scalar(reader, pair->value);
-
-        if (!value || !*pair->name) {
-            error_set(err, ERROR_INVALID,
-                      "%.80s: must be a single value; for several lines, start with |", pair->name);
-            return at_line(pair->key, err);
-        }
-        LIST_ADD(reader->arena, *(struct setting_list *)out, { pair->name, value });
-    }
     return 0;
 }
 

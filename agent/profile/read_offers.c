@@ -4,6 +4,7 @@
 
 #include "berth/model/environment.h"
 #include "berth/model/gpu.h"
+#include "profile/read_values.h"
 
 /* OUT is the whole offer, since a model such as "v100-32g" gives the GPU's memory too. */
 static int parse_model(struct arena *arena, const char *text, void *out, struct error *err)

@@ -1,5 +1,4 @@
-/* Reads the keys `offers` and `adjust` of a profile. Also declares the parsers in read.c that those
- * keys use. */
+/* Reads the keys `offers` and `adjust` of a profile. */
 #ifndef AGENT_PROFILE_READ_OFFERS_H
 #define AGENT_PROFILE_READ_OFFERS_H
 
@@ -9,10 +8,5 @@
 /* OUT is the whole struct profile. */
 int read_offers(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);
 int read_adjustments(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);
-
-/* OUT is a struct setting_list. */
-int read_settings(struct reader *reader, const yaml_node_t *node, void *out, struct error *err);
-
-parse_fn parse_span; /* a length of time, or 0 for "unlimited" */
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "berth/base/crypto.h"
@@ -152,13 +151,13 @@ void signed_runs_tidy(const struct agent *agent)
     struct arena arena = { 0 };
     struct error ignored; /* there may be none */
     struct texts nonces;
-    struct stat status;
 
     folder_list(&arena, agent_path(&arena, agent, FOLDER), &nonces, &ignored);
     FOR_EACH (nonce, nonces) {
         const char *path = path_of(&arena, agent, *nonce);
+        int64_t written_at = file_modified_at(path);
 
-        if (stat(path, &status) == 0 && clock_now() - status.st_mtime * SECOND_MS > KEPT_MS)
+        if (written_at && clock_now() - written_at > KEPT_MS)
             unlink(path);
     }
     arena_free(&arena);

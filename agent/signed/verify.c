@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "berth/base/crypto.h"
 #include "berth/batch/render.h"
@@ -42,10 +41,9 @@ int verify_spec(struct arena *arena, const struct agent *agent, const struct sig
 
 static const char *wrong_cluster(const struct agent *agent, const struct spec *spec)
 {
-    FOR_EACH (cluster, spec->clusters)
-        if (strcasecmp(*cluster, agent->identity.cluster) == 0)
-            return NULL;
-    return spec->clusters.count > 0 ? "cluster" : NULL;
+    bool is_named = texts_find_any_case(spec->clusters, agent->identity.cluster);
+
+    return spec->clusters.count > 0 && !is_named ? "cluster" : NULL;
 }
 
 /* The files in a job's folder are code, like its script. So a job may run in another job's folder

@@ -137,15 +137,6 @@ static struct bases find_bases(const struct request *asked, const struct resourc
     };
 }
 
-static struct texts features_of(struct arena *arena, const struct request *asked)
-{
-    struct texts features = text_words(arena, text_or(asked->constraint, ""), "&|,[]() ");
-
-    FOR_EACH (feature, features)
-        *feature = text_until(arena, *feature, "*");
-    return features;
-}
-
 /* Reads GPU models and memory sizes from the NAMES of features or queues, so that they apply on
  * every cluster. ANY_ONE means that the names are alternatives, as in "a100|v100-32g". A memory
  * size then counts only if every name that has a model also has a size. */
@@ -201,7 +192,8 @@ static bool read_queues(struct arena *arena, const struct request *asked, struct
 
 static bool names_gpu_nodes(struct arena *arena, const struct request *asked)
 {
-    struct texts queues = queues_of(arena, asked), features = features_of(arena, asked);
+    struct texts queues = queues_of(arena, asked),
+                 features = constraint_features(arena, text_or(asked->constraint, ""));
     bool by_queue = queues.count > 0;
 
     FOR_EACH (feature, features)
@@ -229,8 +221,8 @@ static void describe_gpus(struct arena *arena, const struct request *asked, stru
     }
     if (total->gpus == 0)
         return;
-    read_gpu_names(arena, features_of(arena, asked), strchr(text_or(asked->constraint, ""), '|'),
-                   total);
+    read_gpu_names(arena, constraint_features(arena, text_or(asked->constraint, "")),
+                   strchr(text_or(asked->constraint, ""), '|'), total);
     header->lines.model_by_queue = read_queues(arena, asked, total);
 }
 

@@ -245,6 +245,11 @@ const char *record_write(struct arena *arena, const struct schema *schema, const
     return json_write(arena, record_to_json(arena, schema, record), JSON_COMPACT);
 }
 
+const char *list_write(struct arena *arena, const struct schema *schema, const void *list)
+{
+    return json_write(arena, list_to_json(arena, schema, list), JSON_COMPACT);
+}
+
 const char *texts_write(struct arena *arena, struct texts texts)
 {
     return json_write(arena, texts_to_json(arena, texts), JSON_COMPACT);

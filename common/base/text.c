@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 const char *text_format(struct arena *arena, const char *format, ...)
 {
@@ -168,6 +169,14 @@ bool texts_have(struct texts texts, const char *text)
         if (text_equal(*item, text))
             return true;
     return false;
+}
+
+const char *texts_find_any_case(struct texts texts, const char *text)
+{
+    FOR_EACH (item, texts)
+        if (strcasecmp(*item, text) == 0)
+            return *item;
+    return NULL;
 }
 
 static int compare_texts(const void *a, const void *b)

@@ -105,6 +105,15 @@ int64_t lines_memory_factor(const struct header_lines *lines, const struct resou
     return lines->bases.memory == PER_NODE ? MAX(1, asked->nodes) : 1;
 }
 
+struct texts constraint_features(struct arena *arena, const char *constraint)
+{
+    struct texts features = text_words(arena, constraint, "&|,[]() ");
+
+    FOR_EACH (feature, features)
+        *feature = text_until(arena, *feature, "*");
+    return features;
+}
+
 bool scheduler_is_pbs(const char *scheduler)
 {
     return texts_have(TEXTS("torque", "pbspro"), scheduler);

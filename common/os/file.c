@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
@@ -85,6 +86,16 @@ int file_check(const char *path, struct error *err)
     if (lstat(path, &status) == 0)
         return 1;
     return errno == ENOENT || errno == ENOTDIR ? 0 : fail_errno(err, "cannot look at %s", path);
+}
+
+int64_t file_modified_at(const char *path)
+{
+    struct stat status;
+
+    if (lstat(path, &status) < 0)
+        return 0;
+    return MAX(1, status.st_mtim.tv_sec * SECOND_MS
+                      + status.st_mtim.tv_nsec / (SECOND_NS / SECOND_MS));
 }
 
 const char *file_find_program(struct arena *arena, const char *name)

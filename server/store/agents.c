@@ -1,7 +1,6 @@
 #include "store/agents.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
@@ -27,11 +26,11 @@ int store_cluster_find(struct tx *tx, const char **name, struct error *err)
 
     if (list_clusters(tx, &names, err) < 0)
         return -1;
-    FOR_EACH (known, names) {
-        if (strcasecmp(*known, *name) == 0) {
-            *name = *known;
-            return 0;
-        }
+    const char *known = texts_find_any_case(names, *name);
+
+    if (known) {
+        *name = known;
+        return 0;
     }
     return fail(err, ERROR_NOT_FOUND,
                 "the lab has no cluster %.80s (it has %s); `berth agent add` adds one", *name,
@@ -192,6 +191,13 @@ int store_orders_changed_for(struct tx *tx, struct texts ids, struct error *err)
         if (read_integer(*text, &id) && store_orders_changed(tx, id, err) < 0)
             return -1;
     return 0;
+}
+
+int store_orders_changed_by(struct tx *tx, struct query statement, struct error *err)
+{
+    struct texts ids;
+
+    return db_texts(tx, statement, &ids, err) < 0 ? -1 : store_orders_changed_for(tx, ids, err);
 }
 
 int store_orders_unsent(struct tx *tx, int64_t id, struct texts *attempt_ids, struct error *err)

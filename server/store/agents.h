@@ -47,4 +47,7 @@ int store_orders_load(struct tx *tx, int64_t id, struct orders *orders, struct e
 /* store_orders_changed(), for each of these agents. */
 int store_orders_changed_for(struct tx *tx, struct texts ids, struct error *err);
 
+/* Runs a statement whose rows are agents' ids, and calls store_orders_changed() for each. */
+int store_orders_changed_by(struct tx *tx, struct query statement, struct error *err);
+
 #endif

@@ -91,11 +91,10 @@ int store_allocation_days(struct tx *tx, int64_t id, const char *zone, struct da
 int store_balance_report_put(struct tx *tx, int64_t agent_id, const struct balance_report *report,
                              struct error *err)
 {
-    const json_t *balances = list_to_json(tx->arena, &site_balance_schema, &report->figures);
     struct query read =
         QUERY("INSERT INTO balance_reports VALUES ($1, $2, now()) ON CONFLICT (agent_id)"
               " DO UPDATE SET balances = $2, read_at = now(), problem = NULL",
-              INT(agent_id), TEXT(json_write(tx->arena, balances, JSON_COMPACT)));
+              INT(agent_id), TEXT(list_write(tx->arena, &site_balance_schema, &report->figures)));
     struct query failed = QUERY("INSERT INTO balance_reports VALUES ($1, '[]', NULL, $2)"
                                 " ON CONFLICT (agent_id) DO UPDATE SET problem = $2",
                                 INT(agent_id), TEXT(report->problem));

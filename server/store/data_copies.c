@@ -113,10 +113,8 @@ int store_data_inventory(struct tx *tx, int64_t agent_id, const struct data_inve
         "  AND tree NOT IN (SELECT tree FROM now) RETURNING agent_id)"
         " SELECT DISTINCT agent_id FROM gone",
         INT(agent_id), TEXT(record_write(tx->arena, &data_inventory_schema, inventory)));
-    struct texts agents;
 
-    if (db_lock(tx, err) < 0 || db_texts(tx, replace, &agents, err) < 0
-        || store_orders_changed_for(tx, agents, err) < 0)
+    if (db_lock(tx, err) < 0 || store_orders_changed_by(tx, replace, err) < 0)
         return -1;
     return inventory->copies.count > 0 ? store_data_copies_review(tx, err) : 0;
 }
@@ -153,7 +151,6 @@ int store_data_copies_review(struct tx *tx, struct error *err)
         "     AND missing_bytes = 0) OR reference IN (TABLE needed_data)))"
         "  RETURNING agent_id)"
         " SELECT DISTINCT agent_id FROM marked");
-    struct texts agents;
 
-    return db_texts(tx, mark, &agents, err) < 0 ? -1 : store_orders_changed_for(tx, agents, err);
+    return store_orders_changed_by(tx, mark, err);
 }

@@ -216,8 +216,8 @@ static int add_version(struct tx *tx, const struct data_set *set, const char *re
         "  tree, file, files, bytes FROM asked"
         " LEFT JOIN data_versions ON reference = $8 AND NOT $7 AND listing_id IS NOT NULL",
         TEXT(reference), INT(set->id), INT(set->last_version),
-        TEXT(json_write(arena, list_to_json(arena, &data_place_schema, &places), JSON_COMPACT)),
-        INT(agent_id), TEXT(record_write(arena, &data_place_schema, place)), BOOL(place->may_copy),
+        TEXT(list_write(arena, &data_place_schema, &places)), INT(agent_id),
+        TEXT(record_write(arena, &data_place_schema, place)), BOOL(place->may_copy),
         TEXT(set->newest.reference));
 
     return db_exec(tx, add, err);

@@ -17,8 +17,7 @@ int store_builds_put(struct tx *tx, int64_t agent_id, struct build_views builds,
         " gone AS (DELETE FROM builds WHERE agent_id = $1 AND id NOT IN (SELECT id FROM reported))"
         " INSERT INTO builds SELECT $1, id, user_id, b - 'log', b->>'log' FROM reported"
         " ON CONFLICT (agent_id, id) DO UPDATE SET build = excluded.build, log = excluded.log",
-        INT(agent_id),
-        TEXT(json_write(tx->arena, list_to_json(tx->arena, &build_view_schema, &builds), 0)));
+        INT(agent_id), TEXT(list_write(tx->arena, &build_view_schema, &builds)));
 
     return db_lock(tx, err) < 0 || db_exec(tx, put, err) < 0
                ? -1
@@ -47,10 +46,8 @@ int store_build_remove(struct tx *tx, int64_t user_id, const char *id, struct er
     struct query mark =
         QUERY("UPDATE builds SET unwanted = true WHERE user_id = $1 AND id = $2 RETURNING agent_id",
               INT(user_id), TEXT(id));
-    struct texts agent_ids;
 
-    return db_texts(tx, mark, &agent_ids, err) < 0 ? -1
-                                                   : store_orders_changed_for(tx, agent_ids, err);
+    return store_orders_changed_by(tx, mark, err);
 }
 
 int store_builds_unwanted(struct tx *tx, int64_t agent_id, struct texts *ids, struct error *err)

@@ -202,9 +202,8 @@ int store_fetches_retry(struct tx *tx, struct error *err)
         "   WHERE (attempt, seat) = (due.attempt, due.seat) AND kind = 'results' AND id > due.id)"
         "  RETURNING attempt)"
         " SELECT DISTINCT agent_id FROM again JOIN attempts ON attempt_id = attempt");
-    struct texts agents;
 
-    if (db_lock(tx, err) < 0 || db_texts(tx, retry, &agents, err) < 0)
+    if (db_lock(tx, err) < 0)
         return -1;
-    return store_orders_changed_for(tx, agents, err);
+    return store_orders_changed_by(tx, retry, err);
 }

@@ -52,7 +52,7 @@ int store_predecessors(struct tx *tx, struct reference id, bool each_task,
     if (db_rows(tx, id.group ? group : job, &predecessor_schema, found, err) < 0)
         return -1;
     if (found->count == 0)
-        return id.group ? store_group_unknown(id.group, err) : store_job_unknown(id.job, err);
+        return store_reference_unknown(id, err);
     return 0;
 }
 
@@ -160,12 +160,10 @@ int store_inputs_ask(struct tx *tx, const struct job_set *set, bool in_place, st
         "   ORDER BY r.started_at DESC LIMIT 1) last ORDER BY e.id RETURNING attempt)"
         " SELECT DISTINCT agent_id FROM asked JOIN attempts ON attempt_id = attempt",
         INT(set->job_id), BOOL(in_place), ID(set->group_id));
-    struct texts agents;
 
-    if (db_exec(tx, QUERY("DELETE FROM fetches WHERE for_job = $1", INT(set->job_id)), err) < 0
-        || db_texts(tx, ask, &agents, err) < 0)
+    if (db_exec(tx, QUERY("DELETE FROM fetches WHERE for_job = $1", INT(set->job_id)), err) < 0)
         return -1;
-    return store_orders_changed_for(tx, agents, err);
+    return store_orders_changed_by(tx, ask, err);
 }
 
 int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awaited,

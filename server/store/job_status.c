@@ -26,6 +26,6 @@ int store_job_status(struct tx *tx, struct reference id, struct job_status *stat
     int found = db_lock(tx, err) < 0 ? -1 : db_row(tx, query, &job_status_schema, status, err);
 
     if (found == 0)
-        return id.group ? store_group_unknown(id.group, err) : store_job_unknown(id.job, err);
+        return store_reference_unknown(id, err);
     return found;
 }

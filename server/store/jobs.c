@@ -94,6 +94,11 @@ int store_group_unknown(int64_t id, struct error *err)
     return fail(err, ERROR_NOT_FOUND, "there is no group g%" PRId64 "; see `berth ls`", id);
 }
 
+int store_reference_unknown(struct reference id, struct error *err)
+{
+    return id.group ? store_group_unknown(id.group, err) : store_job_unknown(id.job, err);
+}
+
 int store_secrets_add(struct tx *tx, int64_t job_id, const struct secrets *secrets,
                       struct error *err)
 {
@@ -147,7 +152,7 @@ int store_dependency_state(struct tx *tx, struct reference of, struct dependency
     int found = db_row(tx, of.group ? group : job, &dependency_state_schema, progress, err);
 
     if (found == 0)
-        return of.group ? store_group_unknown(of.group, err) : store_job_unknown(of.job, err);
+        return store_reference_unknown(of, err);
     return found;
 }
 

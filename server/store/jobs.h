@@ -40,6 +40,7 @@ int store_jobs_add(struct tx *tx, const struct caller *sender, const struct spec
 /* These always fail, with the message for an id that does not exist. */
 int store_job_unknown(int64_t id, struct error *err);
 int store_group_unknown(int64_t id, struct error *err);
+int store_reference_unknown(struct reference id, struct error *err);
 
 /* A job's secrets are stored encrypted, as the JSON of a struct secrets; a group's tasks share one
  * copy. Reading gives no bytes if there are no secrets or their key is lost. Erasing does nothing

@@ -26,11 +26,10 @@ int store_rate_list(struct tx *tx, struct rates *rates, struct error *err)
 
 int store_rates_keep(struct tx *tx, const struct stated_rates *kept, struct error *err)
 {
-    const json_t *rates = list_to_json(tx->arena, &full_rate_schema, &kept->rates);
     struct query keep = QUERY("INSERT INTO kept_rates SELECT $1, id, $3 FROM users WHERE name = $2"
                               " ON CONFLICT DO NOTHING",
                               TEXT(kept->cluster), TEXT(kept->stated_by),
-                              TEXT(json_write(tx->arena, rates, JSON_COMPACT)));
+                              TEXT(list_write(tx->arena, &full_rate_schema, &kept->rates)));
 
     return db_queue(tx, keep, err);
 }

@@ -202,13 +202,12 @@ int store_replay_finish(struct tx *tx, const struct caller *agent,
 
 int store_recovering_agents_add(struct tx *tx, struct peer_agents peers, struct error *err)
 {
-    const json_t *list = list_to_json(tx->arena, &peer_agent_schema, &peers);
     struct query add = QUERY(
         "INSERT INTO recovering_agents (agent_id, cluster, owner, shared, problem)"
         " SELECT r.*, $2"
         " FROM json_to_recordset($1) AS r (id bigint, cluster text, owner text, shared boolean)"
         " WHERE NOT EXISTS (SELECT FROM agents WHERE id = r.id AND joined) ON CONFLICT DO NOTHING",
-        TEXT(json_write(tx->arena, list, JSON_COMPACT)), TEXT(PROBLEM_JOINED_LATER));
+        TEXT(list_write(tx->arena, &peer_agent_schema, &peers)), TEXT(PROBLEM_JOINED_LATER));
 
     return db_exec(tx, add, err);
 }

@@ -39,6 +39,6 @@ int store_ids_with_reruns(struct tx *tx, struct reference of, int64_t before, in
     if (db_texts(tx, query, ids, err) < 0)
         return -1;
     if (ids->count == 0 && !before)
-        return of.group ? store_group_unknown(of.group, err) : store_job_unknown(of.job, err);
+        return store_reference_unknown(of, err);
     return 0;
 }

@@ -105,9 +105,8 @@ int store_folders_clean(struct tx *tx, struct texts job_ids, struct error *err)
               " WHERE j.id = ANY ($1) RETURNING attempt)"
               " SELECT DISTINCT agent_id FROM asked JOIN attempts ON attempt_id = attempt",
               TEXT(db_array(tx->arena, job_ids)));
-    struct texts agents;
 
-    return db_texts(tx, ask, &agents, err) < 0 ? -1 : store_orders_changed_for(tx, agents, err);
+    return store_orders_changed_by(tx, ask, err);
 }
 
 /* Every fetch must belong to a seat, so this uses the first seat of the member's latest attempt on
@@ -124,7 +123,6 @@ int store_caches_ask(struct tx *tx, int64_t user_id, struct texts clusters, enum
         "  ORDER BY agent_id, t.created_at DESC RETURNING attempt)"
         " SELECT agent_id FROM asked JOIN attempts ON attempt_id = attempt",
         INT(user_id), TEXT(texts_write(tx->arena, clusters)), TEXT(fetch_kind_names[kind]));
-    struct texts agents;
 
-    return db_texts(tx, ask, &agents, err) < 0 ? -1 : store_orders_changed_for(tx, agents, err);
+    return store_orders_changed_by(tx, ask, err);
 }

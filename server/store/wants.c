@@ -23,11 +23,10 @@ int store_wants_set(struct tx *tx, int64_t agent_id, const char *attempt_id,
               " JOIN attempts t ON attempt_id = attempt WHERE " IS_OPEN,
               TEXT(attempt_id), INT(agent_id),
               TEXT(record_write(tx->arena, &wanted_pieces_schema, wanted)));
-    struct texts agents;
 
-    if (db_lock(tx, err) < 0 || db_exec(tx, forget, err) < 0 || db_texts(tx, add, &agents, err) < 0)
+    if (db_lock(tx, err) < 0 || db_exec(tx, forget, err) < 0)
         return -1;
-    return store_orders_changed_for(tx, agents, err);
+    return store_orders_changed_by(tx, add, err);
 }
 
 int store_data_wants_set(struct tx *tx, int64_t agent_id, int64_t fetch_id,
@@ -42,11 +41,10 @@ int store_data_wants_set(struct tx *tx, int64_t agent_id, int64_t fetch_id,
         " SELECT DISTINCT data_agent FROM added w JOIN fetches f ON f.id = fetch_id"
         " WHERE " IS_OPEN,
         INT(fetch_id), INT(agent_id), TEXT(record_write(tx->arena, &wanted_pieces_schema, wanted)));
-    struct texts agents;
 
-    if (db_lock(tx, err) < 0 || db_exec(tx, forget, err) < 0 || db_texts(tx, add, &agents, err) < 0)
+    if (db_lock(tx, err) < 0 || db_exec(tx, forget, err) < 0)
         return -1;
-    return store_orders_changed_for(tx, agents, err);
+    return store_orders_changed_by(tx, add, err);
 }
 
 /* The agent that has the files of an earlier job. */

@@ -7,6 +7,7 @@
 
 #include "berth/base/arena.h"
 
+#define SECOND_NS INT64_C(1000000000)
 #define SECOND_MS INT64_C(1000)
 #define HOUR_MS (3600 * SECOND_MS)
 #define DAY_MS (24 * HOUR_MS)

@@ -98,6 +98,7 @@ int field_from_json(struct arena *arena, const struct field *field, const json_t
 int record_read(struct arena *arena, const struct schema *schema, struct bytes text, void *record,
                 struct error *err);
 const char *record_write(struct arena *arena, const struct schema *schema, const void *record);
+const char *list_write(struct arena *arena, const struct schema *schema, const void *list);
 const char *texts_write(struct arena *arena, struct texts texts);
 
 /* The enum value that NAME stands for. The error lists the valid names. */

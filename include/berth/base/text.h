@@ -69,6 +69,10 @@ void texts_add_all(struct arena *arena, struct texts *texts, struct texts more);
 void texts_add_once(struct arena *arena, struct texts *texts, const char *text);
 bool texts_equal(struct texts a, struct texts b);
 bool texts_have(struct texts texts, const char *text);
+
+/* The item that equals TEXT but for letter case, or NULL. */
+const char *texts_find_any_case(struct texts texts, const char *text);
+
 void texts_sort(struct texts *texts);
 
 #endif

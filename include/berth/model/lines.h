@@ -87,6 +87,9 @@ int64_t lines_memory_factor(const struct header_lines *lines, const struct resou
  * "--exclusive" and "--qos=NAME". */
 struct texts options_billed(struct arena *arena, struct texts options);
 
+/* The features that a --constraint names, without their counts: "a100" and "ib" for "a100&ib*2". */
+struct texts constraint_features(struct arena *arena, const char *constraint);
+
 /* Whether SCHEDULER is TORQUE or PBS Pro. A job-wide resource or attribute that was written for
  * either can be passed to the other. */
 bool scheduler_is_pbs(const char *scheduler);

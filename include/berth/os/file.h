@@ -26,6 +26,10 @@ bool file_exists(const char *path);
  * file system cannot say. */
 int file_check(const char *path, struct error *err);
 
+/* The mtime of PATH as a time of clock.h, or 0 if PATH cannot be looked at. A link is not
+ * followed. */
+int64_t file_modified_at(const char *path);
+
 /* The first executable NAME in the folders of $PATH, or NULL. */
 const char *file_find_program(struct arena *arena, const char *name);
 

@@ -6,8 +6,6 @@
 #include "berth/model/gpu.h"
 #include "core/placement/fit.h"
 
-#define OPERATORS "&|,[]() "
-
 static bool is_own_scheduler(const struct line_check *check)
 {
     return text_equal(check->needs->lines.scheduler, check->survey->scheduler);
@@ -19,16 +17,6 @@ static bool is_of_offer(const struct line_check *check, const struct node_kind *
 }
 
 /* Constraints. */
-
-/* The features that a constraint names, without their counts: "ib" for "ib*2". */
-static struct texts features_in(struct arena *arena, const char *constraint)
-{
-    struct texts features = text_words(arena, constraint, OPERATORS);
-
-    FOR_EACH (feature, features)
-        *feature = text_until(arena, *feature, "*");
-    return features;
-}
 
 /* Whether the feature only describes GPUs, and so need not exist on this cluster. Such a feature
  * has already been turned into the job's GPU model and memory, unless the command line replaced
@@ -60,7 +48,7 @@ static bool satisfies(struct arena *arena, const struct node_kind *kind, const c
     struct texts clauses = clauses_of(arena, text_or(constraint, ""));
 
     FOR_EACH (clause, clauses) {
-        struct texts features = features_in(arena, *clause);
+        struct texts features = constraint_features(arena, *clause);
         bool is_met = false;
 
         FOR_EACH (feature, features)
@@ -75,7 +63,7 @@ static bool satisfies(struct arena *arena, const struct node_kind *kind, const c
  * clause to KEPT without such features. Returns false if the offer cannot satisfy the clause. */
 static bool narrow_clause(const struct line_check *check, const char *clause, struct texts *kept)
 {
-    struct texts features = features_in(check->arena, clause), known = { 0 };
+    struct texts features = constraint_features(check->arena, clause), known = { 0 };
     bool offer_has_it = false, any_by_gpus = false, all_by_gpus = true;
 
     FOR_EACH (feature, features) {

@@ -22,12 +22,7 @@ static struct texts accounts_of(struct arena *arena, const struct offer *offer)
 static const char *known_account(struct arena *arena, const struct offer *offer,
                                  const char *account)
 {
-    struct texts accounts = accounts_of(arena, offer);
-
-    FOR_EACH (known, accounts)
-        if (strcasecmp(*known, account) == 0)
-            return *known;
-    return NULL;
+    return texts_find_any_case(accounts_of(arena, offer), account);
 }
 
 /* Whether the job accepts pre-emption: by --preemptible, or by naming a QoS, partition or offer
