@@ -89,7 +89,7 @@ int agent_save_identity(struct arena *arena, const struct agent *agent, struct e
                      &agent->identity, err);
 }
 
-static int claim_folder(struct arena *arena, const char *path, struct error *err)
+int agent_claim_folder(struct arena *arena, const char *path, struct error *err)
 {
     if (private_require_owner(path, err) < 0 || private_close_folder(path, err) < 0)
         return -1;
@@ -100,7 +100,8 @@ int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error
 {
     struct texts names;
 
-    if (claim_folder(arena, agent->dir, err) < 0 || folder_list(arena, agent->dir, &names, err) < 0)
+    if (agent_claim_folder(arena, agent->dir, err) < 0
+        || folder_list(arena, agent->dir, &names, err) < 0)
         return -1;
     FOR_EACH (name, names) /* another account may have planted a file while it could write here */
         if (!text_after(*name, AGENT_LOG)
@@ -110,20 +111,21 @@ int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error
 }
 
 /* A work_dir that has more in it than Berth's own folders may be shared on purpose, so its mode is
- * left alone. */
+ * left alone. A `data` folder may be one that the owner shared before Berth had data sets, so it is
+ * claimed only when a copy is made in it. */
 int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err)
 {
     const char *work_dir = agent->profile.work_dir;
-    struct texts ours = TEXTS("gates", "jobs", "cache", "shelf"), names;
-    struct error ignored; /* claim_folder() below fails if work_dir stays open to others */
+    struct texts ours = TEXTS("gates", "jobs", "cache", "environments", "shelf"), names;
+    struct error ignored; /* the claims below fail if work_dir stays open to others */
     bool is_ours = folder_list(arena, work_dir, &names, &ignored) == 0;
 
     FOR_EACH (name, names)
-        is_ours &= texts_have(ours, *name);
+        is_ours &= texts_have(ours, *name) || text_equal(*name, "data");
     if (is_ours && private_require_owner(work_dir, &ignored) == 0)
         private_close_folder(work_dir, &ignored);
     FOR_EACH (name, ours)
-        if (claim_folder(arena, path_join(arena, work_dir, *name), err) < 0)
+        if (agent_claim_folder(arena, path_join(arena, work_dir, *name), err) < 0)
             return fail_within(err, "work_dir");
     return 0;
 }

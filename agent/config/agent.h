@@ -70,6 +70,9 @@ const char *agent_profile_version(struct arena *arena, const struct agent *agent
 int agent_claim_dir(struct arena *arena, const struct agent *agent, struct error *err);
 int agent_claim_work_dir(struct arena *arena, const struct agent *agent, struct error *err);
 
+/* The same for the one folder PATH, which need not exist. */
+int agent_claim_folder(struct arena *arena, const char *path, struct error *err);
+
 /* The real paths of the folders whose files are never sent, though they may lie inside a folder
  * that is: those with keys, and the agent's own. An item is NULL for a folder that does not exist.
  */

@@ -115,7 +115,8 @@ static int load_manifest(struct data_build *self, struct arena *arena, const str
     struct tree_source source = { cache_piece_read, (void *)agent };
     const char *saved = in_copy(self, arena, COPY_MANIFEST);
 
-    if (agent_claim_work_dir(arena, agent, err) < 0)
+    if (agent_claim_work_dir(arena, agent, err) < 0
+        || agent_claim_folder(arena, path_parent(arena, self->folder), err) < 0)
         return -1;
     if (manifest_load(self->arena, saved, &self->own.files, err) == 0 && self->own.files.count > 0)
         return begin_files(self, arena, err);

@@ -347,14 +347,16 @@ def test_the_agent_runs_nothing_from_a_folder_that_others_can_write_to(lab, ada)
     work = lab.dir / "project/work"
     agent = lab.agent("desk", "--work-dir", work)
     ada.berth("run", "--", "true")
-    own = [agent.dir, work, work / "jobs", work / "gates"]
+    own = [agent.dir, work, work / "jobs", work / "gates", work / "environments"]
+    for name in "environments", "data":
+        (work / name).mkdir()
     for folder in own[1:]:
         folder.chmod(0o777)
     ada.berth("run", "--", "true")  # it looks before each job
     agent.stop()
     agent.dir.chmod(0o770)
     agent.command("run", "--once")
-    assert [folder.stat().st_mode & 0o777 for folder in own] == [0o700] * 4
+    assert [folder.stat().st_mode & 0o777 for folder in own] == [0o700] * 5
 
     def refusal():
         said = [agent.command(*words, status=1).stderr for words in (["start"], ["run", "--once"])]

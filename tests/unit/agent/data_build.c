@@ -1,6 +1,7 @@
 /* Builds of data sets whose trees the cache has, and that need no download. */
 #include "files/data_build.h"
 
+#include "berth/base/crypto.h"
 #include "berth/files/tree.h"
 #include "files/cache.h"
 #include "files/data_copies.h"
@@ -52,11 +53,27 @@ static void test_a_tree_that_could_write_through_a_link_or_lead_out_is_refused(v
     }
 }
 
+static void test_other_accounts_lose_their_right_to_write_among_the_copies(void **state)
+{
+    struct agent agent = { temporary_folder(), .profile.work_dir = temporary_folder() };
+    struct data_version version = { "ada/a:1", .tree = digest_of(arena, bytes_of("")) };
+    const char *copies = data_copy_folder(arena, &agent, "");
+    struct stat status;
+
+    assert_ok(folder_make(arena, copies, 0700, err));
+    assert_int_equal(chmod(copies, 0777), 0);
+    assert_ok(data_build_step(data_build_begin(arena, &agent, &version),
+                              (struct data_access){ &agent }, err));
+    assert_int_equal(stat(copies, &status), 0);
+    assert_int_equal(status.st_mode & 0777, 0700);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(test_folders_are_read_only_and_links_are_kept),
         TEST(test_a_tree_that_could_write_through_a_link_or_lead_out_is_refused),
+        TEST(test_other_accounts_lose_their_right_to_write_among_the_copies),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
