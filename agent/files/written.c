@@ -244,20 +244,6 @@ static bool is_passed_on(const char *path)
            && !(cache && (cache == path || cache[-1] == '/'));
 }
 
-/* Makes an absolute link into the job's folder relative, so that it leads into the next job's
- * folder. */
-static const char *portable_target(struct arena *arena, const char *root,
-                                   const struct file_entry *link)
-{
-    const char *inside = text_after(link->target, path_join(arena, root, ""));
-    struct buf target = { .arena = arena };
-
-    for (const char *slash = link->path; (slash = strchr(slash, '/')); slash++)
-        buf_printf(&target, "../");
-    buf_printf(&target, "%s", text_or(inside, ""));
-    return inside && target.size > 0 ? buf_text(&target) : link->target;
-}
-
 /* The files that later jobs take. A file that has not changed since EARLIER keeps its digest. */
 static struct manifest outputs_of(struct arena *arena, const struct written *written,
                                   struct manifest earlier)
@@ -273,7 +259,9 @@ static struct manifest outputs_of(struct arena *arena, const struct written *wri
         if (file.kind <= FILE_FOLDER && !(file.mode & S_IRUSR)) {
             file = (struct file_entry){ file.path, FILE_LOST, .base = file.base };
         } else if (file.kind == FILE_LINK) {
-            file.target = portable_target(arena, written->root, each);
+            /* An absolute link into this job's folder must lead into the next job's folder. */
+            file.target = text_or(
+                link_relative_target(arena, written->root, file.path, file.target), file.target);
         } else if (file_is_as_before(&file, before)) {
             file.digest = before->digest;
             file.pieces = before->pieces;

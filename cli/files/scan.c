@@ -98,7 +98,6 @@ static int add_link(struct walker *walker, const char *path, const char *relativ
 {
     struct arena *arena = walker->arena;
     const char *from_start = path_below(walker->scan->start, relative);
-    struct buf direct = { .arena = arena };
     char target[PATH_MAX] = "";
 
     if (readlink(path, target, sizeof target - 1) < 0)
@@ -108,13 +107,11 @@ static int add_link(struct walker *walker, const char *path, const char *relativ
         return 0;
     }
 
-    const char *inside =
-        text_after(text_or(path_real(arena, path), ""), path_join(arena, walker->scan->root, ""));
+    const char *direct = link_relative_target(arena, walker->scan->root, relative,
+                                              text_or(path_real(arena, path), ""));
 
-    for (const char *slash = relative; (slash = strchr(slash, '/')); slash++)
-        buf_printf(&direct, "../");
-    if (inside)
-        add(walker, relative, status, path_join(arena, buf_text(&direct), inside));
+    if (direct)
+        add(walker, relative, status, direct);
     else if (from_start)
         LIST_ADD(arena, walker->scan->outside_links, from_start);
     return 0;

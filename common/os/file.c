@@ -72,6 +72,21 @@ bool path_stays_inside(const char *path)
     }
 }
 
+const char *link_relative_target(struct arena *arena, const char *root, const char *link,
+                                 const char *target)
+{
+    const char *inside =
+        text_equal(target, root) ? "" : text_after(target, path_join(arena, root, ""));
+    struct buf relative = { .arena = arena };
+
+    if (!inside)
+        return NULL;
+    for (const char *slash = link; (slash = strchr(slash, '/')); slash++)
+        buf_printf(&relative, "../");
+    buf_printf(&relative, "%s", inside);
+    return relative.size > 0 ? buf_text(&relative) : ".";
+}
+
 bool file_exists(const char *path)
 {
     struct stat status;

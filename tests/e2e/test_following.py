@@ -215,6 +215,12 @@ def test_a_chain_of_a_virtual_environment_runs_its_scripts_on_any_cluster(ada, n
     assert lines[:2] == ["venv/bin/tool", f"#!{lines[2]}/venv/bin/python"]
 
 
+def test_an_absolute_link_into_a_jobs_folder_leads_into_the_next_jobs(ada, desk):
+    first = ended(ada, 'mkdir d; ln -s "$(pwd -P)" top; ln -s "$(pwd -P)" "$(pwd -P)/d" -t d')
+    seen = printed(ada, "pwd -P; realpath top d/work d/d/..", "--after", first).split()
+    assert seen == seen[:1] * 4
+
+
 def test_what_a_job_did_without_does_not_reach_the_next(ada, desk):
     first = ended(ada, "touch a b")
     second = ended(ada, "touch c", "--after", first)

@@ -43,15 +43,18 @@ def test_a_job_gets_the_files_that_git_would_track(ada, desk):
 
 
 def test_modes_links_and_odd_names_survive(ada, desk):
-    write(ada.project / "bin/tool", "#!/bin/sh\ncat near far \"$1\"; ls -d empty", executable=True)
+    write(ada.project / "bin/tool",
+          "#!/bin/sh\ncat near far top/near bin/top/near \"$1\"; ls -d empty", executable=True)
     write(ada.project / "données/é $x", "data ")
     (ada.project / "empty").mkdir()
     (ada.project / "near").symlink_to("données/é $x")
     (ada.project / "far").symlink_to(ada.project / "données/é $x")
+    for name in "top", "bin/top":
+        (ada.project / name).symlink_to(ada.project)
     (ada.project / "away").symlink_to("/etc")
     os.mkfifo(ada.project / "pipe")
     done = ada.berth("run", "--", "bin/tool", "données/é $x")
-    assert done.stdout == "data data data empty\n"
+    assert done.stdout == "data " * 5 + "empty\n"
     assert "left out: away" in done.stderr
 
 

@@ -19,6 +19,11 @@ const char *path_real(struct arena *arena, const char *path);
 /* Whether PATH is relative and has no ".", ".." or empty part. */
 bool path_stays_inside(const char *path);
 
+/* The relative target that leads the link at LINK, a path in the folder ROOT, to the absolute path
+ * TARGET. NULL unless TARGET is ROOT or lies in it. */
+const char *link_relative_target(struct arena *arena, const char *root, const char *link,
+                                 const char *target);
+
 /* Whether PATH exists. An error of the file system counts as "no". */
 bool file_exists(const char *path);
 
