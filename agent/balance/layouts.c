@@ -65,7 +65,7 @@ static int64_t number(const struct cursor *cursor, const char *text)
     return read_amount(cursor->arena, text, '.', &amount) ? amount : NONE;
 }
 
-static int64_t less(int64_t amount, int64_t used)
+static int64_t minus(int64_t amount, int64_t used)
 {
     return amount == NONE || used == NONE ? NONE : amount - used;
 }
@@ -156,8 +156,8 @@ static int read_funds(struct cursor *cursor, struct error *err)
             .credit_limit = fund_cell(cursor, titles, row, "CreditLimit"),
         };
 
-        /* A row that was cut short has as few words as a row without a name. Its name, which is no
-         * number, tells them apart. */
+        /* A row that was cut short has as few words as a row without a name. But the row that was
+         * cut short has a name, and not a number, in the column of names. */
         if (!has_name && (row.count + 1 < titles.count || number(cursor, item(row, name)) == NONE))
             fund.available = is_raw && row.count == titles.count ? fund.available : NONE;
         if (is_fund && add_fund(cursor, fund, err) < 0)
@@ -234,7 +234,7 @@ static int add_limits(struct cursor *cursor, const char *account, const char *li
     for (size_t i = 0; i < COUNT(counted); i++) {
         const char *limit = resource(cursor, limits, counted[i].name);
         const char *used = text_or(resource(cursor, usage, counted[i].name), "");
-        int64_t minutes = less(number(cursor, text_or(limit, "")), number(cursor, used));
+        int64_t minutes = minus(number(cursor, text_or(limit, "")), number(cursor, used));
 
         if (limit
             && add_plain(cursor, account, counted[i].unit, minutes == NONE ? NONE : minutes / 60,
@@ -283,7 +283,7 @@ static int read_sbalance_boxes(struct cursor *cursor, struct error *err)
         } else if (text_equal(item(words, 1), "shares")) {
             shares = hours;
         } else if (project && text_equal(item(words, 2), "recently")) {
-            if (add_plain(cursor, project, CORE_HOURS, less(shares, hours), err) < 0)
+            if (add_plain(cursor, project, CORE_HOURS, minus(shares, hours), err) < 0)
                 return -1;
             project = NULL;
         }
@@ -300,7 +300,7 @@ static int read_sbalance_table(struct cursor *cursor, struct error *err)
         return 0;
     while (next_line(cursor)) {
         struct texts row = words_of(cursor);
-        int64_t left = less(number(cursor, item(row, granted)), number(cursor, item(row, used)));
+        int64_t left = minus(number(cursor, item(row, granted)), number(cursor, item(row, used)));
 
         if (strchr(this_line(cursor), '|') && row.count == titles.count
             && add_plain(cursor, item(row, 0), CORE_HOURS, left, err) < 0)
@@ -381,7 +381,7 @@ static int read_saldo(struct cursor *cursor, struct error *err)
         return 0;
     while (next_line(cursor)) {
         struct texts row = words_of(cursor);
-        int64_t left = less(number(cursor, item(row, 3)), number(cursor, item(row, 5)));
+        int64_t left = minus(number(cursor, item(row, 3)), number(cursor, item(row, 5)));
 
         if (text_made_of(item(row, 1), DIGITS)
             && add_plain(cursor, item(row, 0), NULL, row.count > 6 ? left : NONE, err) < 0)

@@ -161,7 +161,7 @@ static bool find_number(const struct match *match, regmatch_t group, regmatch_t 
 }
 
 /* Whether AT is the space in something like "12 345". */
-static bool may_set_off_thousands(const char *output, regoff_t at)
+static bool may_separate_thousands(const char *output, regoff_t at)
 {
     return at > 0 && output[at] == ' ' && isdigit((unsigned char)output[at - 1])
            && strspn(output + at + 1, DIGITS) == 3;
@@ -189,8 +189,8 @@ static int read_number(const struct match *match, enum placeholder placeholder, 
     bool is_comma = read_amount(match->arena, text, ',', &other);
 
     if ((is_point && is_comma ? *amount != other : !is_point && !is_comma)
-        || may_set_off_thousands(match->output, number.rm_so - 1)
-        || may_set_off_thousands(match->output, number.rm_eo))
+        || may_separate_thousands(match->output, number.rm_so - 1)
+        || may_separate_thousands(match->output, number.rm_eo))
         return fail(err, ERROR_INVALID,
                     "a number of the output can be read in two ways; give `balance` the key "
                     "`decimal: point` or `decimal: comma` in the profile");
@@ -214,11 +214,11 @@ static const char *read_account(const struct match *match)
 static int add_match(const struct match *match, struct site_balances *balances, struct error *err)
 {
     struct site_balance balance = { read_account(match), NULL, 0, NONE, NONE };
-    bool is_direct = match->pattern->groups[AVAILABLE];
+    bool has_available = match->pattern->groups[AVAILABLE];
     int64_t used = 0;
 
-    if (read_number(match, is_direct ? AVAILABLE : GRANTED, &balance.available, err) < 0
-        || (!is_direct && read_number(match, USED, &used, err) < 0))
+    if (read_number(match, has_available ? AVAILABLE : GRANTED, &balance.available, err) < 0
+        || (!has_available && read_number(match, USED, &used, err) < 0))
         return -1;
     balance.available -= used;
     FOR_EACH (earlier, *balances)

@@ -9,6 +9,7 @@
 
 #include "config/balance_source.h"
 
+/* Fails, and says why, unless PATTERN compiles and can give a balance. */
 int pattern_check(struct arena *arena, const char *pattern, struct error *err);
 
 /* Gives a balance for each account that the pattern matches. An error never quotes the output. */

@@ -1,7 +1,7 @@
 /* The programs that `berth connect` brings. Each release is unpacked into a folder of its own under
  * ~/.berth-programs, which is never changed, and the link `programs` in an agent's folder names the
- * one to run. To upgrade an agent is to move that link. Every running copy of the agent follows,
- * whichever host it is on and whatever keeps it running. */
+ * release to run. An upgrade changes that link. Every running copy of the agent then changes to the
+ * new release, whichever host it is on and whatever keeps it running. */
 #ifndef AGENT_DAEMON_PROGRAMS_H
 #define AGENT_DAEMON_PROGRAMS_H
 

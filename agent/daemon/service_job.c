@@ -192,7 +192,7 @@ static int remove_jobs(struct arena *arena, const struct autostart *autostart, s
 
 const struct autostart_method job_autostart = { "job", render, add, remove_jobs };
 
-/* Loads service/job.json. Returns 1 if TICKET is the current one, and 0 if it is not. */
+/* Loads service/job.json. Returns 1 if TICKET is the ticket in that file, and 0 if it is not. */
 static int load_job(struct arena *arena, const struct agent *agent, const char *ticket,
                     struct service_job *job, struct error *err)
 {

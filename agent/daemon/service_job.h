@@ -14,7 +14,7 @@ bool service_job_exists(struct arena *arena, const struct agent *agent);
 int service_job_end(struct arena *arena, const struct agent *agent, struct error *err);
 
 /* The body of the service job with the scheduler's ID: it queues the next job, and then becomes the
- * agent of DIR. It returns only if it fails, or if TICKET is no longer the current one. */
+ * agent of DIR. It returns only if it fails, or if TICKET is no longer in service/job.json. */
 int service_job_run(struct arena *arena, const char *dir, const char *ticket, const char *id,
                     struct error *err);
 

@@ -18,7 +18,7 @@
 build=$(cd -P "${BASH_SOURCE[0]%/*}" && pwd) || exit
 software=$build/software work=$build/work SECONDS=0
 
-# A scheduler that requeues the job would have it go on from half a build.
+# If the scheduler has requeued this job, the folder has half a build, which is given up.
 if ! (set -C && : >"$build/started") 2>/dev/null; then
     : >"$build/damaged"
     exit
@@ -28,7 +28,7 @@ source "$build/settings.sh" && source "$build/check.sh" && source "$build/packag
 [[ -e $build/secrets.sh ]] && source "$build/secrets.sh" && rm "$build/secrets.sh"
 find "$work" ! -type d -print0 >"$build/sent"
 
-# The tools trust their caches, so one that has lost a file, or whose build was cut off, must go.
+# The tools trust their cache, so it is deleted if it has lost a file or a build was cut off.
 [[ $(sum_names "$cache" .) == "$(cat "$cache.contents" 2>/dev/null)" ]] || rm -rf "$cache"
 rm -f "$cache.contents"
 

@@ -10,7 +10,8 @@
 
 extern const struct embedded_file environment_files[];
 
-/* The site's partition comes before the login node, and CPUs before GPUs. */
+/* How well the offer suits builds; 0 if it may not build. A partition is better than the login
+ * node, and any offer without GPUs is better than an offer with GPUs. */
 static int score_of(const struct offer *offer)
 {
     static const int scores[] = {
@@ -41,8 +42,8 @@ static int write_embedded(struct arena *arena, const char *folder, struct texts 
     return 0;
 }
 
-/* A site's proxy is set by the login files, or else was given to the agent for reaching its
- * server. */
+/* Shell lines that give a build the agent's proxy variables, where the site's login files have not
+ * set them. */
 static const char *proxy_defaults(struct arena *arena)
 {
     struct texts proxies = process_variables(

@@ -145,7 +145,7 @@ int build_mark(struct arena *arena, const struct build *build, const char *name,
 
 void builds_retire(struct arena *arena, const struct agent *agent, struct texts ids)
 {
-    struct error ignored; /* on a full disk, the environments loop removes it all the same */
+    struct error ignored; /* on a full disk, the environments loop still removes the build */
 
     FOR_EACH (id, ids)
         if (is_hex(*id, ATTEMPT_ID_LENGTH))

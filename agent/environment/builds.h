@@ -36,8 +36,8 @@ struct build {
     /* build.json has these. */
     struct build_view view;
     const char *key;
-    const char *pins; /* the digest of the versions that it was held to, or NULL */
-    int64_t tries;    /* the builds in a row before it that were cut off or damaged */
+    const char *pins; /* the digest of the pinned versions that it was made with, or NULL */
+    int64_t tries;    /* how many builds in a row before this build were cut off or damaged */
 
     int64_t submitted_at; /* or 0 */
 };
@@ -63,7 +63,7 @@ int builds_list(struct arena *arena, const struct agent *agent, struct builds *b
 int build_publish(struct arena *arena, const struct agent *agent, const struct build *build,
                   struct error *err);
 
-/* Writes one of the files above. */
+/* Writes TEXT, in one step, into the file NAME in the build's folder, such as `used`. */
 int build_mark(struct arena *arena, const struct build *build, const char *name, const char *text,
                struct error *err);
 

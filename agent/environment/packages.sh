@@ -84,7 +84,7 @@ make_venv() {
     printf '#!/bin/sh\nexec "${0%%/*}/uv" pip "$@"\n' >"$prefix/bin/pip" # and not the system's
     chmod +x "$prefix/bin/pip"
     pip() {
-        [[ $1 != install ]] || set -- "$@" ${site_options+"${site_options[@]}"}
+        [[ $1 != install ]] || set -- "$@" ${index_options+"${index_options[@]}"}
         VIRTUAL_ENV=$prefix "$uv" pip "$@"
     }
     printf 'export VIRTUAL_ENV=%q UV_PROJECT_ENVIRONMENT=%q UV_NO_SYNC=1\n' "$prefix" "$prefix" \
@@ -112,12 +112,12 @@ build_conda() {
     set_up_tools
     need_micromamba
     export CONDA_OVERRIDE_CUDA=$cuda
-    adapt_list "$file"
+    rewrite_requirements "$file"
     conda_install "$prefix" --file "$file"
     if grep -qE '^[^#]*\<pip *:' "$file"; then
         # shellcheck disable=SC2317  # python_packages.sh calls it
         pip() { "$micromamba" run --prefix "$prefix" python -m pip "$@"; }
-        settle_python_packages
+        finish_python_packages
     fi
     # What is left are the environment's variables, and the activation scripts of its packages.
     env -i HOME="$HOME" "$micromamba" shell activate --shell bash --prefix "$prefix" |
@@ -130,12 +130,12 @@ build_conda() {
 build_pip() {
     set_up_tools
     make_venv
-    adapt_list "$file"
+    rewrite_requirements "$file"
     "$prefix/bin/python" "$build/pip_options.py" ${names_index+--without-index} >"$build/options"
-    mapfile -t site_options <"$build/options"
+    mapfile -t index_options <"$build/options"
     export UV_INDEX_STRATEGY=${UV_INDEX_STRATEGY:-unsafe-best-match}
     pip install --requirement "$file" --constraint "$build/pins.pip"
-    settle_python_packages
+    finish_python_packages
     finish_environment
 }
 
@@ -143,6 +143,6 @@ build_uv() {
     set_up_tools
     make_venv
     UV_PROJECT_ENVIRONMENT=$prefix "$uv" sync --locked --all-packages --python "$prefix/bin/python"
-    settle_python_packages
+    finish_python_packages
     finish_environment
 }

@@ -4,11 +4,11 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154,SC2034  # it shares its variables with build.sh and packages.sh
 
-# Rewrites the build's copy of the list $1, and of the lists that it includes. A local project
+# Rewrites the build's copy of the requirements $1, and the lists that they include. A local project
 # becomes editable, so that berth_own_code.py can turn it to each job's own files. A package from
 # git stops being editable where uv installs it, since uv refuses that. Sets $names_index if a list
 # names its own index.
-adapt_list() {
+rewrite_requirements() {
     local line lead word text='' depth=${2-0}
     local item=$'^((\xef\xbb\xbf)?[[:space:]]*(- +)?)(.*)$'
     local include='^(-r|--requirement)[ =]*(file:)?([^ ]+)'
@@ -24,16 +24,16 @@ adapt_list() {
         elif [[ $line =~ ^(-i|--index-url|--no-index) ]]; then
             names_index=1
         elif [[ $line =~ $include ]]; then
-            adapt_list "${1%/*}/${BASH_REMATCH[3]}" $((depth + 1))
+            rewrite_requirements "${1%/*}/${BASH_REMATCH[3]}" $((depth + 1))
         fi
         text+=$lead$line$'\n'
     done <"$1"
     printf %s "$text" >"$1"
 }
 
-# Prints the package $1 from git for `versions`. If its commit $2 is not the pinned one, it is
-# installed again, by pip's arguments $3... with the pinned commit in place of COMMIT.
-settle_commit() {
+# Prints the line of `versions` for the package $1 from git. If its commit $2 is not the pinned
+# commit, installs the package again: with pip's arguments $3..., and the pin in place of COMMIT.
+pin_git_package() {
     local name=$1 commit=$2 pin
 
     shift 2
@@ -47,7 +47,7 @@ settle_commit() {
 
 # Makes the URL $1 editable, if it is a project among the job's files that something other than a
 # list has installed, such as uv.lock or another project.
-settle_local_project() {
+make_project_editable() {
     local path
 
     path=$(printf %b "${1//%/\\x}") path=${path#file://}
@@ -57,7 +57,8 @@ settle_local_project() {
     fi
 }
 
-settle_python_packages() {
+# Pins the packages from git, makes local projects editable, and adds the packages to `versions`.
+finish_python_packages() {
     local line
     local from_git='^([^ ]+) @ (git\+.*)@([0-9a-f]+)(#.*)?$'
     local editable_from_git='^-e (git\+.*)@([0-9a-f]+)(#egg=([^&]+).*)$'
@@ -68,12 +69,12 @@ settle_python_packages() {
             echo "$line"
         elif [[ $line =~ $from_git ]]; then
             set -- "${BASH_REMATCH[@]:1}"
-            settle_commit "$1" "$3" "$1 @ $2@COMMIT$4"
+            pin_git_package "$1" "$3" "$1 @ $2@COMMIT$4"
         elif [[ $line =~ $editable_from_git ]]; then
             set -- "${BASH_REMATCH[@]:1}"
-            settle_commit "$4" "$2" --editable "$1@COMMIT$3"
+            pin_git_package "$4" "$2" --editable "$1@COMMIT$3"
         elif [[ $line == *' @ file://'* ]]; then
-            settle_local_project "${line#* @ }"
+            make_project_editable "${line#* @ }"
         fi
     done 3<"$build/frozen" >>"$software/versions"
 }

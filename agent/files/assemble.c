@@ -1,3 +1,7 @@
+/* folder_build() writes the files; this file tells it where their bytes are: in the cache, or in
+ * the folder of an earlier job on this cluster. Two kinds of file are made differently. A large
+ * file of a group's task is a hard link to one read-only copy. A script of a Python virtual
+ * environment gets the new folder's path in place of the earlier job's. */
 #include "files/assemble.h"
 
 #include <errno.h>
@@ -101,8 +105,8 @@ static int share_file(struct assembler *self, struct arena *arena, const struct 
 
 /* Whether FILE may contain the absolute path of the earlier job's folder, as the scripts and
  * editable installs of a Python virtual environment do. */
-static bool names_its_folder(struct arena *arena, struct manifest files,
-                             const struct file_entry *file)
+static bool may_name_old_folder(struct arena *arena, struct manifest files,
+                                const struct file_entry *file)
 {
     const char *name = path_base(file->path);
 
@@ -145,7 +149,7 @@ static int make_file(void *context, const struct file_entry *file, const char *p
 
     if (self->is_task && file->size > LARGEST_UNSHARED && file->mark != MARK_OWN)
         made = share_file(self, &arena, file, path, err);
-    else if (names_its_folder(&arena, self->plan->merged.files, file))
+    else if (may_name_old_folder(&arena, self->plan->merged.files, file))
         made = write_with_new_folder(self, &arena, file, path, err);
     arena_free(&arena);
     return made;

@@ -21,6 +21,7 @@ int cache_draft(struct arena *arena, const struct agent *agent, const char **pat
 /* A piece that is found counts as used now, which delays its removal. */
 bool cache_has(const struct agent *agent, const char *digest);
 
+/* Stores a piece in one step, so that no reader sees a part of it. */
 int cache_put(const struct agent *agent, const struct plain_piece *piece, struct error *err);
 
 /* Reads a piece and checks its digest. A damaged piece is removed, and gives ERROR_NOT_FOUND. */
@@ -33,6 +34,7 @@ piece_reader cache_piece_read; /* its context is the agent */
  * are the real paths that jobs have as their inputs. */
 void cache_tidy(const struct agent *agent, int64_t unused_s, struct texts in_use);
 
+/* The bytes of all files in the cache; 0 if there is no cache yet. */
 int cache_size(struct arena *arena, const struct agent *agent, int64_t *bytes, struct error *err);
 
 #endif

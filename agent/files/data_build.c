@@ -20,12 +20,12 @@
 #include "files/data_copies.h"
 #include "files/data_reuse.h"
 
-#define MOST_LOADINGS 5 /* of a tree: its root, its parts, and damaged pieces again */
+#define MOST_LOAD_PASSES 5 /* of a tree: its root, its parts, and damaged pieces again */
 
 enum next_step {
     LOAD_MANIFEST,
     LOOK_AT_FILE,
-    VERIFY_PART, /* of a file that is there, but that no seal vouches for */
+    VERIFY_PART, /* of a file that is there, but is writable or newer than the seal */
     FIND_PART,   /* of a file that is not there */
     DOWNLOAD,
     SEAL,
@@ -36,7 +36,7 @@ struct data_build {
     const struct data_version *version;
     struct data_progress progress;
     enum next_step next;
-    int loadings;
+    int load_passes;
 
     const char *folder; /* of the copy */
     struct copy own;
@@ -120,7 +120,7 @@ static int load_manifest(struct data_build *self, struct arena *arena, const str
         return -1;
     if (manifest_load(self->arena, saved, &self->own.files, err) == 0 && self->own.files.count > 0)
         return begin_files(self, arena, err);
-    if (++self->loadings > MOST_LOADINGS)
+    if (++self->load_passes > MOST_LOAD_PASSES)
         return fail(err, ERROR_INTERNAL, "%s does not keep what is written to it",
                     cache_path(arena, agent, ""));
     if (tree_load(self->arena, self->version->tree, &source, &self->own.files, err) < 0)
@@ -158,7 +158,8 @@ static int set_folder_modes(const struct data_build *self, mode_t mode, struct e
                : result;
 }
 
-/* Prepares for the first change, which the check of a whole copy never comes to. */
+/* Makes the copy writable before its first change. The check of a whole copy never gets here, and
+ * so leaves the copy read-only. */
 static int open_for_changes(struct data_build *self, struct arena *arena, const struct agent *agent,
                             struct error *err)
 {
@@ -251,7 +252,7 @@ static int go_to_next_file(struct data_build *self, struct arena *arena, struct 
 static int make_entry(struct data_build *self, struct arena *arena, const struct file_entry *file,
                       const char *path, struct error *err)
 {
-    if (file->kind == FILE_PLAIN && !copy_link_twin(arena, &self->base, file, path)) {
+    if (file->kind == FILE_PLAIN && !copy_link_unchanged(arena, &self->base, file, path)) {
         self->parts_left[self->at_file] = MAX(1, file_piece_count(file));
         self->at_part = 0;
         self->next = FIND_PART;
@@ -270,7 +271,7 @@ static int look_at_file(struct data_build *self, struct arena *arena, const stru
     const char *path = path_join(arena, self->own.root, file->path);
     struct file_entry there = copy_entry_at(arena, path);
 
-    if (copy_entry_fits(&there, file) && copy_vouches_for(&self->own, &there))
+    if (copy_entry_fits(&there, file) && copy_entry_is_trusted(&self->own, &there))
         return go_to_next_file(self, arena, err);
     if (open_for_changes(self, arena, agent, err) < 0)
         return -1;

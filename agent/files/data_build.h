@@ -1,6 +1,7 @@
-/* Makes the copy of one version of a data set (data_copies.h) whole, a small step at a time. To
- * make a copy, to go on after a break, to repair what a purge took and to check a copy before a job
- * are all the same work: each file is held against the manifest, and what is lacking is brought. */
+/* Makes the copy of one version of a data set (data_copies.h) whole, a small step at a time. The
+ * same steps make a new copy, resume an interrupted copy, repair a purged copy and check a copy
+ * before a job: each file is compared with the manifest, and the missing parts are reused or
+ * downloaded. */
 #ifndef AGENT_FILES_DATA_BUILD_H
 #define AGENT_FILES_DATA_BUILD_H
 

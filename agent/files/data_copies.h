@@ -4,7 +4,7 @@
  *     TREE/drafts/    the files that are being written, by their numbers in the manifest
  *     TREE/manifest   the tree's manifest
  *     TREE/set        "OWNER/NAME", by which a later version finds this one
- *     TREE/sealed     written when all was there; it vouches for the files that are no newer
+ *     TREE/sealed     the *seal*, written when the copy was whole. Older files are trusted unread
  *     gone-RANDOM/    a copy that is being deleted
  *
  * The time of TREE/ is that of its last use. All of it can be made again; see data_build.h. */
@@ -28,11 +28,12 @@ int64_t data_copy_sealed_ns(struct arena *arena, const char *folder);
 const char *data_copy_of_set(struct arena *arena, const struct agent *agent, const char *set,
                              const char *tree);
 
-/* Each copy counts as whole if it has a seal. */
+/* Lists the copies for the server. A copy is reported as whole if it has a seal. */
 struct data_inventory data_copies_list(struct arena *arena, const struct agent *agent);
 
-/* Sets aside the copies of the UNWANTED trees, and those that have long been unused, unless their
- * trees are IN_USE. Returns how many. That is quick, and data_copies_delete() does the rest. */
+/* Renames to gone-RANDOM the copies of the UNWANTED trees and the copies that have long been
+ * unused, unless their trees are IN_USE. Returns how many. Renaming is quick; data_copies_delete()
+ * then deletes the files. */
 int data_copies_retire(struct arena *arena, const struct agent *agent, struct texts unwanted,
                        struct texts in_use);
 void data_copies_delete(struct arena *arena, const struct agent *agent);

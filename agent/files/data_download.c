@@ -49,8 +49,8 @@ static const char *route(struct arena *arena, struct data_access access, const c
                        url_escape(arena, access.version->reference));
 }
 
-/* Any error but a refusal is tried again. That the attempt has just ended is no error, since the
- * next orders say so too. */
+/* Any error but a refusal becomes ERROR_UNAVAILABLE, and is tried again. ERROR_NOT_FOUND means that
+ * the attempt has just ended, which is no error: the next orders will drop the attempt. */
 static int after_failed_request(struct plain_pieces *got, struct error *err)
 {
     *got = (struct plain_pieces){ 0 };
@@ -76,14 +76,14 @@ static int announce_wants(struct data_download *self, struct arena *arena,
     if (access.version->fetch && client_call(access.client, arena, &call, err) < 0)
         return -1;
     self->announced = end;
-    self->heard_at = clock_steady();
+    self->active_at = clock_steady();
     return 0;
 }
 
 int data_download_fetch(struct arena *arena, struct data_download *download,
                         struct data_access access, struct plain_pieces *got, struct error *err)
 {
-    bool is_overdue = clock_steady() - download->heard_at > ASK_AGAIN_MS;
+    bool is_overdue = clock_steady() - download->active_at > ASK_AGAIN_MS;
 
     if ((download->received >= download->announced || is_overdue)
         && announce_wants(download, arena, access, err) < 0)
@@ -101,7 +101,7 @@ int data_download_fetch(struct arena *arena, struct data_download *download,
 const struct missing_part *data_download_take(struct data_download *download,
                                               const struct plain_piece *piece)
 {
-    download->heard_at = clock_steady();
+    download->active_at = clock_steady();
     if (download->received == download->parts.count
         || strncmp(download->parts.items[download->received].digest, piece->digest, DIGEST_LENGTH)
                != 0)

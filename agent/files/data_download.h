@@ -5,8 +5,8 @@
 #include "berth/files/tree.h"
 #include "config/agent.h"
 
-/* The server gives pieces only for an attempt, and a version that it needs.
- * That may be any version with the copy's tree. */
+/* What a request for pieces must name: an attempt, and a version that the attempt needs. Any
+ * version with the copy's tree will do. */
 struct data_access {
     const struct agent *agent;
     struct client *client;
@@ -27,7 +27,7 @@ struct data_download {
         LIST_OF(struct missing_part);
     } parts;
     size_t received, announced; /* how many of `parts` */
-    int64_t heard_at;           /* of the last announcement or piece, by clock_steady() */
+    int64_t active_at;          /* of the last announcement or piece, by clock_steady() */
 };
 
 /* Makes the parts of one piece neighbours, so that each piece is downloaded once. */

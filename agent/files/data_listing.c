@@ -27,17 +27,18 @@ int data_place_find(struct arena *arena, const struct agent *agent, const char *
     if (access(*path, R_OK) == 0)
         return 0;
 
-    bool may_pass = errno == EIO || errno == ESTALE;
+    bool is_temporary = errno == EIO || errno == ESTALE;
 
     error_set_errno(err, "cannot read %s on %s", *path, agent->identity.cluster);
-    err->kind = may_pass ? ERROR_INTERNAL : ERROR_REFUSED;
+    err->kind = is_temporary ? ERROR_INTERNAL : ERROR_REFUSED;
     return -1;
 }
 
-/* What a job wrote can be a data set of the agent's owner. Others' jobs may lie beside it, so it
- * cannot be a colleague's. */
-static int check_bounds(struct arena *arena, const struct agent *agent, const char *reference,
-                        const char *real, struct error *err)
+/* Refuses a path that overlaps a folder with keys or with the agent's own files. A path in a job's
+ * work folder is allowed, but only for a set of the agent's owner: a colleague could name another
+ * member's job. */
+static int check_may_export(struct arena *arena, const struct agent *agent, const char *reference,
+                            const char *real, struct error *err)
 {
     const char *jobs = path_real(arena, path_join(arena, agent->profile.work_dir, "jobs"));
     struct texts private = agent_private_folders(arena, agent);
@@ -69,11 +70,11 @@ static int find_source(struct arena *arena, const struct agent *agent,
     *real = path_real(arena, *path);
     if (!*real)
         return fail_errno(err, "cannot read %s", *path);
-    return check_bounds(arena, agent, listing->reference, *real, err);
+    return check_may_export(arena, agent, listing->reference, *real, err);
 }
 
-/* The name in the cache of the manifest that a place had as TREE; or if TREE is "", has had last.
- */
+/* The cache's name for the manifest of a place: of the listing that gave TREE, or if TREE is "", of
+ * the latest listing.  */
 static const char *manifest_name(struct arena *arena, const char *real,
                                  const struct data_place *place, const char *tree)
 {

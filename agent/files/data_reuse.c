@@ -39,7 +39,7 @@ bool copy_entry_fits(const struct file_entry *there, const struct file_entry *fi
            && text_equal(there->target, file->target);
 }
 
-bool copy_vouches_for(const struct copy *copy, const struct file_entry *there)
+bool copy_entry_is_trusted(const struct copy *copy, const struct file_entry *there)
 {
     return copy->sealed_ns && there->time_ns <= copy->sealed_ns
            && (there->kind == FILE_LINK || !(there->mode & 0222));
@@ -55,34 +55,35 @@ struct bytes copy_read_part(struct arena *arena, const char *root, const struct 
                                                                           : (struct bytes){ 0 };
 }
 
-static const struct file_entry *twin_of(const struct copy *base, const struct file_entry *file)
+static const struct file_entry *same_file_in(const struct copy *base, const struct file_entry *file)
 {
-    const struct file_entry *twin = manifest_find(base->files, file->path);
+    const struct file_entry *same = manifest_find(base->files, file->path);
 
-    return twin && twin->size == file->size && text_equal(twin->digest, file->digest) ? twin : NULL;
+    return same && same->size == file->size && text_equal(same->digest, file->digest) ? same : NULL;
 }
 
-bool copy_link_twin(struct arena *arena, const struct copy *base, const struct file_entry *file,
-                    const char *path)
+bool copy_link_unchanged(struct arena *arena, const struct copy *base,
+                         const struct file_entry *file, const char *path)
 {
-    const struct file_entry *twin = twin_of(base, file);
+    const struct file_entry *same = same_file_in(base, file);
 
-    if (!twin || twin->mode != file->mode)
+    if (!same || same->mode != file->mode)
         return false;
 
-    const char *old = path_join(arena, base->root, twin->path);
+    const char *old = path_join(arena, base->root, same->path);
     struct file_entry there = copy_entry_at(arena, old);
 
-    return copy_entry_fits(&there, file) && copy_vouches_for(base, &there) && link(old, path) == 0;
+    return copy_entry_fits(&there, file) && copy_entry_is_trusted(base, &there)
+           && link(old, path) == 0;
 }
 
 struct bytes copy_find_part(struct arena *arena, struct copy *base, const struct file_entry *file,
                             int64_t index)
 {
-    const struct file_entry *twin = twin_of(base, file);
+    const struct file_entry *same = same_file_in(base, file);
 
-    if (twin || file_is_bundled(file) || base->files.count == 0)
-        return twin ? copy_read_part(arena, base->root, twin, index) : (struct bytes){ 0 };
+    if (same || file_is_bundled(file) || base->files.count == 0)
+        return same ? copy_read_part(arena, base->root, same, index) : (struct bytes){ 0 };
     if (!base->pieces)
         base->pieces = piece_index_of(base->arena, base->root, base->files);
 

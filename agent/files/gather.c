@@ -20,7 +20,8 @@
 
 #define SLICE_MS (3 * SECOND_MS) /* how long one job's transfer runs before the next job's */
 #define WAIT_S 2                 /* for another cluster's agent to send a piece */
-#define MOST_LOADINGS 5 /* passes to load a tree: its root, its parts, and damaged pieces again */
+#define MOST_LOAD_PASSES                                                                           \
+    5 /* passes to load a tree: its root, its parts, and damaged pieces again */
 
 struct gatherer {
     struct arena *arena;
@@ -51,7 +52,7 @@ static int fail_as_unavailable(struct error *err)
 
 /* Downloading pieces. */
 
-static int not_yet(const struct gatherer *self, bool is_moving, struct error *err)
+static int fail_with_progress(const struct gatherer *self, bool is_moving, struct error *err)
 {
     const char *done = format_bytes(self->arena, MIN(self->had, self->total)),
                *total = format_bytes(self->arena, self->total);
@@ -120,7 +121,7 @@ static int receive_wanted(struct gatherer *self, struct error *err)
     self->plan->was_cached &= count == 0;
     for (size_t next = 0, window_end = 0; next < count;) {
         if (next > 0 && self->order->is_large && clock_steady() > self->deadline)
-            return not_yet(self, true, err);
+            return fail_with_progress(self, true, err);
         if (next == window_end
             && announce_wants(self, next, window_end = MIN(count, next + LIMIT_PIECES_WANTED), err)
                    < 0)
@@ -129,13 +130,16 @@ static int receive_wanted(struct gatherer *self, struct error *err)
         int got = receive_some(self, next, window_end, err);
 
         if (got <= 0)
-            return got < 0 ? -1 : not_yet(self, next > 0, err);
+            return got < 0 ? -1 : fail_with_progress(self, next > 0, err);
         next += got;
     }
     self->wanted.pieces.count = 0;
     return 0;
 }
 
+/* Adds to the wanted pieces those of FILES that are neither in the cache nor in an earlier job's
+ * folder on this cluster, and counts the bytes for the progress. With ARE_MERGED, the files of
+ * shown layers are skipped, since they have been counted already. */
 static void want_content(struct gatherer *self, struct manifest files, bool are_merged)
 {
     FOR_EACH (file, files) {
@@ -244,7 +248,7 @@ static int load_manifests(struct gatherer *self, const char *tree, struct manife
 {
     int has_code = !tree;
 
-    for (int pass = 0; pass < MOST_LOADINGS; pass++) {
+    for (int pass = 0; pass < MOST_LOAD_PASSES; pass++) {
         has_code = has_code ? has_code : load_tree(self, tree, 0, code, err);
 
         int has_layers = has_code < 0 ? -1 : load_layers(self, err);
@@ -304,6 +308,8 @@ static int import_snapshot(struct gatherer *self, const char *digest, const char
     return failed ? -1 : 0;
 }
 
+/* Reuses the tree that this tar snapshot was turned into before, if the cache still has all its
+ * pieces. Otherwise downloads and unpacks the snapshot again. */
 static int load_snapshot(struct gatherer *self, const char *digest, struct manifest *code,
                          struct error *err)
 {
@@ -340,7 +346,7 @@ static int ask_inputs(struct gatherer *self, const struct spec *spec, bool has_f
     if (client_call(self->client, self->arena, &call, err) < 0)
         return fail_as_unavailable(err);
     FOR_EACH (input, plan->inputs.jobs)
-        if (!has_folder || inputs_name(&plan->inputs, input))
+        if (!has_folder || input_is_named(&plan->inputs, input))
             LIST_ADD(self->arena, plan->layers, { input });
     return 0;
 }

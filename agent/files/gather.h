@@ -8,6 +8,7 @@
 #include "config/agent.h"
 #include "files/merge.h"
 
+/* What a job's folder and its $BERTH_INPUTS will have, and where each file comes from. */
 struct plan {
     const struct agent *agent;
     struct inputs inputs;
@@ -16,8 +17,9 @@ struct plan {
     bool was_cached;      /* nothing had to be downloaded */
 };
 
-/* A call works on a large transfer for only a few seconds. Until the transfer is complete the error
- * is ERROR_BUSY, and says how far it has got. ERROR_REFUSED is for files that cannot be had. */
+/* Fills PLAN, and downloads into the cache the pieces that the plan needs. A call works on a large
+ * transfer for only a few seconds. Until the transfer is complete the error is ERROR_BUSY, and says
+ * how far it has got. ERROR_REFUSED is for files that cannot be had. */
 int gather_files(struct arena *arena, const struct agent *agent, struct client *client,
                  const struct order *order, const struct spec *spec, struct plan *plan,
                  struct error *err);

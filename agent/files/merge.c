@@ -1,6 +1,6 @@
 /* The jobs of a chain form a graph, whose links lead from a job to the older jobs that it takes
  * files from. merge_layers() first drops the files that the links' patterns exclude. It then sorts
- * all writes by path, and settles each path by the rule in merge.h. */
+ * all writes by path, and decides each path by the rule in merge.h. */
 #include "files/merge.h"
 
 #include <inttypes.h>
@@ -19,7 +19,7 @@ struct merger {
     const struct inputs *inputs;
     struct layers layers;
     struct selection *selections; /* of each link */
-    bool **before; /* Computed on demand: for a link, the layers that its `from` comes after. */
+    bool **before; /* for each link, the layers that its `from` comes after; made on demand */
     struct merged *merged;
 };
 
@@ -123,14 +123,14 @@ static const struct input_link *naming_link(const struct inputs *inputs,
     return NULL;
 }
 
-bool inputs_name(const struct inputs *inputs, const struct job_input *input)
+bool input_is_named(const struct inputs *inputs, const struct job_input *input)
 {
     return naming_link(inputs, input);
 }
 
 /* Removes from each layer the files that the job does not take. If the job has patterns for a job
  * that it names, those decide, even if other links lead to that job too. */
-static void narrow_layers(struct merger *self)
+static void apply_take_patterns(struct merger *self)
 {
     const struct inputs *inputs = self->inputs;
     bool *marks = arena_alloc(self->arena, inputs->links.count), has_patterns = false;
@@ -297,7 +297,7 @@ static void prefer_folders(struct merger *self)
 
 /* A file that the user has edited since a job's snapshot must be newer than what that job built
  * from it, or make would not build it again. Only times of the user's own clock are compared. */
-static void date_edits(struct merger *self)
+static void make_edits_newer(struct merger *self)
 {
     int64_t *newest = arena_alloc(self->arena, (self->layers.count + 1) * sizeof *newest);
     struct {
@@ -358,7 +358,7 @@ int merge_layers(struct arena *arena, struct manifest code, const struct inputs 
     *merged = (struct merged){ 0 };
     for (size_t i = 0; i < links; i++)
         self.selections[i] = selection_of(arena, inputs->links.items[i].patterns);
-    narrow_layers(&self);
+    apply_take_patterns(&self);
     FOR_EACH (layer, layers) {
         FOR_EACH (file, layer->files) {
             file->source = layer - layers.items + 1;
@@ -384,7 +384,7 @@ int merge_layers(struct arena *arena, struct manifest code, const struct inputs 
         add_file(&self, code.items[next], &code.items[next]);
     if (writes.count > 0) {
         prefer_folders(&self);
-        date_edits(&self);
+        make_edits_newer(&self);
     }
     return check_nothing_lost(&self, err);
 }

@@ -28,6 +28,7 @@ struct layers {
     LIST_OF(struct layer);
 };
 
+/* The first few of `count` paths, for a message. */
 struct some_paths {
     struct texts first;
     int64_t count;
@@ -43,9 +44,10 @@ struct merged {
 };
 
 /* Whether the job names INPUT's job directly, or continues a job that did. */
-bool inputs_name(const struct inputs *inputs, const struct job_input *input);
+bool input_is_named(const struct inputs *inputs, const struct job_input *input);
 
-/* ERROR_REFUSED if a file that is taken has been lost. */
+/* Fills MERGED from the manifest of the job's own CODE and the LAYERS. ERROR_REFUSED if a file that
+ * the job takes has been lost. */
 int merge_layers(struct arena *arena, struct manifest code, const struct inputs *inputs,
                  struct layers layers, struct merged *merged, struct error *err);
 

@@ -1,3 +1,8 @@
+/* A job's writes are found by comparing its folder with a manifest. While the folder is whole, that
+ * manifest is `built`. Once the job has ended, its unchanged files are *pruned*, and `outputs`
+ * takes the place of `built`. During the pruning `built` is renamed to `pruning`, so that an agent
+ * which is killed midway can finish the work, and does not take the removed files for the job's
+ * deletions. */
 #include "files/written.h"
 
 #include <errno.h>
@@ -104,7 +109,7 @@ static bool is_unchanged(const char *root, const struct file_entry *file,
 }
 
 /* Whether PATH lies in a folder that cannot be read. Such a path is not known to be deleted. */
-static bool is_hidden(struct arena *arena, struct manifest all, const char *path)
+static bool is_in_unreadable_folder(struct arena *arena, struct manifest all, const char *path)
 {
     for (path = path_parent(arena, path); !text_equal(path, "."); path = path_parent(arena, path)) {
         const struct file_entry *folder = manifest_find(all, path);
@@ -115,17 +120,17 @@ static bool is_hidden(struct arena *arena, struct manifest all, const char *path
     return false;
 }
 
-/* RECORD is what the folder had when it was built; or if IS_SETTLED, the job's outputs. */
-static void compare(struct arena *arena, struct manifest record, bool is_settled,
+/* RECORD is what the folder had when it was built; or if IS_PRUNED, the job's outputs. */
+static void compare(struct arena *arena, struct manifest record, bool is_pruned,
                     struct written *written)
 {
     FOR_EACH (file, written->all) {
         const struct file_entry *before = manifest_find(record, file->path);
 
-        if (!is_settled && is_unchanged(written->root, file, before)) {
+        if (!is_pruned && is_unchanged(written->root, file, before)) {
             LIST_ADD(arena, written->unchanged, *file);
             written->inherited_bytes += before->mark == MARK_INHERITED ? file->size : 0;
-        } else if (before || !is_settled || file->kind != FILE_FOLDER) {
+        } else if (before || !is_pruned || file->kind != FILE_FOLDER) {
             LIST_ADD(arena, written->files, *file);
             LIST_LAST(written->files)->base = before ? before->base : NULL;
         }
@@ -134,13 +139,13 @@ static void compare(struct arena *arena, struct manifest record, bool is_settled
         bool was_absent = before->kind == FILE_DELETED;
 
         if (manifest_find(written->all, before->path)
-            || (was_absent && !is_settled && before->mark != MARK_OWN)
-            || is_hidden(arena, written->all, before->path))
+            || (was_absent && !is_pruned && before->mark != MARK_OWN)
+            || is_in_unreadable_folder(arena, written->all, before->path))
             continue;
         LIST_ADD(
             arena, written->files,
             { before->path,
-              is_settled && !was_absent && before->kind != FILE_FOLDER ? FILE_LOST : FILE_DELETED,
+              is_pruned && !was_absent && before->kind != FILE_FOLDER ? FILE_LOST : FILE_DELETED,
               .base = before->base });
     }
     manifest_sort(&written->files);
@@ -221,12 +226,12 @@ int written_find(struct arena *arena, const char *root, struct written *written,
         return -1;
 
     int is_built = load(arena, root, BUILT, &record, err);
-    int is_settled = is_built == 0 ? load(arena, root, OUTPUTS, &record, err) : 0;
+    int is_pruned = is_built == 0 ? load(arena, root, OUTPUTS, &record, err) : 0;
 
-    if (is_built < 0 || is_settled < 0)
+    if (is_built < 0 || is_pruned < 0)
         return -1;
-    if (is_built || is_settled)
-        compare(arena, record, is_settled, written);
+    if (is_built || is_pruned)
+        compare(arena, record, is_pruned, written);
     else
         compare_times(arena, staged, written);
     if (!is_built)
@@ -289,23 +294,24 @@ int written_settle(struct arena *arena, const struct written *written, struct er
     return prune(arena, root, written->unchanged, err);
 }
 
-/* Loads `outputs` and returns 1 if the folder has been settled. Otherwise loads `listed`. */
+/* Loads `outputs` and returns 1 if the unchanged files have been removed. Otherwise loads
+ * `listed`. */
 static int load_latest(struct arena *arena, const char *root, struct manifest *outputs,
                        struct error *err)
 {
     int is_built = file_check(beside(arena, root, BUILT), err);
-    int is_settled = is_built == 0 ? load(arena, root, OUTPUTS, outputs, err) : MIN(is_built, 0);
+    int is_pruned = is_built == 0 ? load(arena, root, OUTPUTS, outputs, err) : MIN(is_built, 0);
 
-    return is_settled != 0 ? is_settled : MIN(load(arena, root, LISTED, outputs, err), 0);
+    return is_pruned != 0 ? is_pruned : MIN(load(arena, root, LISTED, outputs, err), 0);
 }
 
 int written_list(struct arena *arena, const struct written *written, struct manifest *outputs,
                  struct error *err)
 {
     struct manifest earlier;
-    int is_settled = load_latest(arena, written->root, &earlier, err);
+    int is_pruned = load_latest(arena, written->root, &earlier, err);
 
-    if (is_settled < 0)
+    if (is_pruned < 0)
         return -1;
     *outputs = outputs_of(arena, written, earlier);
     if (outputs->count > LIMIT_TREE_FILES || manifest_bytes(*outputs) > LIMIT_TREE_BYTES)
@@ -313,7 +319,7 @@ int written_list(struct arena *arena, const struct written *written, struct mani
                     format_bytes(arena, LIMIT_TREE_BYTES), LIMIT_TREE_FILES);
     if (manifest_fill(arena, written->root, *outputs, earlier, NULL, err) < 0)
         return -1;
-    return manifest_save(arena, beside(arena, written->root, is_settled ? OUTPUTS : LISTED),
+    return manifest_save(arena, beside(arena, written->root, is_pruned ? OUTPUTS : LISTED),
                          *outputs, err);
 }
 

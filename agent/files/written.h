@@ -30,6 +30,8 @@ int seat_root(struct arena *arena, const struct agent *agent, const char *seat, 
 int written_begin(struct arena *arena, const char *root, struct manifest planned,
                   struct error *err);
 
+/* Lists ROOT, and sorts its files into written and unchanged. A file is read only if its metadata
+ * leave that in doubt. */
 int written_find(struct arena *arena, const char *root, struct written *written, struct error *err);
 
 /* For a job that has ended for good: removes what it left unchanged. */

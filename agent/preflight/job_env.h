@@ -35,6 +35,7 @@ const char *job_env_probe(struct arena *arena, const struct agent *agent, const 
 struct texts job_env_unset_variables(struct arena *arena, const struct agent *agent,
                                      const char *script);
 
+/* Whether the script's interpreter is sh, bash or a shell like them. */
 bool is_for_a_shell(struct arena *arena, const struct spec *spec);
 
 #endif

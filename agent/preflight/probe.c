@@ -1,3 +1,7 @@
+/* The script's statements are read in order, up to its first `exit`. A command that is sure to run,
+ * and whose arguments are literal, adds a test to the probe: `module load`, `conda activate`, `cd`
+ * and `source`. Any other command is only remembered, since it may make a file or change what later
+ * commands find. The tests that such a command could affect are left out. */
 #include "preflight/probe.h"
 
 #include <string.h>
@@ -8,15 +12,15 @@
 struct probe_state {
     struct arena *arena;
     struct buf probe;
-    struct buf others; /* the commands so far that might have made a file or folder */
-    bool ran_program;  /* a program has run, and may have made files that it does not name */
+    struct buf other_commands; /* the commands so far that might have made a file or folder */
+    bool ran_program; /* a program has run, and may have made files that it does not name */
     bool uses_srun;
     bool stops_on_errors; /* after `set -e` */
     bool must_succeed;    /* the script ends if the command that is being read fails */
 
     /* Set once the script has changed its folder, its modules or its conda in a way that we cannot
      * follow. The checks that depend on that are then skipped. */
-    bool lost_folder, lost_modules, lost_conda;
+    bool folder_unknown, modules_unknown, conda_unknown;
 };
 
 /* Adds a line to the probe that reports PHRASE as missing if the shell command TEST fails. */
@@ -55,13 +59,13 @@ static bool may_be_made(const struct probe_state *state, const char *path)
     bool is_relative = !strchr("/~", *path);
 
     if (parts.count == 0
-        || (is_relative ? state->lost_folder || state->ran_program
+        || (is_relative ? state->folder_unknown || state->ran_program
                         : texts_have(on_the_node, parts.items[0])))
         return true;
     for (size_t i = *path == '/' ? MIN(2, parts.count - 1) : 0; i < parts.count;
          i++) /* starts after "/home/ada" */
         if (!texts_have(TEXTS("~", ".", "..", "bin"), parts.items[i])
-            && strstr(buf_text(&state->others), parts.items[i]))
+            && strstr(buf_text(&state->other_commands), parts.items[i]))
             return true;
     return false;
 }
@@ -79,8 +83,8 @@ static void check_modules(struct probe_state *state, struct texts words)
     bool loads = texts_have(TEXTS("load", "add"), verb), changes = texts_have(verbs, verb);
 
     FOR_EACH (word, words)
-        state->lost_modules |= !literal(state->arena, *word);
-    if (state->lost_modules)
+        state->modules_unknown |= !literal(state->arena, *word);
+    if (state->modules_unknown)
         return;
     if (changes) /* the probe repeats it, since it changes what later lines find */
         buf_printf(&state->probe, "%s >/dev/null 2>&1\n", texts_join(state->arena, words, " "));
@@ -103,8 +107,8 @@ static void check_conda(struct probe_state *state, const char *word)
 {
     const char *name = literal(state->arena, word);
 
-    if (!name || *name == '-' || state->lost_modules || state->lost_conda
-        || strstr(buf_text(&state->others), path_base(name)))
+    if (!name || *name == '-' || state->modules_unknown || state->conda_unknown
+        || strstr(buf_text(&state->other_commands), path_base(name)))
         return;
     const char *test = strchr(name, '/')
                            ? text_format(state->arena, "[ -d %s ]", name)
@@ -123,12 +127,12 @@ static void check_folder(struct probe_state *state, const char *word)
     const char *path = literal(state->arena, word);
 
     if (strstr(word, "PBS_O_WORKDIR") || strstr(word, "SLURM_SUBMIT_DIR")) {
-        state->lost_folder = strchr(word, '/') != NULL;
+        state->folder_unknown = strchr(word, '/') != NULL;
         buf_printf(&state->probe, "cd \"$work\"\n");
     } else if (!path || *path == '-' || may_be_made(state, path)) {
-        state->lost_folder = true;
+        state->folder_unknown = true;
     } else {
-        state->lost_folder = false;
+        state->folder_unknown = false;
         probe_require(&state->probe, text_format(state->arena, "cd %s", path), true,
                       text_format(state->arena, "the folder %s", path));
     }
@@ -163,10 +167,10 @@ static void check_source(struct probe_state *state, struct texts words)
         buf_printf(&state->probe, ". %s >/dev/null 2>&1\n", path);
     if (text_equal(path, "activate") && words.count > 2)
         check_conda(state, words.items[2]);
-    state->lost_modules |= !activates && !sets_up && !is_login_file; /* it may set MODULEPATH */
+    state->modules_unknown |= !activates && !sets_up && !is_login_file; /* it may set MODULEPATH */
 }
 
-static void read_settings(struct probe_state *state, struct texts words)
+static void read_set_options(struct probe_state *state, struct texts words)
 {
     FOR_EACH (word, words) {
         if (strchr("-+", **word) && text_made_of(*word + 1, LETTERS) && strchr(*word, 'e'))
@@ -176,22 +180,22 @@ static void read_settings(struct probe_state *state, struct texts words)
     }
 }
 
-static void note_other(struct probe_state *state, struct texts words, const char *name)
+static void note_other_command(struct probe_state *state, struct texts words, const char *name)
 {
     struct texts harmless = TEXTS("", "export", "unset", "set", "echo", "printf", "date",
                                   "hostname", "pwd", "ulimit", "umask", "mkdir", "nvidia-smi");
     const char *line = texts_join(state->arena, words, " ");
 
     if (text_equal(name, "set"))
-        read_settings(state, words);
+        read_set_options(state, words);
     state->uses_srun |= text_equal(name, "srun");
     state->ran_program |= !texts_have(harmless, name);
-    state->lost_modules |= strstr(line, "MODULEPATH") != NULL;
-    state->lost_conda |= strstr(line, "CONDA_") || strstr(line, "MAMBA_")
-                         || (strstr(line, "PATH=") && strstr(line, "/bin"))
-                         || (text_equal(name, "eval") && strchr(line, '/'));
+    state->modules_unknown |= strstr(line, "MODULEPATH") != NULL;
+    state->conda_unknown |= strstr(line, "CONDA_") || strstr(line, "MAMBA_")
+                            || (strstr(line, "PATH=") && strstr(line, "/bin"))
+                            || (text_equal(name, "eval") && strchr(line, '/'));
     if (!text_equal(name, "echo") || strchr(line, '>'))
-        buf_printf(&state->others, "%s\n", line);
+        buf_printf(&state->other_commands, "%s\n", line);
 }
 
 /* The command without assignments, `time` or `exec` before its name, and up to its first
@@ -224,16 +228,16 @@ static void check_command(struct probe_state *state, struct texts whole)
     else if (words.count > 1 && texts_have(TEXTS("source", "."), name))
         check_source(state, words);
     else
-        note_other(state, whole, name);
+        note_other_command(state, whole, name);
 }
 
 /* A command that may not run is not checked, but may still change what later lines find. */
-static void pass_over(struct probe_state *state, struct texts words)
+static void skip_command(struct probe_state *state, struct texts words)
 {
     state->ran_program = true;
-    state->lost_modules |= texts_have(words, "module") || texts_have(words, "ml")
-                           || texts_have(words, "source") || texts_have(words, ".");
-    buf_printf(&state->others, "%s\n", texts_join(state->arena, words, " "));
+    state->modules_unknown |= texts_have(words, "module") || texts_have(words, "ml")
+                              || texts_have(words, "source") || texts_have(words, ".");
+    buf_printf(&state->other_commands, "%s\n", texts_join(state->arena, words, " "));
 }
 
 static bool stops_on_failure(struct texts words, size_t at)
@@ -262,7 +266,7 @@ static void check_statement(struct probe_state *state, struct texts words, bool 
             && *command.items[0] != '(';
         state->must_succeed =
             texts_have(words, "||") || (state->stops_on_errors && at == words.count);
-        (is_sure ? check_command : pass_over)(state, command);
+        (is_sure ? check_command : skip_command)(state, command);
     }
 }
 

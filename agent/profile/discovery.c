@@ -1,3 +1,9 @@
+/* The first half of this file asks the scheduler and saves its answer. An answer is partial if one
+ * of the scheduler's commands failed, and then does not replace a recent complete answer.
+ *
+ * The second half, discovery_apply(), builds the offers in layers: the discovered offers, the GPUs
+ * that jobs have seen, the profile's `account`, and the profile's `adjust`. Last, every offer gets
+ * the site's rules, also an offer that the profile lists itself. */
 #include "profile/discovery.h"
 
 #include <stdlib.h>
@@ -11,7 +17,7 @@
 #include "scheduler/backends/backends.h"
 
 #define DISCOVERY_LIFE_MS HOUR_MS
-#define WHOLE_ANSWER_LIFE_MS DAY_MS /* a complete answer beats newer partial ones this long */
+#define WHOLE_ANSWER_LIFE_MS DAY_MS /* no partial answer replaces a younger complete one */
 
 struct discovery {
     const char *scheduler; /* with scheduler_env, says which scheduler was asked */
@@ -119,7 +125,7 @@ bool discovery_may_complete(const struct profile *profile)
 
 /* Makes the profile's ACCOUNT pay on each offer that accepts it. On any other offer, a job must
  * name one of the accepted accounts itself. */
-static void give_account(struct arena *arena, struct offers offers, const char *account)
+static void apply_account(struct arena *arena, struct offers offers, const char *account)
 {
     FOR_EACH (offer, offers) {
         const char *usual = text_or(offer->account, offer->default_account);
@@ -143,7 +149,7 @@ static void give_account(struct arena *arena, struct offers offers, const char *
 
 /* The discovered offer of the same partition that is most like a hand-written OFFER, or NULL. An
  * OFFER without a partition means the default one, whose offers discovery lists first. */
-static const struct offer *nearest(struct offers discovered, const struct offer *offer)
+static const struct offer *most_similar(struct offers discovered, const struct offer *offer)
 {
     const struct offer *best = NULL;
     int best_score = -1;
@@ -174,10 +180,10 @@ static bool names_qos(struct arena *arena, const struct offer *offer)
 
 /* An offer that `adjust` adds inherits the accounts, QoS and time limits of its partition, unless
  * it sets its own. */
-static void give_site_options(struct arena *arena, struct offers discovered, const char *account,
-                              struct offer *offer)
+static void inherit_from_partition(struct arena *arena, struct offers discovered,
+                                   const char *account, struct offer *offer)
 {
-    const struct offer *found = nearest(discovered, offer);
+    const struct offer *found = most_similar(discovered, offer);
 
     found = found ? found : &(struct offer){ .account = account };
     if (!offer->account && !offer->default_account) {
@@ -209,9 +215,10 @@ static void drop_barred_qos(struct arena *arena, const struct offer *found, stru
 }
 
 /* The site's rules apply to hand-written offers too. */
-static void give_rules(struct arena *arena, const struct discovery *discovery, struct offer *offer)
+static void apply_site_rules(struct arena *arena, const struct discovery *discovery,
+                             struct offer *offer)
 {
-    const struct offer *found = nearest(discovery->offers, offer);
+    const struct offer *found = most_similar(discovery->offers, offer);
 
     if (!found || offer->prepare == PREPARES_ON_LOGIN)
         return;
@@ -233,17 +240,17 @@ int discovery_apply(struct arena *arena, struct agent *agent, const char *yaml, 
     if (!profile->lists_offers) {
         learned_gpus_apply(arena, agent, discovery.offers);
         if (profile->account)
-            give_account(arena, discovery.offers, profile->account);
+            apply_account(arena, discovery.offers, profile->account);
         const struct discovery *copy = record_copy(arena, &discovery_schema, &discovery);
 
         if (profile_read_with(arena, yaml, copy->offers, profile, err) < 0)
             return -1;
         FOR_EACH (offer, profile->offers)
             if (!offer_named(discovery.offers, offer->name) && offer->prepare != PREPARES_ON_LOGIN)
-                give_site_options(arena, discovery.offers, profile->account, offer);
+                inherit_from_partition(arena, discovery.offers, profile->account, offer);
     }
     FOR_EACH (offer, profile->offers)
-        give_rules(arena, &discovery, offer);
+        apply_site_rules(arena, &discovery, offer);
     profile->qos = discovery.qos;
     profile->counts_gpus = discovery.counts_gpus;
     profile->cluster_id = discovery.cluster_id;

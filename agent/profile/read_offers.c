@@ -100,7 +100,7 @@ int read_offers(struct reader *reader, const yaml_node_t *node, void *out, struc
 
 /* Whether NAME, a key under `adjust`, means this offer. A partition's name means all of its offers,
  * since their own names change when the partition gets another kind of node. */
-static bool is_meant(const struct offer *offer, const char *name)
+static bool is_named_by(const struct offer *offer, const char *name)
 {
     return strcasecmp(offer->name, name) == 0
            || (offer->partition && strcasecmp(offer->partition, name) == 0);
@@ -140,12 +140,12 @@ static int read_adjustment(struct reader *reader, const struct pair *pair, struc
     if (!removes && read_offer(reader, pair, &given, err) < 0)
         return -1;
     FOR_EACH (offer, profile->offers) {
-        bool is_it = is_meant(offer, pair->name);
+        bool matches = is_named_by(offer, pair->name);
 
-        is_matched |= is_it;
-        if (is_it && !removes && adjust_offer(reader, pair, &given, offer, err) < 0)
+        is_matched |= matches;
+        if (matches && !removes && adjust_offer(reader, pair, &given, offer, err) < 0)
             return -1;
-        if (!is_it || !removes)
+        if (!matches || !removes)
             LIST_ADD(reader->arena, kept, *offer);
     }
     if (!is_matched && (given.partition || given.prepare == PREPARES_ON_LOGIN))

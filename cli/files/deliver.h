@@ -28,8 +28,8 @@ struct destination {
     const char *group, *suffix;
 };
 
-/* An interrupted download is kept in a hidden folder inside the destination, and resumes next
- * time. */
+/* Downloads the files of a FETCH that is done, and fills DELIVERY. An interrupted download is kept
+ * in a hidden folder inside the destination, and resumes next time. */
 int deliver(struct session *session, const struct fetch_view *fetch, const struct destination *to,
             struct delivery *delivery, struct error *err);
 

@@ -9,14 +9,14 @@
 #include "berth/net/transfer.h"
 #include "output/progress.h"
 
-#define PATIENCE_MS (60 * SECOND_MS) /* for a server that has stopped answering */
+#define RETRY_FOR_MS (60 * SECOND_MS) /* for a server that has stopped answering */
 #define PAUSE_MS 500
 
 struct downloader {
     struct session *session;
     int64_t fetch_id;
-    struct texts coming; /* the digests still to be read, in order */
-    struct arena arena;  /* holds `got`, and is freed before each request */
+    struct texts pending; /* the digests still to be read, in order */
+    struct arena arena;   /* holds `got`, and is freed before each request */
     struct plain_pieces got;
 };
 
@@ -27,13 +27,13 @@ static int request_pieces(struct downloader *self, struct error *err)
 
     const char *path = text_format(&self->arena, "/v1/fetches/%" PRId64 "/pieces?", self->fetch_id);
 
-    return pieces_download(&self->arena, self->session->client, path, self->coming, 0, &self->got,
+    return pieces_download(&self->arena, self->session->client, path, self->pending, 0, &self->got,
                            err);
 }
 
 static int download_more(struct downloader *self, struct error *err)
 {
-    struct retry retry = { ERROR_UNAVAILABLE, .deadline = clock_steady() + PATIENCE_MS,
+    struct retry retry = { ERROR_UNAVAILABLE, .deadline = clock_steady() + RETRY_FOR_MS,
                            .pause_ms = PAUSE_MS };
 
     while (request_pieces(self, err) < 0)
@@ -48,16 +48,16 @@ static int read_piece(void *context, struct arena *arena, const char *digest, st
                       struct error *err)
 {
     struct downloader *self = context;
-    struct texts *coming = &self->coming;
+    struct texts *pending = &self->pending;
 
     FOR_EACH (piece, self->got) {
         *data = piece->data;
         if (text_equal(piece->digest, digest))
             return 0;
     }
-    while (coming->count > 0 && !text_equal(coming->items[0], digest))
-        *coming = (struct texts){ coming->items + 1, coming->count - 1 };
-    if (coming->count == 0)
+    while (pending->count > 0 && !text_equal(pending->items[0], digest))
+        *pending = (struct texts){ pending->items + 1, pending->count - 1 };
+    if (pending->count == 0)
         return fail(err, ERROR_NOT_FOUND, "a piece is not among those that were to come");
     if (download_more(self, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? fail(err, ERROR_REFUSED, "%s", err->text) : -1;
@@ -74,7 +74,7 @@ int download_manifest(struct session *session, struct arena *arena, int64_t fetc
     struct tree_source reading = { read_piece, &self };
     int result = tree_load(arena, tree, &reading, files, err);
 
-    self.coming = reading.own;
+    self.pending = reading.own;
     if (result == 0)
         result = tree_load(arena, tree, &reading, files, err);
     arena_free(&self.arena);
@@ -105,9 +105,9 @@ int download_files(struct session *session, int64_t fetch_id, struct manifest fi
 
     FOR_EACH (file, files)
         for (int64_t i = 0; i < file_piece_count(file); i++)
-            if (self.coming.count == 0
-                || !text_after(file->pieces + i * DIGEST_LENGTH, *LIST_LAST(self.coming)))
-                LIST_ADD(&arena, self.coming, file_piece(&arena, file, i));
+            if (self.pending.count == 0
+                || !text_after(file->pieces + i * DIGEST_LENGTH, *LIST_LAST(self.pending)))
+                LIST_ADD(&arena, self.pending, file_piece(&arena, file, i));
 
     int result = folder_build(&builder, folder, files, err);
 

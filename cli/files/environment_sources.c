@@ -79,8 +79,8 @@ static int add_folder(struct finder *self, const char *folder, struct error *err
     return add_if_there(self, folder, TEXTS("pyproject.toml", "setup.py", "setup.cfg"), err);
 }
 
-/* Adds what the file FROM means by NAME, if that exists. pip looks for another list beside FROM,
- * and for a package in the current folder. */
+/* Adds the file or folder that the file FROM refers to as NAME, if it exists. pip looks for an
+ * included list beside FROM, and for a package in the current folder. */
 static int follow(struct finder *self, const char *from, const char *name, struct error *err)
 {
     struct arena *arena = self->arena;

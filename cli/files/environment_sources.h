@@ -1,4 +1,5 @@
-/* Finds what an environment is made from: its file, and all on this machine that the file names. */
+/* Finds what an environment is made from: its file, and the local files and projects that this file
+ * names. */
 #ifndef CLI_FILES_ENVIRONMENT_SOURCES_H
 #define CLI_FILES_ENVIRONMENT_SOURCES_H
 
@@ -13,8 +14,8 @@ struct environment_sources {
     struct texts projects;
 };
 
-/* PATH is what --env was given. An absolute path in the file is taken to be one on the cluster,
- * except that one which leads into the folder ROOT is refused. */
+/* PATH is what --env was given. An absolute path in the file is taken as a path on the cluster, and
+ * is not followed. An absolute path that leads into the folder ROOT is refused. */
 int environment_sources_find(struct arena *arena, const char *path, const char *root,
                              struct environment_sources *sources, struct error *err);
 

@@ -13,28 +13,29 @@ bool is_home_or_root(struct arena *arena, const char *folder)
     return text_equal(folder, "/") || text_equal(folder, home);
 }
 
-/* As /tmp is. */
-static bool is_for_everyone(const char *folder)
+/* Whether every account may make files in FOLDER, as in /tmp. */
+static bool is_public_folder(const char *folder)
 {
     struct stat status;
 
     return stat(folder, &status) == 0 && status.st_mode & S_IWOTH && status.st_mode & S_ISVTX;
 }
 
-static bool is_a_strangers(const struct stat *file, const struct stat *folder)
+static bool has_foreign_owner(const struct stat *file, const struct stat *folder)
 {
     return file->st_uid != geteuid() && file->st_uid != folder->st_uid;
 }
 
-/* Whoever owns the folder HERE, or can change what is in it, chooses a job's code anyway. Nobody
- * else may choose its options. ENTRY is PATH itself, which may be a link. */
+/* Why the project's file at PATH may not be used, or NULL. An account that owns the folder HERE, or
+ * can write in it, controls a job's code anyway. No other account may control the job's options.
+ * ENTRY is the lstat() of PATH, which may be a link. */
 static const char *why_not_trusted(const char *path, const struct stat *entry, const char *here)
 {
     struct stat file, folder;
 
     if (stat(path, &file) < 0 || !S_ISREG(file.st_mode) || stat(here, &folder) < 0)
         return "it is not a plain file";
-    if (is_a_strangers(entry, &folder) || is_a_strangers(&file, &folder))
+    if (has_foreign_owner(entry, &folder) || has_foreign_owner(&file, &folder))
         return "it belongs to another account; to use it, replace it with a copy of your own";
     if (file.st_mode & S_IWOTH && (folder.st_mode & (S_IWOTH | S_ISVTX)) != S_IWOTH)
         return "any account can change it; to use it, run `chmod o-w` on it";
@@ -53,7 +54,7 @@ static bool look_in(struct arena *arena, const char *folder, const char *here,
 
         if (lstat(path, &entry) < 0)
             continue;
-        if (is_home_or_root(arena, folder) || is_for_everyone(folder)) {
+        if (is_home_or_root(arena, folder) || is_public_folder(folder)) {
             LIST_ADD(
                 arena, found->warnings,
                 text_format(arena, "%s is ignored: it belongs in a project's own folder", path));

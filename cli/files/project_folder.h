@@ -11,7 +11,7 @@ struct project_folder {
     const char *path;      /* without links; NULL outside a project */
     const char *file;      /* the name of the project's file in that folder */
     const char *refusal;   /* if set, why that file may not be used; `path` is then NULL */
-    struct texts warnings; /* about such files in folders that cannot be projects */
+    struct texts warnings; /* about a berth.yaml in a folder that cannot be a project */
 };
 
 /* Looks in HERE, a path without links, and in the folders above it, up to the top of a git work

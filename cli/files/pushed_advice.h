@@ -1,5 +1,6 @@
-/* A folder that was pushed as a data set still travels with the jobs that are sent from around it,
- * since a job may read or change it by its path. These functions tell the user how to end that. */
+/* A folder that was pushed as a data set is still in the snapshots of the project that contains it,
+ * since a job may read or change the folder by its path. These functions tell the user how to leave
+ * the folder out. */
 #ifndef CLI_FILES_PUSHED_ADVICE_H
 #define CLI_FILES_PUSHED_ADVICE_H
 

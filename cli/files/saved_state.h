@@ -10,8 +10,8 @@
 struct manifest last_manifest_load(struct arena *arena, const char *root);
 void last_manifest_save(struct arena *arena, const char *root, struct manifest files);
 
-/* The same for what was last pushed as the data set NAME. A push with AS_IS has a manifest
- * of its own, since the files of the other one count as checked for credentials. */
+/* The same for what was last pushed as the data set NAME. A push with AS_IS has a manifest of its
+ * own, since a file in the ordinary manifest counts as checked for credentials. */
 struct manifest pushed_manifest_load(struct arena *arena, const char *name, bool as_is);
 void pushed_manifest_save(struct arena *arena, const char *name, bool as_is, struct manifest files);
 
@@ -28,7 +28,8 @@ struct pushed_sources {
 
 struct pushed_sources pushed_sources_load(struct arena *arena);
 
-/* Replaces what was noted of that name, or of that path. A SOURCE with no path is forgotten. */
+/* Replaces the saved source that has SOURCE's name or path. A SOURCE without a path only removes
+ * the saved source. */
 void pushed_source_save(struct arena *arena, struct pushed_source source);
 
 /* The files that `berth get` has written into the user's folders, each as a hash of its path and

@@ -24,9 +24,9 @@ static const struct {
     parse_fn *parse;
     size_t offset;
 } settings[] = {
-    { "-N", parse_label, AT(name) },
-    { "-q", parse_label, AT(site.queue) },
-    { "-A", parse_label, AT(site.account) },
+    { "-N", parse_text_or_null, AT(name) },
+    { "-q", parse_text_or_null, AT(site.queue) },
+    { "-A", parse_text_or_null, AT(site.account) },
     { "-v", parse_variables },
     { "-l gpu", parse_count, AT(gres.count) },
     { "-l gpus", parse_count, AT(gres.count) },

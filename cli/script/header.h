@@ -22,7 +22,7 @@ struct header {
     struct header_lines lines;
     struct control control;
     bool longest;          /* the job asks for the longest time limit that is allowed */
-    bool no_gpus;          /* a line asks for zero GPUs, which is more than naming none */
+    bool no_gpus;          /* a line asks for zero GPUs, as opposed to not mentioning GPUs */
     struct texts warnings; /* lines that do not do what their author meant */
     struct texts unused;   /* options that do not affect the job, and that Berth ignores */
 };

@@ -70,5 +70,5 @@ int parse_mail_list(struct arena *arena, const char *text, void *out, struct err
 
     if (!request->mail.names_events)
         add_events(arena, &request->mail, NOTIFY_FAIL);
-    return parse_label(arena, text, &request->mail.user, err);
+    return parse_text_or_null(arena, text, &request->mail.user, err);
 }

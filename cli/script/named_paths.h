@@ -5,7 +5,8 @@
 
 #include "berth/base/text.h"
 
-/* These err on the side of more, so the caller must drop the paths that do not exist. */
+/* Both functions may also return words that are not paths, so the caller must drop those that do
+ * not exist. */
 
 /* For requirements.txt, and for environment.yml, whose `pip` section has such lines. */
 struct texts paths_in_requirements(struct arena *arena, const char *text);

@@ -1,3 +1,7 @@
+/* A #PBS header is read in two passes. The first splits the lines into settings (qsub_settings.c),
+ * whose votes say whether the header is for TORQUE or for PBS Pro. The second reads each setting by
+ * the table of options, with that scheduler's rules for repeated options and stray words.
+ * qsub_resources.c then sums the chunks. */
 #include "script/qsub.h"
 
 #include <string.h>
@@ -42,24 +46,24 @@ struct qsub_option {
 static const struct qsub_option options[] = {
     { "-l nodes", MOSTLY_TORQUE, LINE_NODES, parse_nodes },
     { "-l procs", TORQUE, LINE_TASKS, parse_positive, AT(procs) },
-    { "-l gpus", TORQUE, LINE_GPUS, parse_count, AT(loose.gpus) },
+    { "-l gpus", TORQUE, LINE_GPUS, parse_count, AT(job_wide.gpus) },
     { "-l gres", TORQUE, BY_BERTH, parse_moab_gres },
     { "-l feature", TORQUE, LINE_NODES, parse_feature },
     { "-l naccesspolicy", TORQUE, LINE_NODES, parse_node_access },
     { "-n", TORQUE, LINE_NODES, parse_node_access },
     { "-l select", SURELY_PRO, LINE_NODES, parse_select },
     { "-l place", PRO, LINE_NODES, parse_place },
-    { "-l ncpus", MOSTLY_PRO, LINE_CPUS, parse_count, AT(loose.cpus) },
-    { "-l ngpus", PRO, LINE_GPUS, parse_count, AT(loose.gpus) },
-    { "-l mpiprocs", PRO, LINE_TASKS, parse_count, AT(loose.tasks) },
+    { "-l ncpus", MOSTLY_PRO, LINE_CPUS, parse_count, AT(job_wide.cpus) },
+    { "-l ngpus", PRO, LINE_GPUS, parse_count, AT(job_wide.gpus) },
+    { "-l mpiprocs", PRO, LINE_TASKS, parse_count, AT(job_wide.tasks) },
     { "-l mem", BOTH, LINE_MEMORY, parse_job_memory },
     { "-l pmem", BOTH, LINE_MEMORY, parse_qsub_size, AT(request.mem_per_cpu) },
     { "-l walltime", BOTH, BY_BERTH, parse_walltime },
 
-    { "-q", BOTH, BY_BERTH, parse_label, AT(request.site.queue) },
-    { "-A", BOTH, BY_BERTH, parse_label, AT(request.site.account) },
-    { "-W group_list", BOTH, BY_BERTH, parse_label, AT(request.site.group_list) },
-    { "-l qos", MOSTLY_TORQUE, BY_BERTH, parse_label, AT(request.site.qos) },
+    { "-q", BOTH, BY_BERTH, parse_text_or_null, AT(request.site.queue) },
+    { "-A", BOTH, BY_BERTH, parse_text_or_null, AT(request.site.account) },
+    { "-W group_list", BOTH, BY_BERTH, parse_text_or_null, AT(request.site.group_list) },
+    { "-l qos", MOSTLY_TORQUE, BY_BERTH, parse_text_or_null, AT(request.site.qos) },
     { "-P", MOSTLY_PRO, LINE_HOME },
     { "-u", BOTH, LINE_HOME },
 
@@ -77,12 +81,12 @@ static const struct qsub_option options[] = {
     { "-W max_run_subjobs", PRO, BY_BERTH, parse_positive, AT(at_once) },
     { "-W depend", BOTH, BY_BERTH, parse_dependency },
     { "-W block", MOSTLY_PRO, BY_BERTH, parse_switch, AT(request.control.waits) },
-    { "-a", BOTH, BY_BERTH, parse_label, AT(request.control.begin) },
+    { "-a", BOTH, BY_BERTH, parse_text_or_null, AT(request.control.begin) },
     { "-h", BOTH, BY_BERTH, parse_switch, AT(request.control.hold) },
     { "-z", BOTH, BY_BERTH, parse_switch, AT(request.control.quiet) },
     { "-d", TORQUE, BY_BERTH, parse_folder },
     { "-w", TORQUE, BY_BERTH, parse_folder },
-    { "-l wd", MOSTLY_PRO, BY_BERTH, parse_stays },
+    { "-l wd", MOSTLY_PRO, BY_BERTH, parse_wd },
     { "-F", TORQUE, BY_BERTH, parse_arguments, AT(request.control.arguments) },
     { "-I", BOTH, BY_BERTH, refuse_interactive },
 

@@ -7,6 +7,7 @@
 
 extern const struct syntax qsub_syntax;
 
+/* Reads the DIRECTIVES into REQUEST. An error quotes the faulty line. */
 int qsub_read(struct arena *arena, struct directives directives, struct request *request,
               struct error *err);
 

@@ -15,8 +15,8 @@ struct qsub_job {
     struct request request; /* first, so that a qsub_job can be passed as a struct request */
     bool is_pro;
     const char *join;
-    struct chunk sum;   /* the totals of the chunks in select= or nodes= */
-    struct chunk loose; /* the resources given outside any chunk */
+    struct chunk sum;      /* the totals of the chunks in select= or nodes= */
+    struct chunk job_wide; /* the resources given outside any chunk */
     bool states_tasks;
     int64_t procs, at_once;
     enum {

@@ -244,7 +244,7 @@ int parse_moab_gres(struct arena *arena, const char *text, void *out, struct err
     request_add_line(arena, &job->request,
                      (struct header_line){ is_gpu ? LINE_GPUS : LINE_OWN, "-l gres", text }, false);
     return is_gpu ? parse_count(arena, text[strlen(name)] ? text + strlen(name) + 1 : "1",
-                                &job->loose.gpus, err)
+                                &job->job_wide.gpus, err)
                   : 0;
 }
 
@@ -288,19 +288,19 @@ static int64_t count_nodes(const struct qsub_job *job)
 void qsub_total_chunks(struct arena *arena, struct qsub_job *job)
 {
     struct request *request = &job->request;
-    const struct chunk *sum = &job->sum, *loose = &job->loose;
-    int64_t nodes = count_nodes(job), cpus = MAX(sum->cpus + job->procs, loose->cpus);
-    int64_t tasks = job->states_tasks || !nodes ? sum->tasks : loose->tasks;
+    const struct chunk *sum = &job->sum, *job_wide = &job->job_wide;
+    int64_t nodes = count_nodes(job), cpus = MAX(sum->cpus + job->procs, job_wide->cpus);
+    int64_t tasks = job->states_tasks || !nodes ? sum->tasks : job_wide->tasks;
 
     request->nodes = nodes;
     request->task_per_cpu = !job->is_pro;
     divide_among_nodes(job->procs ? cpus : tasks, nodes, &request->tasks_per_node, &request->tasks);
     divide_among_nodes(cpus, nodes, &request->cpus_per_node, &request->cpus);
     if (sum->gpus || job->is_pro)
-        divide_among_nodes(sum->gpus ? sum->gpus : loose->gpus, nodes, &request->gres.count,
+        divide_among_nodes(sum->gpus ? sum->gpus : job_wide->gpus, nodes, &request->gres.count,
                            &request->gpus.count);
     else
-        request->gres.count = loose->gpus;
+        request->gres.count = job_wide->gpus;
     if (sum->mem_mib)
         divide_among_nodes(sum->mem_mib, nodes, &request->mem_per_node, &request->mem);
     request->constraint = texts_join(arena, job->features, "&");

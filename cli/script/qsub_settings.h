@@ -18,6 +18,7 @@ struct settings {
 /* Whether the word after this option is its value. */
 bool qsub_takes_next(const char *word);
 
+/* Lists the settings of all DIRECTIVES in order, repeats included. */
 int settings_find(struct arena *arena, struct directives directives, struct settings *settings,
                   struct error *err);
 

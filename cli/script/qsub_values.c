@@ -113,7 +113,7 @@ int parse_qsub_path(struct arena *arena, const char *text, void *out, struct err
         buf_add(&pattern, rest ? put : text, rest ? strlen(put) : 1);
         text = rest ? rest : text + 1;
     }
-    return parse_label(arena, buf_text(&pattern), out, err);
+    return parse_text_or_null(arena, buf_text(&pattern), out, err);
 }
 
 int parse_shell(struct arena *arena, const char *text, void *out, struct error *err)
@@ -133,7 +133,7 @@ int parse_join(struct arena *arena, const char *text, void *out, struct error *e
     return parse_text(arena, text_lower(arena, text), out, err);
 }
 
-int parse_stays(struct arena *arena, const char *text, void *out, struct error *err)
+int parse_wd(struct arena *arena, const char *text, void *out, struct error *err)
 {
     bool stays;
 

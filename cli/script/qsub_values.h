@@ -19,7 +19,8 @@ parse_fn parse_shell;
 parse_fn parse_join;
 
 /* For these parsers OUT is the struct qsub_job itself, not one of its members. */
-parse_fn parse_qsub_name, parse_walltime, parse_stays, refuse_interactive;
+parse_fn parse_qsub_name, parse_walltime, refuse_interactive;
+parse_fn parse_wd; /* NCI's "-l wd": start in the folder that the job was submitted from */
 
 parse_fn parse_arguments; /* into a struct texts */
 

@@ -1,3 +1,6 @@
+/* Each of sbatch's options is a row of options[]. The row's kind says what becomes of the option on
+ * another scheduler (berth/model/lines.h), and its parser stores the value that Berth needs in the
+ * struct request. Words are matched to rows as getopt_long() matches them. */
 #include "script/sbatch.h"
 
 #include <string.h>
@@ -57,12 +60,12 @@ static const struct sbatch_option options[] = {
     { "time", 't', VALUE, BY_BERTH, parse_sbatch_time },
     { "exclusive", 0, OPTIONAL, BY_BERTH, parse_exclusive },
 
-    { "constraint", 'C', VALUE, LINE_CONSTRAINT, parse_label, AT(constraint) },
+    { "constraint", 'C', VALUE, LINE_CONSTRAINT, parse_text_or_null, AT(constraint) },
     { "nodelist", 'w', VALUE, LINE_NODELIST, parse_nodelist },
     { "exclude", 'x', VALUE, LINE_EXCLUDE, parse_hosts },
-    { "partition", 'p', VALUE, BY_BERTH, parse_label, AT(site.queue) },
-    { "qos", 'q', VALUE, BY_BERTH, parse_label, AT(site.qos) },
-    { "account", 'A', VALUE, BY_BERTH, parse_label, AT(site.account) },
+    { "partition", 'p', VALUE, BY_BERTH, parse_text_or_null, AT(site.queue) },
+    { "qos", 'q', VALUE, BY_BERTH, parse_text_or_null, AT(site.qos) },
+    { "account", 'A', VALUE, BY_BERTH, parse_text_or_null, AT(site.account) },
     { "prefer", 0, VALUE, LINE_HOME },
     { "wckey", 0, VALUE, LINE_HOME },
 
@@ -77,9 +80,9 @@ static const struct sbatch_option options[] = {
     { "chdir", 'D', VALUE, BY_BERTH, parse_folder },
     { "workdir", 0, VALUE, BY_BERTH, parse_folder },
     { "mail-type", 0, VALUE, BY_BERTH, parse_mail_type },
-    { "mail-user", 0, VALUE, BY_BERTH, parse_label, AT(mail.user) },
+    { "mail-user", 0, VALUE, BY_BERTH, parse_text_or_null, AT(mail.user) },
     { "dependency", 'd', VALUE, BY_BERTH, parse_dependency },
-    { "begin", 'b', VALUE, BY_BERTH, parse_label, AT(control.begin) },
+    { "begin", 'b', VALUE, BY_BERTH, parse_text_or_null, AT(control.begin) },
     { "hold", 'H', SWITCH, BY_BERTH, parse_switch, AT(control.hold) },
     { "wait", 'W', SWITCH, BY_BERTH, parse_switch, AT(control.waits) },
     { "test-only", 0, SWITCH, BY_BERTH, parse_switch, AT(control.tests_only) },

@@ -149,8 +149,8 @@ int parse_tres_per_task(struct arena *arena, const char *text, void *out, struct
 
 int parse_sbatch_path(struct arena *arena, const char *text, void *out, struct error *err)
 {
-    return parse_label(arena, text_equal(text_lower(arena, text), "none") ? "/dev/null" : text, out,
-                       err);
+    return parse_text_or_null(
+        arena, text_equal(text_lower(arena, text), "none") ? "/dev/null" : text, out, err);
 }
 
 static int read_hosts(struct arena *arena, const char *text, struct texts *hosts, struct error *err)

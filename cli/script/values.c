@@ -15,7 +15,7 @@ int parse_switch(struct arena *arena, const char *text, void *out, struct error 
     return 0;
 }
 
-int parse_label(struct arena *arena, const char *text, void *out, struct error *err)
+int parse_text_or_null(struct arena *arena, const char *text, void *out, struct error *err)
 {
     *(const char **)out = *text ? text : NULL;
     return 0;

@@ -1,8 +1,8 @@
 /* Imitates what a script's own scheduler would have set up for it: the files of its standard
  * streams, the folder that it starts in, a scratch folder, and the commands by which it acts on its
  * own job. */
-#ifndef COMMON_BATCH_SCRIPT_ENV_H
-#define COMMON_BATCH_SCRIPT_ENV_H
+#ifndef BERTH_BATCH_SCRIPT_ENV_H
+#define BERTH_BATCH_SCRIPT_ENV_H
 
 #include "dialect.h"
 

@@ -1,3 +1,8 @@
+/* A script reads the variables of the scheduler that it was written for, wherever it runs. Each
+ * add_ function below covers one family of variables: the job's identity, its array, its sizes, and
+ * those that Slurm sets for an option. A value is a shell word, which the wrapper expands on the
+ * node. enum set_when says whether a variable is set, and whether the real scheduler's value
+ * wins. */
 #include "variables.h"
 
 #include <inttypes.h>

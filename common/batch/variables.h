@@ -1,7 +1,7 @@
 /* Sets the variables of the scheduler that a script was written for, such as SLURM_JOB_ID or
  * PBS_NODEFILE, to values that are true on the scheduler that runs it. */
-#ifndef COMMON_BATCH_VARIABLES_H
-#define COMMON_BATCH_VARIABLES_H
+#ifndef BERTH_BATCH_VARIABLES_H
+#define BERTH_BATCH_VARIABLES_H
 
 #include "dialect.h"
 

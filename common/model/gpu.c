@@ -1,3 +1,7 @@
+/* Sites spell one GPU in many ways. A name is split into words (words_of_name()), and the words are
+ * matched against the catalogue, with the prefixes and suffixes that sites add. That gives a model,
+ * a size and perhaps a MIG profile (struct parsed_name). gpu_identify() then checks the size
+ * against the sizes that the model is sold with. A new model needs only a row in the catalogue. */
 #include "berth/model/gpu.h"
 
 #include <stdlib.h>

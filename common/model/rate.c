@@ -23,6 +23,7 @@ const struct schema full_rate_schema =
     SCHEMA(SETTINGS, FIELD(partition), FIELD(unit), FIELD(stated_by), FIELD(kept));
 #undef RECORD
 
+/* The enum value of NAME; the default, 0, if NAME is NULL. */
 static int index_among(const char *const *names, const char *name)
 {
     for (int index = 0; names[index]; index++)

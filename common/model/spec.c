@@ -67,7 +67,6 @@ const struct schema spec_schema = STRICT_SCHEMA(
     FIELD(fetch_is_default));
 #undef RECORD
 
-/* Whether TEXT is a commit's whole hash, by SHA-1 or SHA-256. */
 bool is_commit(const char *text)
 {
     return is_hex(text, 40) || is_hex(text, 64);

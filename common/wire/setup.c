@@ -3,7 +3,7 @@
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
 
-/* JSON takes at most six bytes for one of a profile. */
+/* JSON takes at most six bytes for each byte of a profile. */
 #define LONGEST_LINE (8 * LIMIT_SITE_PROFILE * LIMIT_SITE_PROFILES)
 
 static const char *const kind_names[] = { "programs", "plan",         "cluster",

@@ -21,7 +21,6 @@ handler_fn api_cluster_list, api_overview;
 
 /* member/agents.c */
 handler_fn api_agent_list, api_agent_add, api_agent_revoke;
-handler_fn api_site_list, api_site_report;
 
 /* The cluster that the query names, as the lab spells it; or NULL. */
 int read_cluster(struct request *req, const char **cluster, struct error *err);
@@ -94,6 +93,9 @@ handler_fn api_webhook_list, api_webhook_add, api_webhook_set, api_webhook_test,
 
 /* member/sessions.c */
 handler_fn api_link_add, api_session_start, api_session_show, api_session_end;
+
+/* member/sites.c */
+handler_fn api_site_list, api_site_report;
 
 /* member/space.c */
 handler_fn api_space_show, api_space_measure, api_space_clean, api_uploads_drop;

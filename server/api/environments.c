@@ -37,8 +37,8 @@ int api_attempt_versions(struct request *req, struct error *err)
     return reply_record(req, 200, &versions_schema, &wanted);
 }
 
-/* The names of files and the logs may come from private jobs, so a login that is not trusted with
- * those has no builds. */
+/* The names of files and the logs may come from private jobs, so a login that may not see private
+ * jobs is shown no builds. */
 static int load_own_builds(struct request *req, struct build_views *builds, struct error *err)
 {
     *builds = (struct build_views){ 0 };
@@ -55,7 +55,7 @@ int api_environment_list(struct request *req, struct error *err)
 }
 
 /* The builds of the one environment that the removal names. Projects often have files of the same
- * name, and to remove another's by mistake would lose its versions. */
+ * name, and removing another project's environment by mistake would lose its pins. */
 static int choose_builds(struct arena *arena, struct build_views builds,
                          const struct environment_removal *removal, struct build_views *named,
                          struct error *err)

@@ -4,7 +4,7 @@
 
 #include "berth/base/limits.h"
 
-#define STRETCHES ((LIMIT_CURVE_POINTS - 2) / 2)
+#define BUCKETS ((LIMIT_CURVE_POINTS - 2) / 2)
 #define LARGEST_WHOLE 9e15 /* a double has every integer up to here */
 
 void curve_add(struct arena *arena, struct curve *curve, double step, double value)
@@ -31,13 +31,13 @@ void curve_thin(struct curve *curve)
 
     if (written <= LIMIT_CURVE_POINTS)
         return;
-    while (length * STRETCHES < written) /* doubling joins whole stretches */
+    while (length * BUCKETS < written) /* doubling joins whole buckets */
         length *= 2;
     for (size_t first = 0, end = 0; first < curve->count; first = end) {
-        int64_t stretch = points[first].number / length;
+        int64_t bucket = points[first].number / length;
         size_t lowest = first, highest = first;
 
-        for (; end < curve->count && points[end].number / length == stretch; end++) {
+        for (; end < curve->count && points[end].number / length == bucket; end++) {
             lowest = is_below(points[end].value, points[lowest].value) ? end : lowest;
             highest = is_below(points[highest].value, points[end].value) ? end : highest;
         }

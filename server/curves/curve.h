@@ -1,6 +1,7 @@
 /* The values of one metric of one job, in the order in which the job wrote them. No I/O.
  *
- * A step that goes back, as after a restart, is just the next point, so it hides no earlier one. */
+ * A step that goes back, as after a restart, is just the next point, so it hides no earlier
+ * point. */
 #ifndef SERVER_CURVES_CURVE_H
 #define SERVER_CURVES_CURVE_H
 
@@ -22,8 +23,8 @@ struct curve {
 void curve_add(struct arena *arena, struct curve *curve, double step, double value);
 
 /* Leaves at most LIMIT_CURVE_POINTS: the first and the last point, and the lowest and the highest
- * of each of a number of equal stretches, so that no spike is lost. The result does not depend on
- * how often the curve was thinned on the way. */
+ * point of each bucket of consecutive points, so that no spike is lost. The result does not depend
+ * on how often the curve was thinned on the way. */
 void curve_thin(struct curve *curve);
 
 /* A new reference to NUMBER as JSON: an integer if it is whole, and null if it is NaN. */

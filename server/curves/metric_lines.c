@@ -22,14 +22,15 @@ struct scanner {
     struct buf object; /* what has been scanned of it, with each bare word in quotes */
 };
 
-/* A NUL is in every set. NFS leaves those where two nodes have appended at once. */
+/* Whether the character at AT is in SET. A NUL counts as in every set: NFS leaves NULs where two
+ * nodes have appended at once. */
 static bool is_at(const struct scanner *scanner, size_t at, const char *set)
 {
     return at < scanner->text.size && strchr(set, scanner->text.data[at]);
 }
 
 /* A string that was cut off ends at the line's end, or where the next object starts. That object's
- * first quote then seems to close the string, but a name follows it. */
+ * first quote then looks like the string's closing quote, except that a name follows the quote. */
 static enum scan scan_string(struct scanner *scanner)
 {
     const char *text = scanner->text.data;
@@ -50,7 +51,8 @@ static enum scan scan_string(struct scanner *scanner)
     return SCAN_WHOLE;
 }
 
-/* A word in single quotes, as Python prints the keys of a dict, loses those. */
+/* Copies a bare word as a JSON string. Single quotes are dropped, since Python prints the keys of a
+ * dict in them. */
 static void scan_word(struct scanner *scanner)
 {
     buf_add(&scanner->object, "\"", 1);

@@ -38,14 +38,14 @@ static int cancel(struct tx *tx, struct job_set *set, struct reference id,
 static int await_jobs(struct tx *tx, struct job_set *set, struct error *err)
 {
     struct job_links links = { 0 };
-    struct references namesakes = { 0 };
+    struct references same_name = { 0 };
     struct texts awaited = { 0 };
 
     links_add(tx->arena, &links, &set->policy);
     links_add(tx->arena, &links, &set->task_policy);
-    if (set->policy.singleton && store_namesakes_of(tx, set, &namesakes, err) < 0)
+    if (set->policy.singleton && store_same_name_jobs_of(tx, set, &same_name, err) < 0)
         return -1;
-    FOR_EACH (id, namesakes)
+    FOR_EACH (id, same_name)
         LIST_ADD(tx->arena, links, { *id, MUST_END });
 
     FOR_EACH (link, links) {

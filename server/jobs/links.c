@@ -156,8 +156,8 @@ int links_plan(struct tx *tx, int64_t user_id, int64_t own, struct spec *spec,
      * missed. */
     if (spec->policy.singleton
         && (db_lock(tx, err) < 0
-            || store_namesakes(tx, user_id, spec->name, own ? own : INT64_MAX, JUST_ENDED_MS,
-                               &plan->namesakes, err)
+            || store_same_name_jobs(tx, user_id, spec->name, own ? own : INT64_MAX, JUST_ENDED_MS,
+                                    &plan->namesakes, err)
                    < 0))
         return -1;
     FOR_EACH (id, plan->namesakes)

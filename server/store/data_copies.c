@@ -136,7 +136,7 @@ int store_data_copies_remove(struct tx *tx, int64_t set_id, struct texts cluster
 }
 
 /* A copy is of use while its version may be copied to that agent, and either an unfinished job has
- * the version, or the version exists and no later one is whole there. */
+ * the version, or the version exists and that agent has no whole copy of a later version. */
 int store_data_copies_review(struct tx *tx, struct error *err)
 {
     struct query mark = QUERY(

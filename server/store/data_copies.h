@@ -27,7 +27,7 @@ int store_data_inventory(struct tx *tx, int64_t agent_id, const struct data_inve
 int store_data_copies_remove(struct tx *tx, int64_t set_id, struct texts clusters, int64_t owner_id,
                              struct error *err);
 
-/* Has the agents remove the copies that are of no more use. It needs the lock. */
+/* Has the agents remove the copies that are of no more use. The caller must hold the lock. */
 int store_data_copies_review(struct tx *tx, struct error *err);
 
 #endif

@@ -1,3 +1,6 @@
+/* A set's versions are rows of data_versions, which the view data_details joins with their set and
+ * their source. Removing a version only marks its row. store_data_tidy() deletes the row once no
+ * unfinished job names the version. Whoever adds or removes a version holds the lock. */
 #include "store/data_sets.h"
 
 #include "store/agents.h"
@@ -7,16 +10,16 @@
 /* In SQL, whether the member $1 sees the version "d". */
 #define IS_VISIBLE "(d.shared OR d.user_id = $1)"
 
-static const char *const standing_names[] = { "there", "removed", "gone", "unknown", NULL };
+static const char *const state_names[] = { "there", "removed", "gone", "unknown", NULL };
 
-#define RECORD struct data_holder
-static const struct schema holder_schema = SCHEMA(FIELD(agent_id), FIELD(missing_bytes));
+#define RECORD struct data_copy
+static const struct schema copy_schema = SCHEMA(FIELD(agent_id), FIELD(missing_bytes));
 #undef RECORD
 
 #define RECORD struct data_need
 static const struct schema need_schema =
-    SCHEMA(FIELD(reference), ENUM_FIELD(standing, standing_names),
-           RECORD_FIELD(version, data_version_schema), LIST_FIELD(copies, holder_schema));
+    SCHEMA(FIELD(reference), ENUM_FIELD(state, state_names),
+           RECORD_FIELD(version, data_version_schema), LIST_FIELD(copies, copy_schema));
 #undef RECORD
 
 #define RECORD struct data_set
@@ -25,8 +28,8 @@ static const struct schema set_schema =
            RECORD_FIELD(newest, data_version_schema), FIELD(others));
 #undef RECORD
 
-/* A version whose place was not found is removed, but is shown to whoever asks for it by its
- * number, since it has the reason. */
+/* A version whose place was not found is removed. It is still shown to whoever asks for it by its
+ * number, so that they can read the problem. */
 int store_data_views(struct tx *tx, int64_t viewer_id, int64_t user_id, struct data_reference which,
                      struct data_views *views, struct error *err)
 {
@@ -82,14 +85,14 @@ static int load_need(struct tx *tx, int64_t user_id, const char *reference, stru
 {
     struct query query = QUERY(
         "SELECT reference, to_jsonb(d) AS version,"
-        " CASE WHEN removed THEN 'removed' ELSE 'there' END AS standing,"
+        " CASE WHEN removed THEN 'removed' ELSE 'there' END AS state,"
         " (SELECT jsonb_agg(c) FROM (SELECT agent_id, coalesce(missing_bytes"
         "   + CASE WHEN tree = d.tree THEN 0 ELSE abs(d.pushed_bytes - pushed_bytes) END, d.bytes)"
         "   AS missing_bytes FROM data_versions JOIN data_copies USING (tree)"
         "   WHERE set_id = d.set_id AND (tree = d.tree OR missing_bytes = 0)) c) AS copies"
         " FROM data_details d WHERE reference = $2 AND " IS_VISIBLE,
         INT(user_id), TEXT(reference));
-    struct query once_was =
+    struct query existed =
         QUERY("SELECT FROM data_sets d JOIN users u ON u.id = user_id WHERE " IS_VISIBLE
               " AND u.name || '/' || d.name = split_part($2, ':', 1)"
               " AND split_part($2, ':', 2)::bigint <= last_version",
@@ -98,7 +101,7 @@ static int load_need(struct tx *tx, int64_t user_id, const char *reference, stru
 
     if (found != 0)
         return MIN(found, 0);
-    found = db_exec(tx, once_was, err);
+    found = db_exec(tx, existed, err);
     *need = (struct data_need){ reference, found ? DATA_GONE : DATA_UNKNOWN };
     return MIN(found, 0);
 }
@@ -120,8 +123,8 @@ int store_data_needs(struct tx *tx, struct job_set *set, struct error *err)
     return 0;
 }
 
-/* Many submissions may use a version at once, so its row is written at most once an hour. Its lock
- * keeps store_data_tidy() away until the job is there. */
+/* Many submissions may use a version at once, so its row is written at most once an hour. The row
+ * is locked, so that store_data_tidy() cannot delete the version before the job is committed. */
 int store_data_use(struct tx *tx, struct texts references, struct error *err)
 {
     struct texts versions = data_versions_among(tx->arena, references);
@@ -155,8 +158,8 @@ int store_data_set(struct tx *tx, const char *owner, const char *name, struct da
                : MIN(found, 0);
 }
 
-/* Takes the set's next number. The version that was the newest starts to age. A name that is used
- * again after `rm` is not shared, whatever it was before. */
+/* Takes the set's next number. The version that was the newest can expire from now on. A name that
+ * is used again after `rm` is not shared, whatever it was before. */
 static int begin_version(struct tx *tx, struct data_set *set, struct error *err)
 {
     struct query begin =

@@ -12,9 +12,9 @@
 int store_data_views(struct tx *tx, int64_t viewer_id, int64_t user_id, struct data_reference which,
                      struct data_views *views, struct error *err);
 
-/* The versions that a reference could mean to the viewer: their own; else none, if it is a plain
- * name in the profile of an agent that serves them; else one of each colleague who shares such a
- * set. */
+/* The newest version of each set that REFERENCE could mean to the viewer. The viewer's own set
+ * wins. Next, a plain name in the profile of an agent that serves the viewer wins, and gives no
+ * version. Otherwise each colleague's shared set of that name gives a version. */
 int store_data_resolve(struct tx *tx, int64_t viewer_id, struct data_reference reference,
                        struct texts *versions, struct error *err);
 
@@ -34,7 +34,8 @@ struct data_set {
     int64_t others;             /* how many other sets the member has */
 };
 
-/* ERROR_NOT_FOUND only if there is no such member. */
+/* Looks up OWNER's set NAME, which need not exist. ERROR_NOT_FOUND only if there is no such
+ * member. */
 int store_data_set(struct tx *tx, const char *owner, const char *name, struct data_set *set,
                    struct error *err);
 
@@ -46,6 +47,7 @@ int store_data_push(struct tx *tx, struct data_set *set, const char *reference,
 int store_data_add(struct tx *tx, struct data_set *set, const char *reference,
                    const struct data_place *place, int64_t agent_id, struct error *err);
 
+/* Changes whether the set is shared, and the clusters that it may be copied to. */
 int store_data_rules(struct tx *tx, int64_t set_id, const struct data_rules *rules,
                      struct error *err);
 

@@ -58,7 +58,7 @@ int store_builds_unwanted(struct tx *tx, int64_t agent_id, struct texts *ids, st
         ids, err);
 }
 
-/* Two statements, since only a later one sees the row of a concurrent insert that won. */
+/* Two statements, since only a later statement sees the row of a concurrent insert that won. */
 int store_versions_pin(struct tx *tx, const char *attempt_id, struct versions *versions,
                        struct error *err)
 {

@@ -18,8 +18,8 @@ int store_builds_unwanted(struct tx *tx, int64_t agent_id, struct texts *ids, st
 
 /* The next two functions are about the environment of the attempt's job.
  *
- * This one replaces the packages in VERSIONS by those that pin its platform. If there are none yet,
- * the given packages become the pins, unless that list is empty. */
+ * store_versions_pin() replaces the packages in VERSIONS by the pins for that platform. If there
+ * are no pins yet, the given packages become the pins, unless that list is empty. */
 int store_versions_pin(struct tx *tx, const char *attempt_id, struct versions *versions,
                        struct error *err);
 

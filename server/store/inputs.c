@@ -58,8 +58,8 @@ int store_predecessors(struct tx *tx, struct reference id, bool each_task,
 
 /* The jobs that are older than the newest `singleton` job of that name are left out, since that job
  * already waits for them. */
-int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
-                    int64_t ended_ms_ago, struct references *found, struct error *err)
+int store_same_name_jobs(struct tx *tx, int64_t user_id, const char *name, int64_t before,
+                         int64_t ended_ms_ago, struct references *found, struct error *err)
 {
     struct query query =
         QUERY("WITH same AS (SELECT j.id, group_id, policy ? 'singleton' AS covers"
@@ -77,8 +77,8 @@ int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t be
     return db_rows(tx, query, &reference_schema, found, err);
 }
 
-int store_namesakes_of(struct tx *tx, const struct job_set *set, struct references *found,
-                       struct error *err)
+int store_same_name_jobs_of(struct tx *tx, const struct job_set *set, struct references *found,
+                            struct error *err)
 {
     const char *name;
     int64_t lead;
@@ -91,7 +91,7 @@ int store_namesakes_of(struct tx *tx, const struct job_set *set, struct referenc
                    &name, err)
                < 0)
         return -1;
-    return store_namesakes(tx, set->user_id, name, lead, 0, found, err);
+    return store_same_name_jobs(tx, set->user_id, name, lead, 0, found, err);
 }
 
 /* If the group's tasks form a chain, an earlier task counts against the limit even while it is
@@ -187,7 +187,7 @@ int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awa
 /* Decrypts the masks with which the agent hides the secrets that earlier jobs' files may contain.
  * The masks of the jobs that this agent ran are left out, since it has them already. A group's
  * tasks share one mask, which is given only with the first task. */
-static void open_masks(struct tx *tx, struct inputs *inputs)
+static void decrypt_masks(struct tx *tx, struct inputs *inputs)
 {
     int64_t lead = 0;
 
@@ -233,6 +233,6 @@ int store_inputs_of_attempt(struct tx *tx, const char *attempt_id, struct inputs
 
     if (found < 0 || db_rows(tx, jobs, &input_schema, &inputs->jobs, err) < 0)
         return -1;
-    open_masks(tx, inputs);
+    decrypt_masks(tx, inputs);
     return db_rows(tx, links, &input_link_schema, &inputs->links, err);
 }

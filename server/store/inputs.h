@@ -31,11 +31,11 @@ int store_predecessors(struct tx *tx, struct reference id, bool each_task,
 
 /* What a `singleton` job must wait for: the user's unfinished jobs and groups with that NAME, older
  * than the job BEFORE. Singleton jobs that ended within ENDED_MS_AGO count too. */
-int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
-                    int64_t ended_ms_ago, struct references *found, struct error *err);
-/* store_namesakes() for a job set that is stored already. */
-int store_namesakes_of(struct tx *tx, const struct job_set *set, struct references *found,
-                       struct error *err);
+int store_same_name_jobs(struct tx *tx, int64_t user_id, const char *name, int64_t before,
+                         int64_t ended_ms_ago, struct references *found, struct error *err);
+/* store_same_name_jobs() for a job set that is stored already. */
+int store_same_name_jobs_of(struct tx *tx, const struct job_set *set, struct references *found,
+                            struct error *err);
 
 /* For a task with links of its own. Returns 1, with the group's limit in AT_ONCE, if no more of the
  * group's tasks may run now. */

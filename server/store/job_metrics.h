@@ -24,6 +24,9 @@ struct job_metrics_list {
 /* Reads a job's row, with the position in that attempt's file, and locks the row. */
 int store_job_metrics_lock(struct tx *tx, int64_t job_id, const char *attempt_id,
                            struct job_metrics *metrics, struct error *err);
+
+/* Saves the row that store_job_metrics_lock() gave, with the new position in that attempt's
+ * file. */
 int store_job_metrics_save(struct tx *tx, const char *attempt_id, const struct job_metrics *metrics,
                            struct error *err);
 

@@ -4,8 +4,8 @@
 
 #include "store/recovery.h"
 
-/* Gives the waiting jobs new request classes, so that no new job waits behind one that the restore
- * has blocked. */
+/* Gives the waiting jobs new request classes, so that no new job waits behind a job that the
+ * restore has blocked. */
 int store_request_classes_renew(struct tx *tx, struct error *err);
 
 /* Adds those of the order's jobs that were submitted after the backup. */

@@ -3,7 +3,7 @@
 #include "berth/base/limits.h"
 
 /* The pairs are found by grouping. The new rows have no statistics yet, so a join might be planned
- * as a loop in a loop. */
+ * as a nested loop. */
 int store_reruns_add(struct tx *tx, int64_t user_id, struct reference of,
                      const struct creation *made, struct error *err)
 {

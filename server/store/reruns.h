@@ -5,8 +5,8 @@
 #include "store/jobs.h"
 
 /* Notes that the jobs which USER_ID has MADE are a rerun of the job or group OF. Only that member's
- * own jobs count as redone, and a task only by a task with the same values. A job whose
- * earlier rerun has succeeded keeps that one. */
+ * own jobs count as redone, and a task only by a task with the same values. A job that has a
+ * successful rerun already keeps that rerun. */
 int store_reruns_add(struct tx *tx, int64_t user_id, struct reference of,
                      const struct creation *made, struct error *err);
 

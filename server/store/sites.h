@@ -5,6 +5,7 @@
 #include "berth/wire/sites.h"
 #include "db/pool.h"
 
+/* Replaces the agent's earlier report. */
 int store_site_report_put(struct tx *tx, int64_t agent_id, const struct site_report *report,
                           struct error *err);
 

@@ -41,7 +41,8 @@ int store_jobs_to_clean(struct tx *tx, int64_t user_id, const struct cleaning *c
 
 /* Sums, for each cluster, the job folders ("f") and the requests about caches and cleaning ("c") of
  * its agents, and their copies of data sets ("d"). A job that was resumed in the same folder counts
- * that folder once. Of a colleague's agent, only the copies of the member's own sets count. */
+ * that folder once. Of a colleague's agent, only the copies of the member's own sets count. The
+ * needless test `kind <> 'results'` lets PostgreSQL use a partial index. */
 int store_space_on_clusters(struct tx *tx, int64_t user_id, const struct texts *only,
                             struct space_views *views, struct error *err)
 {

@@ -11,6 +11,7 @@ struct backoff {
     int64_t last_ms; /* the last wait, before it was shortened; set it to 0 to start over */
 };
 
+/* The next wait, in milliseconds. */
 int64_t backoff_next(struct backoff *backoff);
 
 #endif

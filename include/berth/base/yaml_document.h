@@ -24,6 +24,8 @@ struct key {
     int (*read)(struct reader *reader, const yaml_node_t *value, void *out, struct error *err);
 };
 
+/* Reads the mapping at the top of YAML into RECORD, by the table KEYS. An unknown key is an
+ * error. */
 int document_read(struct arena *arena, const char *yaml, const struct key *keys, void *record,
                   struct error *err);
 

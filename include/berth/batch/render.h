@@ -71,6 +71,7 @@ const char *batch_quote(struct arena *arena, const char *text);
 bool batch_takes_qos(const char *scheduler);
 bool batch_takes_group(const char *scheduler);
 
+/* Renders an attempt's batch script. ERROR_REFUSED for a scheduler that Berth does not know. */
 int batch_render(struct arena *arena, const struct batch *batch, const char **script,
                  struct error *err);
 
@@ -89,6 +90,7 @@ int batch_render_service(struct arena *arena, const struct batch *batch, const c
                          const char *log, struct texts argv, const char **script,
                          struct error *err);
 
+/* Whether SCHEDULER has interactive jobs. */
 bool batch_opens_shells(const char *scheduler);
 
 /* The shell command that asks for an interactive job. In that job bash runs the file SCRIPT, or a

@@ -1,5 +1,5 @@
-/* The causes of failure that Berth can name. Each is a code that users' scripts read. It is sent as
- * text, so an agent may know codes that its server does not. */
+/* The causes of failure that Berth can name. Each is a code that users' scripts read. A cause is
+ * sent and stored as text. */
 #ifndef BERTH_MODEL_CAUSE_H
 #define BERTH_MODEL_CAUSE_H
 

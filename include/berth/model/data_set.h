@@ -27,7 +27,8 @@ const char *data_reference_text(struct arena *arena, struct data_reference refer
 const char *data_name(struct arena *arena, const char *reference);
 const char *data_variable(struct arena *arena, const char *reference);
 
-/* Whether the text of a reference names a version; and those of REFERENCES that do. */
+/* Whether the text of a reference names a version. data_versions_among() keeps the REFERENCES that
+ * do. */
 bool data_is_version(const char *reference);
 struct texts data_versions_among(struct arena *arena, struct texts references);
 

@@ -1,5 +1,5 @@
-/* An environment that Berth builds from a file of the user's project, as opposed to one that an
- * agent's profile names. */
+/* An environment that Berth builds from a file of the user's project, as opposed to an environment
+ * that an agent's profile names. */
 #ifndef BERTH_MODEL_ENVIRONMENT_H
 #define BERTH_MODEL_ENVIRONMENT_H
 
@@ -9,7 +9,8 @@
  * version, and this is the last major version that has Volta and Pascal. */
 #define USUAL_CUDA "12.9"
 
-/* Where a job's files have an image, or an environment's file from outside the project. */
+/* The folder among a job's files that holds an image, or an environment's file from outside the
+ * project. */
 #define ENVIRONMENT_FOLDER ".berth/environment/"
 
 enum environment_kind {
@@ -43,7 +44,7 @@ int environment_file_check(const struct environment_file *file, struct error *er
 
 /* The CUDA version to declare to the solver for a job on OFFER, which is one of an agent's OFFERS.
  * An offer without NVIDIA GPUs gets the newest version among the others, so that its jobs share
- * their builds. NULL if there is none, or if this kind of file has no use for it. */
+ * their builds. NULL if there is none, or if FILE is not a conda environment. */
 const char *environment_cuda(const struct environment_file *file, struct offers offers,
                              const struct offer *offer);
 

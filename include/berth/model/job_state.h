@@ -1,7 +1,7 @@
 /* The states of a job, and the state of a group that follows from those of its tasks.
  * server/core/state/ moves a job between them, and docs/architecture.md has the diagram. */
-#ifndef INCLUDE_BERTH_MODEL_JOB_STATE_H
-#define INCLUDE_BERTH_MODEL_JOB_STATE_H
+#ifndef BERTH_MODEL_JOB_STATE_H
+#define BERTH_MODEL_JOB_STATE_H
 
 #include "berth/base/record.h"
 

@@ -243,6 +243,8 @@ struct offer *offer_named(struct offers offers, const char *name);
  * as free if all of its CPUs or memory are taken. */
 void nodes_add(struct arena *arena, struct node_list *list, struct nodes node);
 
+/* Whether a job on OFFER may get these NODES: they belong to OFFER, or to an offer in its
+ * `also`. */
 bool offer_reaches(const struct offer *offer, const struct nodes *nodes);
 
 /* The account that a job with these site options is charged to, or NULL if that is not known. */

@@ -38,6 +38,7 @@ struct signer {
 /* A new private key, in PEM. */
 const char *signer_generate(struct arena *arena);
 
+/* Reads a private key. The arena owns the key pair. */
 int signer_read(struct arena *arena, struct bytes pem, struct signer *signer, struct error *err);
 
 /* Fills in the signature's key and value. */
@@ -53,6 +54,7 @@ const char *signer_sign_text(struct arena *arena, const struct signer *signer, c
 int signature_verify_text(struct arena *arena, const char *signer, const char *signature,
                           const char *text, struct error *err);
 
+/* ERROR_REFUSED if the signature has expired, or is dated too far ahead. */
 int signature_check_age(struct arena *arena, int64_t signed_ms, int64_t now, struct error *err);
 
 /* The digest of a job's secrets that its signature covers, or NULL if there are no secrets. The lab

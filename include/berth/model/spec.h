@@ -94,6 +94,7 @@ struct revision {
     const char *branch; /* known only to the CLI: it is not in the schema, so never sent */
 };
 
+/* Whether TEXT is a commit's whole hash, by SHA-1 or SHA-256. */
 bool is_commit(const char *text);
 
 struct spec {
@@ -177,6 +178,8 @@ struct warning_signal {
 
 parse_fn parse_warning; /* script_options.signal, into a struct warning_signal */
 
+/* These check one NAME=VALUE of --set, one CLUSTER:OPTION of --option, and the patterns of
+ * --fetch. */
 int check_variable(const char *assignment, struct error *err);
 int check_option(const char *option, struct error *err);
 int check_patterns(struct texts patterns, struct error *err);

@@ -42,8 +42,10 @@ struct series {
     int64_t at_once;             /* how many tasks may run at once; 0 for no limit */
 };
 
+/* Whether the spec has an array or a sweep. */
 bool tasks_make_group(const struct tasks *tasks);
 
+/* Parses and checks the spec's tasks. SERIES points to SPEC, which must last as long. */
 int series_read(struct arena *arena, const struct spec *spec, struct series *series,
                 struct error *err);
 

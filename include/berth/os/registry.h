@@ -21,6 +21,7 @@ const char *registry_name(struct arena *arena, const char *dir);
 /* The file that has, or would have, the entry of the agent in DIR. */
 int registry_entry_path(struct arena *arena, const char *dir, const char **path, struct error *err);
 
+/* Adds the agent's entry, or replaces the entry for the same folder. */
 int registry_add(struct arena *arena, const struct registry_entry *agent, struct error *err);
 
 /* Leaves out entries that cannot be read, or that are another account's, as under sudo. */

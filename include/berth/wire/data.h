@@ -55,7 +55,7 @@ struct data_view {
     } copies;
     bool may_copy;
     bool is_unchecked;   /* the agent has yet to look at the place that was added */
-    bool is_removed;     /* since that place has a problem */
+    bool is_removed;     /* the version was removed, because that place has a problem */
     const char *problem; /* why it was not added, or cannot be copied */
 };
 

@@ -22,7 +22,7 @@ struct build_view {
     const char *id;
     const char *cluster; /* the server fills this in */
     const char *user;
-    const char *file, *digest; /* --env as it was first typed, and see struct environment_file */
+    const char *file, *digest; /* --env as first typed; the digest of struct environment_file */
     const char *platform;      /* such as "x86_64, CUDA 12" */
     int64_t cuda;              /* the major version that was declared, or 0 */
     enum build_state state;
@@ -45,7 +45,7 @@ struct build_report {
 struct versions {
     const char *platform;
     struct texts packages;
-    bool is_pinned; /* these packages stand, whatever the server has: the agent is not asking */
+    bool is_pinned; /* the agent will use these packages, whatever the server's pins are */
 };
 
 /* What a job's history records of its environment. */

@@ -1,6 +1,6 @@
 /* What the server has of a job's log. Of a run that prints more than LOG_HEAD_SIZE, the agent sends
  * that much, then LOG_NOTE, and once the run has ended at most LOG_TAIL_SIZE from its end. The
- * server tells a cut log by these sizes, also one that an earlier release stored. */
+ * server recognises a cut log by these sizes, so they must not change. */
 #ifndef BERTH_WIRE_LOGS_H
 #define BERTH_WIRE_LOGS_H
 

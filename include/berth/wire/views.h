@@ -25,7 +25,7 @@ struct group_view {
     int64_t gate_s;
     bool private;
     bool cancelled;   /* someone has cancelled all the tasks that had not ended */
-    bool held, stale; /* any of its tasks is */
+    bool held, stale; /* true if any of its tasks is */
     int64_t purged_at;
 };
 

@@ -8,7 +8,8 @@
 #include "store/reruns.h"
 #include "store/specs.h"
 
-/* The group whose spec was read last. A page has the tasks of one group after those of another. */
+/* The group whose spec was read last. A page lists each group's tasks together, so each spec is
+ * read once. */
 struct last_group {
     const char *id;
     struct spec spec;

@@ -1,5 +1,6 @@
 /* Data sets: listing them, finding the version that a name means, making versions, and removing
- * them. A pushed version's files come like a job's, by PUT /v1/trees/{digest}. */
+ * them. A pushed version's files come like a job's, by PUT /v1/trees/{digest}. The routes that
+ * change a set are audited, so they run under the lock. */
 #include "store/data_sets.h"
 #include "api/api.h"
 #include "api/visibility.h"
@@ -20,8 +21,8 @@ int api_data_list(struct request *req, struct error *err)
     return reply_list(req, &data_view_schema, &views);
 }
 
-/* Replaces *TEXT with the version that it means. A plain name that is no set's stays, for placement
- * to look for in the agents' profiles. */
+/* Replaces *TEXT with the version that it means. A plain name that no data set has stays as it is,
+ * for placement to look for in the agents' profiles. */
 static int resolve(struct request *req, const char **text, struct error *err)
 {
     struct data_reference asked, found;
@@ -130,8 +131,8 @@ static int check_push(struct request *req, const struct new_version *new, struct
     return data_tree_check(change->tree, change->file, err);
 }
 
-/* Of the agents on the cluster that serve the caller, one of their own comes first, then one that
- * is online, then the newest. */
+/* Chooses among the agents on the cluster that serve USER: first an agent of USER's own, then an
+ * agent that is online, then the newest agent. */
 static const struct lab_agent *agent_for(const struct lab *lab, const char *cluster,
                                          const char *user)
 {

@@ -12,6 +12,7 @@ struct forecast {
     int64_t expires_unused; /* the amount that would expire unused, or NONE */
 };
 
+/* Projects the allocation's recent spending from NOW until its expiry. */
 struct forecast forecast_of(const struct allocation *allocation, int64_t now);
 
 /* How strongly placement should prefer to spend this allocation. The result is above 1 if credit

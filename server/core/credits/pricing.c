@@ -1,3 +1,6 @@
+/* A price takes three steps. tariff_for() chooses the rates for an offer. share_of() says what a
+ * rate bills the job for, which may be whole nodes. price_at() then combines the prices of those
+ * GPUs, CPUs and memory. Products are computed in 128 bits, and capped. */
 #include "core/credits/pricing.h"
 
 #include "berth/base/clock.h"
@@ -170,7 +173,7 @@ static bool applies(const struct rate *rate, struct rates rates, const struct al
 static struct offer as_rated(struct arena *arena, struct rates rates, const char *cluster,
                              const struct offer *offer)
 {
-    const char *sites_word = offer->gres ? gpu_model_name(arena, offer->gres) : NULL;
+    const char *gres_model = offer->gres ? gpu_model_name(arena, offer->gres) : NULL;
     struct offer rated = *offer;
 
     FOR_EACH (rate, rates) {
@@ -178,7 +181,7 @@ static struct offer as_rated(struct arena *arena, struct rates rates, const char
             continue;
         if (text_equal(rate->gpu, offer->gpu))
             return *offer;
-        rated.gpu = text_equal(rate->gpu, sites_word) ? sites_word : rated.gpu;
+        rated.gpu = text_equal(rate->gpu, gres_model) ? gres_model : rated.gpu;
     }
     return rated;
 }

@@ -117,23 +117,23 @@ struct input_sizes {
     } sources;
 };
 
-/* An agent that has a copy of a data set, or a part of one. */
-struct data_holder {
+/* One agent's copy of a data set, which may be incomplete. */
+struct data_copy {
     int64_t agent_id, missing_bytes;
 };
 
 /* A version of a data set that a job set names. */
 struct data_need {
     const char *reference;
-    enum data_standing {
+    enum data_state {
         DATA_THERE,
-        DATA_REMOVED, /* but kept for the unfinished jobs that have it */
-        DATA_GONE,
-        DATA_UNKNOWN, /* or not shared with the job set's owner */
-    } standing;
+        DATA_REMOVED, /* removed, but kept for the unfinished jobs that name it */
+        DATA_GONE,    /* removed or expired, and deleted since */
+        DATA_UNKNOWN, /* never existed, or is not shared with the job set's owner */
+    } state;
     struct data_version version;
     struct {
-        LIST_OF(struct data_holder);
+        LIST_OF(struct data_copy);
     } copies;
 };
 

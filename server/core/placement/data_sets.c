@@ -2,11 +2,11 @@
 
 const char *data_why_unusable(struct arena *arena, const struct data_need *need, bool is_new)
 {
-    if (need->standing == DATA_UNKNOWN)
+    if (need->state == DATA_UNKNOWN)
         return text_format(arena,
                            "there is no data set %s, or it is not shared; see `berth data ls`",
                            need->reference);
-    if (need->standing == DATA_GONE || (need->standing == DATA_REMOVED && is_new))
+    if (need->state == DATA_GONE || (need->state == DATA_REMOVED && is_new))
         return text_format(arena,
                            "the data set %s is gone: that version was removed, or has expired. "
                            "--data %s takes the newest",

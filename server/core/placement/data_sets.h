@@ -5,8 +5,8 @@
 #include "core/model/job.h"
 #include "core/model/lab.h"
 
-/* Why the job set's owner cannot have that version, or NULL. A job that exists keeps a version that
- * has been removed since, but IS_NEW jobs do not get one. */
+/* Why the job set's owner cannot have that version, or NULL. A version that has been removed is
+ * refused only if the job IS_NEW. */
 const char *data_why_unusable(struct arena *arena, const struct data_need *need, bool is_new);
 
 /* Why AGENT's jobs cannot have the set's data, or NULL. */

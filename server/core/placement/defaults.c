@@ -20,7 +20,7 @@ static struct choices offers_of_named_queue(struct arena *arena, const struct la
     return named_queue;
 }
 
-static int settle_gpus(struct choices named_queue, struct job_set *set, struct error *err)
+static int choose_gpus(struct choices named_queue, struct job_set *set, struct error *err)
 {
     const struct header_lines *lines = &set->needs.lines;
     struct resources *asked = &set->resources;
@@ -117,7 +117,7 @@ int defaults_settle(struct arena *arena, const struct lab *lab, struct job_set *
     struct choices named_queue = offers_of_named_queue(arena, lab, set);
     int64_t *time_s = &set->resources.time_s;
 
-    if (set->needs.lines.gpus_unsaid && settle_gpus(named_queue, set, err) < 0)
+    if (set->needs.lines.gpus_unsaid && choose_gpus(named_queue, set, err) < 0)
         return -1;
     if (!*time_s)
         *time_s = longest_time(arena, named_queue, &set->needs);

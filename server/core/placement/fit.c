@@ -1,3 +1,7 @@
+/* A survey lists nodes in groups that are alike, and each function here is a pass over the groups
+ * that an offer reaches. Whether a job could ever run goes by what the job asks for (need_of()).
+ * Whether the job could start now goes by what the scheduler would give it (allotted_on()), which
+ * can be more. */
 #include "core/placement/fit.h"
 
 #include <inttypes.h>

@@ -195,8 +195,8 @@ static bool has_exclusive(const struct job_set *set)
 }
 
 /* A single job that has been given room, and waits only for a transfer or a build, starts no second
- * one at CHOICE. That holds until it has waited longer than CHOICE would take to get ready, since
- * a build can be stuck in a queue. */
+ * transfer or build at CHOICE. That holds until the job has waited longer than CHOICE would take to
+ * get ready, since a build can be stuck in a queue. */
 static bool is_too_early_for(const struct decision *d, const struct choice *choice)
 {
     int64_t patience_ms = MAX(PROMPT_START_MS, readiness_seconds(choice->readiness) * SECOND_MS);

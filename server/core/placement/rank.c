@@ -163,19 +163,21 @@ static void sort(struct choices choices)
  * but less to copy or to build. A transfer that is small enough for a race is not weighed here. */
 static void weigh_readiness(const struct rank_context *context, struct choices choices)
 {
-    FOR_EACH (far, choices) {
-        if (far->readiness.bytes <= RACING_BYTES && far->readiness.build_s == 0)
+    FOR_EACH (unready, choices) {
+        if (unready->readiness.bytes <= RACING_BYTES && unready->readiness.build_s == 0)
             continue;
-        FOR_EACH (near, choices) {
-            if (!far->has_room || near->has_room || near->view.availability != AVAILABILITY_QUEUE
-                || (double)(readiness_seconds(far->readiness) - readiness_seconds(near->readiness))
-                       <= near->wait_s)
+        FOR_EACH (queued, choices) {
+            if (!unready->has_room || queued->has_room
+                || queued->view.availability != AVAILABILITY_QUEUE
+                || (double)(readiness_seconds(unready->readiness)
+                            - readiness_seconds(queued->readiness))
+                       <= queued->wait_s)
                 continue;
-            choice_conclude(context, far, AVAILABILITY_QUEUE,
-                            "%s, which would take longer than the wait on %s", far->view.reason,
-                            near->view.cluster);
-            far->has_room = false;
-            set_keys(context, far);
+            choice_conclude(context, unready, AVAILABILITY_QUEUE,
+                            "%s, which would take longer than the wait on %s", unready->view.reason,
+                            queued->view.cluster);
+            unready->has_room = false;
+            set_keys(context, unready);
         }
     }
 }

@@ -7,7 +7,7 @@
 #define MINUTE_S 60
 #define FIRST_BUILD_S (10 * MINUTE_S) /* for an environment that no agent has built yet */
 
-static bool is_of(const struct build_view *build, const struct job_set *set)
+static bool is_build_for(const struct build_view *build, const struct job_set *set)
 {
     return text_equal(build->digest, set->needs.environment.digest)
            && text_equal(build->user, set->user);
@@ -21,19 +21,19 @@ static const struct build_view *find_build(const struct job_set *set, const stru
         cuda_major(environment_cuda(&set->needs.environment, agent->survey.offers, offer));
 
     FOR_EACH (build, agent->builds)
-        if (is_of(build, set) && build->cuda == cuda && build->state == state)
+        if (is_build_for(build, set) && build->cuda == cuda && build->state == state)
             return build;
     return NULL;
 }
 
-/* As long as this environment took on the slowest cluster that has it. */
+/* The longest time that any cluster took to build the set's environment, or else FIRST_BUILD_S. */
 static int64_t guess_build_s(const struct lab *lab, const struct job_set *set)
 {
     int64_t longest = NONE;
 
     FOR_EACH (agent, lab->agents)
         FOR_EACH (build, agent->builds)
-            if (is_of(build, set) && build->state == BUILD_READY)
+            if (is_build_for(build, set) && build->state == BUILD_READY)
                 longest = MAX(longest, build->build_s);
     return longest == NONE ? FIRST_BUILD_S : longest;
 }
@@ -45,7 +45,8 @@ static int64_t builds_ahead(const struct job_set *set, const struct lab_agent *a
     int64_t count = 0;
 
     FOR_EACH (build, agent->builds)
-        count += is_of(build, set) ? build->state == BUILD_FAILED : build_is_unfinished(build);
+        count +=
+            is_build_for(build, set) ? build->state == BUILD_FAILED : build_is_unfinished(build);
     return count;
 }
 

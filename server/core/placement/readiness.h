@@ -12,6 +12,7 @@ struct readiness {
     bool is_building;
 };
 
+/* What AGENT must still copy and build before the set can queue on OFFER. */
 struct readiness readiness_of(const struct lab *lab, const struct job_set *set,
                               const struct lab_agent *agent, const struct offer *offer);
 

@@ -1,3 +1,6 @@
+/* A survey's node kinds say which features, gres and hosts the site has. Each of the script's lines
+ * is checked against the kinds, by its enum line_kind; see apply_line(). If a survey has no kinds,
+ * a line for this same scheduler is passed on unchecked, and the scheduler decides. */
 #include "core/placement/script_lines.h"
 
 #include <string.h>
