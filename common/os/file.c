@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
@@ -71,6 +72,21 @@ bool path_stays_inside(const char *path)
     }
 }
 
+const char *link_relative_target(struct arena *arena, const char *root, const char *link,
+                                 const char *target)
+{
+    const char *inside =
+        text_equal(target, root) ? "" : text_after(target, path_join(arena, root, ""));
+    struct buf relative = { .arena = arena };
+
+    if (!inside)
+        return NULL;
+    for (const char *slash = link; (slash = strchr(slash, '/')); slash++)
+        buf_printf(&relative, "../");
+    buf_printf(&relative, "%s", inside);
+    return relative.size > 0 ? buf_text(&relative) : ".";
+}
+
 bool file_exists(const char *path)
 {
     struct stat status;
@@ -85,6 +101,16 @@ int file_check(const char *path, struct error *err)
     if (lstat(path, &status) == 0)
         return 1;
     return errno == ENOENT || errno == ENOTDIR ? 0 : fail_errno(err, "cannot look at %s", path);
+}
+
+int64_t file_modified_at(const char *path)
+{
+    struct stat status;
+
+    if (lstat(path, &status) < 0)
+        return 0;
+    return MAX(1, status.st_mtim.tv_sec * SECOND_MS
+                      + status.st_mtim.tv_nsec / (SECOND_NS / SECOND_MS));
 }
 
 const char *file_find_program(struct arena *arena, const char *name)

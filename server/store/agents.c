@@ -1,7 +1,6 @@
 #include "store/agents.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 #include "berth/base/clock.h"
 #include "db/pubsub.h"
@@ -22,11 +21,11 @@ int store_cluster_find(struct tx *tx, const char **name, struct error *err)
 
     if (list_clusters(tx, &names, err) < 0)
         return -1;
-    FOR_EACH (known, names) {
-        if (strcasecmp(*known, *name) == 0) {
-            *name = *known;
-            return 0;
-        }
+    const char *known = texts_find_any_case(names, *name);
+
+    if (known) {
+        *name = known;
+        return 0;
     }
     return fail(err, ERROR_NOT_FOUND,
                 "the lab has no cluster %.80s (it has %s); `berth agent add` adds one", *name,

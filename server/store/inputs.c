@@ -52,14 +52,14 @@ int store_predecessors(struct tx *tx, struct reference id, bool each_task,
     if (db_rows(tx, id.group ? group : job, &predecessor_schema, found, err) < 0)
         return -1;
     if (found->count == 0)
-        return id.group ? store_group_unknown(id.group, err) : store_job_unknown(id.job, err);
+        return store_reference_unknown(id, err);
     return 0;
 }
 
 /* The jobs that are older than the newest `singleton` job of that name are left out, since that job
  * already waits for them. */
-int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t before,
-                    int64_t ended_ms_ago, struct references *found, struct error *err)
+int store_same_name_jobs(struct tx *tx, int64_t user_id, const char *name, int64_t before,
+                         int64_t ended_ms_ago, struct references *found, struct error *err)
 {
     struct query query =
         QUERY("WITH same AS (SELECT j.id, group_id, policy ? 'singleton' AS covers"
@@ -77,8 +77,8 @@ int store_namesakes(struct tx *tx, int64_t user_id, const char *name, int64_t be
     return db_rows(tx, query, &reference_schema, found, err);
 }
 
-int store_namesakes_of(struct tx *tx, const struct job_set *set, struct references *found,
-                       struct error *err)
+int store_same_name_jobs_of(struct tx *tx, const struct job_set *set, struct references *found,
+                            struct error *err)
 {
     const char *name;
     int64_t lead;
@@ -91,7 +91,7 @@ int store_namesakes_of(struct tx *tx, const struct job_set *set, struct referenc
                    &name, err)
                < 0)
         return -1;
-    return store_namesakes(tx, set->user_id, name, lead, 0, found, err);
+    return store_same_name_jobs(tx, set->user_id, name, lead, 0, found, err);
 }
 
 /* If the group's tasks form a chain, an earlier task counts against the limit even while it is
@@ -160,12 +160,10 @@ int store_inputs_ask(struct tx *tx, const struct job_set *set, bool in_place, st
         "   ORDER BY r.started_at DESC LIMIT 1) last ORDER BY e.id RETURNING attempt)"
         " SELECT DISTINCT agent_id FROM asked JOIN attempts ON attempt_id = attempt",
         INT(set->job_id), BOOL(in_place), ID(set->group_id));
-    struct texts agents;
 
-    if (db_exec(tx, QUERY("DELETE FROM fetches WHERE for_job = $1", INT(set->job_id)), err) < 0
-        || db_texts(tx, ask, &agents, err) < 0)
+    if (db_exec(tx, QUERY("DELETE FROM fetches WHERE for_job = $1", INT(set->job_id)), err) < 0)
         return -1;
-    return store_orders_changed_for(tx, agents, err);
+    return store_orders_changed_by(tx, ask, err);
 }
 
 int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awaited,
@@ -189,7 +187,7 @@ int store_inputs_listed(struct tx *tx, const struct job_set *set, bool first_awa
 /* Decrypts the masks with which the agent hides the secrets that earlier jobs' files may contain.
  * The masks of the jobs that this agent ran are left out, since it has them already. A group's
  * tasks share one mask, which is given only with the first task. */
-static void open_masks(struct tx *tx, struct inputs *inputs)
+static void decrypt_masks(struct tx *tx, struct inputs *inputs)
 {
     int64_t lead = 0;
 
@@ -235,6 +233,6 @@ int store_inputs_of_attempt(struct tx *tx, const char *attempt_id, struct inputs
 
     if (found < 0 || db_rows(tx, jobs, &input_schema, &inputs->jobs, err) < 0)
         return -1;
-    open_masks(tx, inputs);
+    decrypt_masks(tx, inputs);
     return db_rows(tx, links, &input_link_schema, &inputs->links, err);
 }

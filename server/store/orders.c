@@ -39,6 +39,13 @@ int store_orders_changed_for(struct tx *tx, struct texts ids, struct error *err)
     return 0;
 }
 
+int store_orders_changed_by(struct tx *tx, struct query statement, struct error *err)
+{
+    struct texts ids;
+
+    return db_texts(tx, statement, &ids, err) < 0 ? -1 : store_orders_changed_for(tx, ids, err);
+}
+
 int store_orders_unsent(struct tx *tx, int64_t id, struct texts *attempt_ids, struct error *err)
 {
     struct query query =

@@ -14,7 +14,10 @@ int store_orders_changed(struct tx *tx, int64_t id, struct error *err);
 /* store_orders_changed(), for each of these agents. */
 int store_orders_changed_for(struct tx *tx, struct texts ids, struct error *err);
 
-/* The same, for a change of one attempt's order. The caller has the lock. */
+/* Runs a statement whose rows are agents' ids, and calls store_orders_changed() for each. */
+int store_orders_changed_by(struct tx *tx, struct query statement, struct error *err);
+
+/* store_orders_changed(), for a change of one attempt's order. The caller has the lock. */
 int store_order_changed(struct tx *tx, int64_t agent_id, const char *attempt_id, struct error *err);
 
 /* The agent's attempts that have not been handed over to it yet. */

@@ -3,7 +3,7 @@
 #include "berth/base/limits.h"
 
 /* The pairs are found by grouping. The new rows have no statistics yet, so a join might be planned
- * as a loop in a loop. */
+ * as a nested loop. */
 int store_reruns_add(struct tx *tx, int64_t user_id, struct reference of,
                      const struct creation *made, struct error *err)
 {
@@ -39,6 +39,6 @@ int store_ids_with_reruns(struct tx *tx, struct reference of, int64_t before, in
     if (db_texts(tx, query, ids, err) < 0)
         return -1;
     if (ids->count == 0 && !before)
-        return of.group ? store_group_unknown(of.group, err) : store_job_unknown(of.job, err);
+        return store_reference_unknown(of, err);
     return 0;
 }

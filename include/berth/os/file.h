@@ -19,12 +19,21 @@ const char *path_real(struct arena *arena, const char *path);
 /* Whether PATH is relative and has no ".", ".." or empty part. */
 bool path_stays_inside(const char *path);
 
+/* The relative target that leads the link at LINK, a path in the folder ROOT, to the absolute path
+ * TARGET. NULL unless TARGET is ROOT or lies in it. */
+const char *link_relative_target(struct arena *arena, const char *root, const char *link,
+                                 const char *target);
+
 /* Whether PATH exists. An error of the file system counts as "no". */
 bool file_exists(const char *path);
 
 /* For a caller that acts on a file's absence: 1 if PATH exists, 0 if it does not, and -1 if the
  * file system cannot say. */
 int file_check(const char *path, struct error *err);
+
+/* The mtime of PATH as a time of clock.h, or 0 if PATH cannot be looked at. A link is not
+ * followed. */
+int64_t file_modified_at(const char *path);
 
 /* The first executable NAME in the folders of $PATH, or NULL. */
 const char *file_find_program(struct arena *arena, const char *name);
