@@ -3,13 +3,16 @@ import datetime
 import json
 import re
 import subprocess
+from contextlib import closing
 
 import pytest
 import yaml
 
+from channels import Channels, needs_tools
 from lab import PATIENCE, ROOT, Member, run, until, write
 from manual import PAGES, Page, check_links, check_usage
 from receivers import Hook, Sendmail
+from sites import Sites
 
 # What cannot be run in the lab, and the test that covers it or else the reason.
 NOT_RUN = {
@@ -26,7 +29,8 @@ NOT_RUN = {
 RUNNABLE = r"(berth[ -]|\w+=\$\(berth |export |ln |rm )"
 
 FIRST = ["setup", "joining", "README"]  # these found the lab that the others use
-AS_ADMIN = ["setup", "credits", "notifications", "monitoring", "security", "backup"]
+AS_ADMIN = ["setup", "credits", "notifications", "security", "backup"]
+TUTORIAL = PAGES["tutorial"]  # it has a lab of its own
 
 FILES = {
     "train.sh": """#!/bin/bash
@@ -52,6 +56,11 @@ def is_run(command):
     return not any(re.search(pattern, command) for pattern in NOT_RUN)
 
 
+def files_in(page):
+    """Triples of a file's name, language and text: a block after a sentence that names the file."""
+    return re.findall(r"`([\w~/.]+)`:\n\n```(\w+)\n(.*?)^```$", page.text, re.M | re.S)
+
+
 def check_page(page):
     check_links(page)
     for command, _ in page.examples():
@@ -59,6 +68,9 @@ def check_page(page):
             f"{page.name}: `{command}` can neither be run nor is it in NOT_RUN"
     for text in [command for command, _ in page.examples()] + page.mentions():
         check_usage(text)
+    if page is TUTORIAL:
+        assert [file[1:] for file in files_in(page)] == page.fenced(), "a block names no file"
+        return
     for language, _ in page.fenced():
         assert language in ("yaml", "text", "c"), f"{page.name}: indent commands, so that they run"
 
@@ -118,12 +130,12 @@ class Reader:
                           SCRATCH=str(member.home / "scratch"))
         return member
 
-    def follow(self, page, member):
+    def follow(self, page, member, runs=is_run):
         """Variables last until the page's end, and INVITE is the last that was printed."""
         check_page(page)
         env, saved = member.env, self.lab.dir / "variables"
         for command, shown in page.examples():
-            if not is_run(command):
+            if not runs(command):
                 continue
             for path in re.findall(r"(?<![\w.~])/[^\s)]+", command):
                 assert path.startswith(tuple(self.stand_ins)), f"{path} is outside the lab"
@@ -211,7 +223,6 @@ def test_every_example_runs(reader, jeanzay, yen):
     reader.follow(PAGES["setup"], admin)
     lab.agent(yen, "--serves", "all", owner=admin, shared=True, poll="5s")
     reader.follow(PAGES["joining"], ada)
-    ada.berth("wait", 2)
     for cluster in "jeanzay", "yen":
         admin.berth("credits", "grant", cluster, 5000)
     next_id(lab, "jobs", 12)
@@ -220,7 +231,8 @@ def test_every_example_runs(reader, jeanzay, yen):
     make_past(lab, ada)
     grace = reader.settle(lab.member("grace"))
     readers = {"sites": grace, **dict.fromkeys(AS_ADMIN, admin)}
-    for name in [name for name in PAGES if name not in FIRST]:
+    pages = [page for page in PAGES.values() if page is not TUTORIAL]
+    for name in [page.name for page in pages if page.name not in FIRST]:
         if name == "sites":
             reader.stand_ins["INVITE"] = grace.berth("agent", "add", "jeanzay").stdout.strip()
         reader.follow(PAGES[name], readers.get(name, ada))
@@ -229,7 +241,7 @@ def test_every_example_runs(reader, jeanzay, yen):
     submitted = [job["id"] for job in ada.json("history") if job["id"] > 17]
     assert len(submitted) > 20
     ada.berth("wait", "--timeout", PATIENCE, *submitted)
-    for page in PAGES.values():
+    for page in pages:
         for text in [text for language, text in page.fenced() if language == "yaml"]:
             load_yaml(text, grace, lab.dir)
 
@@ -239,3 +251,23 @@ def test_every_example_runs(reader, jeanzay, yen):
             reader.follow(made_up(f"    {wrong}"), ada)
     with pytest.raises(AssertionError, match="the agent refuses"):
         load_yaml("racing: no\n", grace, lab.dir)
+
+
+@needs_tools
+def test_the_tutorial_leads_from_an_invite_to_a_compared_sweep(lab, yen):
+    """Everything runs but the unpacking of the tarball, which the laptop has already."""
+    with Sites(lab) as sites, closing(Hook()) as hook, closing(Channels()) as channels:
+        grace, account = sites.laptop("grace", micromamba=True, log_in=False), sites.account(yen)
+        write(account.home / ".condarc", f"channel_alias: {channels.url}\n")
+        for name, _, text in files_in(TUTORIAL):
+            write(grace.project / name.replace("~", str(grace.home)), text)
+        reader = Reader(lab, hook, yen)
+        reader.stand_ins = {"INVITE": grace.invite,
+                            "ada@yen.example.org": f"{account.destination} --poll 1s --no-import"}
+        reader.follow(TUTORIAL, grace, lambda command: " tar " not in command)
+
+    rows = grace.json("compare", "g1", "--sort", "loss")
+    assert [row["values"]["lr"] for row in rows] == ["0.01", "0.001", "0.0001"]
+    assert "python=3.12" in grace.berth("show", "--packages", rows[0]["id"]).stdout
+    slopes = sorted(float(path.read_text()) for path in grace.project.glob("results/*/model.txt"))
+    assert len(slopes) == 3 and slopes[-1] == pytest.approx(3, abs=0.02)
