@@ -230,12 +230,14 @@ def test_every_example_runs(reader, jeanzay, yen):
 
     make_past(lab, ada)
     grace = reader.settle(lab.member("grace"))
-    readers = {"sites": grace, **dict.fromkeys(AS_ADMIN, admin)}
     pages = [page for page in PAGES.values() if page is not TUTORIAL]
-    for name in [page.name for page in pages if page.name not in FIRST]:
-        if name == "sites":
+    for page in [page for page in pages if page.name not in FIRST]:
+        if page.name == "sites":  # ada has an agent to look at, and grace has yet to join
             reader.stand_ins["INVITE"] = grace.berth("agent", "add", "jeanzay").stdout.strip()
-        reader.follow(PAGES[name], readers.get(name, ada))
+            reader.follow(page, ada, lambda command: is_run(command) and "INVITE" not in command)
+            reader.follow(page, grace, lambda command: "INVITE" in command)
+        else:
+            reader.follow(page, admin if page.name in AS_ADMIN else ada)
         (ada.project / "berth.yaml").unlink(missing_ok=True)
     jeanzay.run("scancel", *others)
     submitted = [job["id"] for job in ada.json("history") if job["id"] > 17]
