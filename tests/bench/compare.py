@@ -1,4 +1,8 @@
-"""`berth compare` on a sweep of 10,000 tasks, beside one of 1,000 in the same lab."""
+"""`berth compare` on a sweep of 10,000 tasks, beside one of 1,000 in the same lab.
+
+The tasks do not run: each gets the last values of ten metrics straight in the database. The median
+of 11 rounds counts.
+"""
 import functools
 import json
 

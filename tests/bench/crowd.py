@@ -1,4 +1,10 @@
-"""A submission to a server with 1,000 agents and 100,000 waiting jobs, beside an empty one."""
+"""A submission to a server with 1,000 agents and 100,000 waiting jobs, beside an empty one.
+
+100 members have an agent on each of 10 clusters. Threads play those agents over the real protocol,
+and every cluster is full. The waiting jobs are 1,000 different requests, each copied 100 times in
+the database. The timed job is another member's, and is placed. Both servers run throughout, so the
+crowded server's background work slows both.
+"""
 import contextlib
 import itertools
 import json

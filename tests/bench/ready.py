@@ -1,4 +1,12 @@
-"""What an environment and a data set add: to a submission, and to the tools that build by hand."""
+"""What an environment and a data set add: to a submission, and to the tools that build by hand.
+
+The environment's packages come from a channel or an index on loopback. Berth's clock runs for the
+whole of `berth env build`, and the median of seven counts. Berth adds a fixed time to start the
+build, list its files and run an empty job, so a real download makes the ratio smaller.
+
+The data set has 1,000 files, and a submission's time is the median of 61. On the way to the queue,
+the agent looks at each of those files, and the server records the job's versions.
+"""
 import itertools
 import os
 

@@ -1,4 +1,9 @@
-"""What jobs' folders cost the cluster: inodes, and the wait of a tiny job behind large ones."""
+"""What jobs' folders cost the cluster: inodes, and the wait of a tiny job behind large ones.
+
+The inodes are those of an attempt's folder, for a group with 200 files. The attempt's gate has up
+to four more. The tiny job is sent behind six jobs of 30,000 files. Its time runs until its agent
+has Slurm's answer, and is the median of seven.
+"""
 import os
 import statistics
 import time

@@ -1,4 +1,13 @@
-"""What one survey of a large site costs the agent, with 168 offers and with one."""
+"""What one survey of a large site costs the agent, with 168 offers and with one.
+
+Scripts stand in for the scheduler's commands, and print a generated site in the real formats. The
+site has 2,000 nodes, 50,000 pending jobs, 14 GPU models and 12 queues, and each node is in two
+queues. For PBS Pro a node is three vnodes, and `qstat -f` prints about 69 MB.
+
+The time is the CPU time of the agent's working process for one whole poll, with its listing and its
+request to the server. It is the median of seven fresh agents, and the memory is their highest. The
+time that a real scheduler takes to answer is not measured.
+"""
 from typing import Callable
 
 from harness import cpu_seconds, medians, open_lab, peak_mb, report

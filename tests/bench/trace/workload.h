@@ -1,4 +1,16 @@
-/* From a trace of GPU jobs to the work of one simulated run. Times are in seconds. */
+/* From a trace of GPU jobs to the work of one simulated run. Times are in seconds.
+ *
+ * The trace is data/raw-traces.tar.gz of https://github.com/microsoft/elasticflow-traces, as one
+ * file of "cluster,submit_s,gpus,run_s" with its ten clusters numbered.
+ *
+ * Other people's jobs are the first 56 days of clusters 4, 7, 6 and 2, up to 32 GPUs and cut at 48
+ * hours. They run on nodes of 8, 4, 8 and 4 GPUs, as many as give the load. A time limit is 1.2 to
+ * 5 times the run time, rounded up to 1, 2, 4, 8, 12, 24 or 48 hours. A seed shifts each cluster's
+ * jobs by whole weeks, and the first week is not counted.
+ *
+ * The lab's jobs are those of clusters 1, 5 and 10. For sweeps, the lab instead sends 64 tasks of
+ * one GPU and one hour, once a day. CPUs, memory and credits are left out. cluster.h has the
+ * scheduler, and policies.h has Berth's delays and its peers. */
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 
