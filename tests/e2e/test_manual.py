@@ -13,6 +13,7 @@ from lab import PATIENCE, ROOT, Member, run, until, write
 from manual import PAGES, Page, check_links, check_usage
 from receivers import Hook, Sendmail
 from sites import Sites
+from test_snakemake import BERTH_PROFILE
 
 # What cannot be run in the lab, and the test that covers it or else the reason.
 NOT_RUN = {
@@ -190,6 +191,9 @@ def load_yaml(text, member, folder):
         assert "From berth.yaml it takes" in said.stdout, said.stderr
         return
     example = yaml.safe_load(text)
+    if "cluster-status" in example:
+        assert example == yaml.safe_load(BERTH_PROFILE), "test_snakemake.py runs another profile"
+        return
     if "scrape_configs" in example or "groups" in example:
         kind = ["rules"] if "groups" in example else ["config", "--syntax-only"]
         run(["promtool", "check", *kind, write(folder / "prometheus.yaml", text)])
