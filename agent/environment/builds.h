@@ -15,7 +15,14 @@
  *     damaged     it was cut off, or check.sh has found a file missing
  *     unwanted    it has been replaced or removed, and goes once no job uses it
  *
- * So the launch loops, the environments loop and the nodes share no lock. */
+ * So the launch loops, the environments loop and the nodes share no lock.
+ *
+ * The CLI puts all that an environment's file names among the job's files, and gives the spec
+ * one digest of it. So signing, credentials and reruns need nothing of their own. Staging looks
+ * for a build of that digest (attempt/environment.c), and until there is one the attempt stays
+ * outside the scheduler's queue. The wrapper checks the build's files before it goes to the
+ * gate. If a file is missing, the attempt is returned, and the next staging starts a build in a
+ * new folder. */
 #ifndef AGENT_ENVIRONMENT_BUILDS_H
 #define AGENT_ENVIRONMENT_BUILDS_H
 

@@ -1,6 +1,10 @@
 /* Discovery: asking the scheduler what this account may use. The answer is saved in
  * DIR/discovered.json, so that an agent starts at once and has its offers even while the scheduler
- * is down. Loading a profile merges the saved answer with the owner's settings. */
+ * is down. Loading a profile merges the saved answer with the owner's settings.
+ *
+ * The GPUs that jobs have found (config/learned_gpus.h) are merged in too. The result is a
+ * struct agent that never changes: when one of those files changes, the profile loop makes a new
+ * one. In each survey interval, the back end's survey adds what is free. */
 #ifndef AGENT_PROFILE_DISCOVERY_H
 #define AGENT_PROFILE_DISCOVERY_H
 

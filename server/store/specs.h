@@ -1,6 +1,11 @@
 /* Jobs' specs. A spec with credentials is stored twice: as the *lab's copy*, with the credentials
  * masked; and *sealed*, which is the exact bytes, encrypted, for its owner and the agent that runs
- * it. A task's spec is its group's. */
+ * it. A task's spec is its group's.
+ *
+ * Credential files travel in an archive of their own (berth/os/credential_archive.h), whose key
+ * is in the sealed spec, or sealed beside the job's results. Any program may have packed a tar
+ * archive, so the server searches it for credentials before anyone but its owner gets it. The
+ * server takes a tree as `berth` or an agent made it. */
 #ifndef SERVER_STORE_SPECS_H
 #define SERVER_STORE_SPECS_H
 

@@ -2,7 +2,12 @@
 
 Run as a program it is the long storm of docs/reliability.md. A seed fixes the jobs, the faults and
 their order, but not every interleaving. Nothing helps the lab, except that what was killed is
-started again, and a member repeats a command that failed.
+started again, a member repeats a command that failed, and the nodes that Slurm drains after its own
+crash are resumed.
+
+A fault lasts up to 3 s, and one in a hundred lasts 70 s; faults.py has the kinds. The checks excuse
+a job that Slurm cut short or requeued within seconds of a crash of slurmctld, and the result lists
+each such job.
 """
 import argparse
 import collections

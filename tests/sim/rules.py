@@ -2,7 +2,7 @@
 
 A rule is marked in the source as RULE("name", expression). In a copy of that file the mark is
 replaced by a constant. The copy is compiled and linked ahead of the libraries, with the compiler's
-command line that ctest gives. docs/testing.md says what each rule is.
+command line that ctest gives. docs/testing.md says which of the gate's rules each mark is.
 """
 import pathlib
 import re
@@ -20,23 +20,41 @@ UNSAFE = TWICE, NO_PERMIT, RAN
 
 # For each mark: its value without the rule, and the violations of which one must then follow.
 RULES = {
+    # An attempt that was handed over gives up its permit only through its gate.
     "only-the-gate-frees": ("true", UNSAFE),
+    # The scheduler is called once for an attempt.
     "submit-once": ("false", ["submitted twice"]),
+    # The wrapper waits for its permit.
     "wait-for-permit": ("true", [*UNSAFE, "did not settle"]),
+    # The wrapper runs the job only if the link is its own.
     "link-must-be-own": ("true", UNSAFE),
+    # Only a requeue follows an earlier link.
     "only-a-requeue-follows": ("true", UNSAFE),
+    # The gate is closed before a final report.
     "close-before-final-report": ("false", UNSAFE),
+    # That report is dropped if a wrapper made its link first.
     "faster-wrapper-wins": ("false", UNSAFE),
+    # The gate outweighs the agent's own record.
     "gate-outweighs-record": ("false", [*UNSAFE, "while its script ran"]),
+    # After a signal, the scheduler says how the job ended.
     "scheduler-explains-signal": ("true", ["succeeded that had not"]),
+    # A duplicate's state in the queue is not taken for the run's.
     "duplicate-is-not-the-run": ("false", ["succeeded that", "while its script ran"]),
+    # The log is stored before the state is final.
     "log-before-final-state": ("true", ["before its log", "succeeded that had not"]),
+    # A gate that is gone proves nothing.
     "purged-gate-proves-nothing": ("false", UNSAFE),
+    # An emptied gate lets no wrapper through.
     "emptied-gate-admits-nobody": ("true", UNSAFE),
+    # A job that is not listed still runs while its wrapper's heartbeat does.
     "heartbeat-keeps-alive": ("true", ["while its script ran"]),
+    # A job that is never listed again has ended.
     "unlisted-job-ends": ("1000000", ["did not settle"]),
+    # A late report changes no final state.
     "final-state-stays": ("true", ["final state changed"]),
+    # A job is retried only as often as was asked.
     "retries-are-counted": ("0", [TWICE]),
+    # A hold is released at the end.
     "hold-is-released": ("0", ["not released"]),
 }
 

@@ -3,7 +3,10 @@
  *
  * The decisions are the product's: server/core/, and the agent's launch and watch loops with their
  * gate, permit, records and attempt state. The linker replaces the functions that those call for
- * I/O. Each such call may first let the rest of the world move on, or kill its caller. */
+ * I/O. Each such call may first let the rest of the world move on, or kill its caller.
+ *
+ * A seed draws other steps once the agent's I/O changes, so a seed is worth keeping only until
+ * then. */
 #ifndef TESTS_SIM_WORLD_H
 #define TESTS_SIM_WORLD_H
 

@@ -2,7 +2,10 @@
  * takes from earlier jobs are all manifests.
  *
  * Content is kept and sent in pieces, which are named by their SHA-256. A large file is cut into
- * pieces, and neighbouring small files are joined into one, called a bundle. */
+ * pieces, and neighbouring small files are joined into one, called a bundle.
+ *
+ * A sender names a tree (tree.h), and the server answers with the pieces that it lacks. So a
+ * repeat is harmless, and a transfer can go on after a break. */
 #ifndef BERTH_FILES_MANIFEST_H
 #define BERTH_FILES_MANIFEST_H
 

@@ -5,7 +5,10 @@
  * *places*; if its owner allows copies, one of those places has been listed as a tree too.
  *
  * A spec names a version as "ada/digits:3". A plain name in a spec is a path in agents' profiles.
- */
+ *
+ * The CLI turns each --data name into a version before it signs the spec. The agent's data loop
+ * makes a whole copy of each version that an order names, and only then is the attempt staged.
+ * The agent reports its copies, for placement, and the server names those that may go. */
 #ifndef BERTH_MODEL_DATA_SET_H
 #define BERTH_MODEL_DATA_SET_H
 

@@ -3,7 +3,12 @@
  * On the kind of scheduler that the script was written for, the lines are passed on as written. On
  * another kind, a line's enum line_kind decides whether the line is translated, is dropped, or
  * keeps the job off that scheduler's offers. The tables in cli/script/ give each option its
- * kind. */
+ * kind.
+ *
+ * server/core/placement/script_lines.c checks the lines against each offer, and notes in the
+ * shape which of them apply there. common/batch/ then writes those lines and translates the
+ * other resources. That code is shared, so that --dry-run prints the script that the agent would
+ * submit. */
 #ifndef BERTH_MODEL_LINES_H
 #define BERTH_MODEL_LINES_H
 

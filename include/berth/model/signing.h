@@ -1,4 +1,5 @@
-/* Signed jobs: a member's Ed25519 key vouches for one submission. docs/signing.md has the rules. */
+/* Signed jobs: a member's Ed25519 key vouches for one submission. docs/credentials.md has the
+ * rules. */
 #ifndef BERTH_MODEL_SIGNING_H
 #define BERTH_MODEL_SIGNING_H
 

@@ -2,7 +2,12 @@
  *
  * A job's outputs stay on its cluster until a job on another cluster needs them. The later job's
  * agent then says which pieces it wants. The server asks the earlier job's agent for those pieces,
- * and drops each piece once it is delivered. */
+ * and drops each piece once it is delivered.
+ *
+ * Before a job is placed, the agents of its whole chain list their outputs. The agent that gets
+ * the job merges those lists (agent/files/merge.h), and wants only the pieces that its cache
+ * lacks. The file `unfinished` keeps the permit from being written until the job's folder is
+ * whole. */
 #ifndef BERTH_WIRE_FILES_H
 #define BERTH_WIRE_FILES_H
 

@@ -4,7 +4,11 @@
  * the part of the file that starts a little before that position. By those overlapping bytes the
  * server notices that the job has written the file anew, and its position then goes back to 0. A
  * part that starts after the position is one to which the agent has skipped. Any other part is not
- * read, so a repeat is harmless. */
+ * read, so a repeat is harmless.
+ *
+ * The wrapper appends a job's metrics.json to $BERTH_METRICS, so the agent has one file to send.
+ * The agent reports the job's end only after the file's last byte. server/curves/ parses the
+ * lines, and keeps each metric's last value and thinned curve. */
 #ifndef BERTH_WIRE_JOB_METRICS_H
 #define BERTH_WIRE_JOB_METRICS_H
 

@@ -3,7 +3,14 @@
  * The database has lost what happened since its backup, but each agent keeps a journal of the
  * permits that it was given. A restore starts a new epoch. In that epoch an agent gets no orders
  * until it has replayed its journal to the server. A job from before the restore gets no permit
- * until every agent that could have run the job has replayed. */
+ * until every agent that could have run the job has replayed.
+ *
+ * The server puts the journal's attempts back as if they were still under way, and gives a job's
+ * permit to its latest try. Outcomes, logs and charges then come by the usual reports.
+ *
+ * Each answer to a poll has a signed *stamp*: the epoch, and that agent's count of polls. The
+ * agent keeps the stamp and sends it back. A stamp that is ahead of the database shows that the
+ * database has gone back in time, and starts an epoch too. */
 #ifndef BERTH_WIRE_RECOVERY_H
 #define BERTH_WIRE_RECOVERY_H
 

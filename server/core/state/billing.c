@@ -4,7 +4,12 @@
  * added up event by event: records.c says what the attempt has used in all, and settle() books the
  * difference from what the attempt has been charged. So a repeated report books nothing, and a
  * scheduler's record that comes later books a correction. The jobs of a pack share each charge by
- * how long each ran. */
+ * how long each ran.
+ *
+ * The hold and the first charge go by the allotment that placement predicted. The agent then
+ * reports the scheduler's record, first from the queue and then from accounting, which outweighs
+ * the queue. Where a record counts no GPUs, the predicted GPUs count. core/credits/ledger.h
+ * splits each charge among the allocation's periods. */
 #include "berth/base/clock.h"
 #include "core/state/records.h"
 #include "core/state/step.h"
