@@ -84,7 +84,7 @@ static int check_column(struct arena *arena, const struct comparison *table, con
 
 static void print_notes(const json_t *rows)
 {
-    int64_t notes = 0, hidden = 0, with_metrics = 0;
+    int64_t notes = 0, hidden = 0, with_metrics = 0, ended = 0;
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
@@ -92,6 +92,7 @@ static void print_notes(const json_t *rows)
 
         hidden += json_is_true(json_object_get(row, "hidden"));
         with_metrics += json_object_size(json_object_get(row, "metrics")) > 0;
+        ended += json_is_string(json_object_get(row, "ended_at"));
         if (note && notes++ < MOST_NOTES)
             log_line("note: job %" PRId64 ": %s", id_of(row), note);
     }
@@ -101,8 +102,9 @@ static void print_notes(const json_t *rows)
     if (hidden > 0)
         log_line("note: only its owner sees a private job's values and metrics");
     else if (with_metrics == 0)
-        log_line("note: no job has metrics; a job appends lines such as {\"step\": 1, \"loss\": "
-                 "0.5} to the file $BERTH_METRICS, or leaves a metrics.json");
+        log_line("note: no job has metrics%s; a job appends lines such as {\"step\": 1, \"loss\": "
+                 "0.5} to the file $BERTH_METRICS, or leaves a metrics.json",
+                 ended > 0 ? "" : " yet");
 }
 
 static int compare(struct invocation *call, struct error *err)
@@ -154,7 +156,7 @@ static const struct flag flags[] = {
 const struct command compare_command = {
     .name = "compare",
     .arguments = "ID...",
-    .summary = "Compare jobs and groups by their sweep values and last metrics",
+    .summary = "Compare jobs or groups by sweep values and last metrics",
     .details = "A job appends lines such as {\"step\": 1, \"loss\": 0.5} to the file\n"
                "$BERTH_METRICS, or leaves a metrics.json in its folder. The jobs that redo\n"
                "failed ones have rows too.",

@@ -296,7 +296,7 @@ static void print_finding(struct doctor *doctor, const struct finding *finding)
 {
     static const enum colour colours[] = { GREEN, YELLOW, RED };
     const char *status = severity_names[finding->status];
-    int width = terminal_width(stdout) > 2 * INDENT ? terminal_width(stdout) : 0;
+    int width = output_width(stdout) > 2 * INDENT ? output_width(stdout) : 0;
     const char *line = text_hang(doctor->arena, SAY("%-9s%s", status, finding->check),
                                  finding->detail, INDENT, width);
 

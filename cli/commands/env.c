@@ -26,8 +26,14 @@ static int fetch_builds(struct session *session, struct build_views *builds, jso
 static int list(struct invocation *call, struct error *err)
 {
     static const struct column columns[] = {
-        { "ID" },    { "FILE", ELASTIC }, { "CLUSTER", ELASTIC }, { "PLATFORM", ELASTIC },
-        { "STATE" }, { "SIZE", RIGHT },   { "TOOK", RIGHT },      { "USED" },
+        { "ID" },
+        { "FILE", ELASTIC },
+        { "CLUSTER", ELASTIC },
+        { "PLATFORM", ELASTIC },
+        { "STATE" },
+        { "SIZE", RIGHT },
+        { "TOOK", RIGHT, .spare = true },
+        { "USED", .spare = true },
     };
     struct arena *arena = call->arena;
     struct table table = TABLE(arena, columns);

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "berth/base/clock.h"
 #include "berth/base/limits.h"
@@ -84,14 +85,38 @@ static void print_verbatim(struct arena *arena, const char *label, const char *v
     printf("%-*s%s\n", FACT_INDENT, label, utf8_printable(arena, value));
 }
 
+/* Prints WORDS as a shell would read them, with a backslash where a line goes on. An option stays
+ * on one line with its value. */
+static void print_shell_words(struct arena *arena, const char *label, struct texts words)
+{
+    size_t room = MAX(1, output_width(stdout) - FACT_INDENT - (int)strlen(" \\"));
+    const char *line = NULL;
+
+    for (size_t at = 0, count; at < words.count; at += count) {
+        bool has_value =
+            *words.items[at] == '-' && at + 1 < words.count && *words.items[at + 1] != '-';
+
+        count = 1 + has_value;
+        const char *part = quote_words(arena, (struct texts){ words.items + at, count });
+
+        if (line && strlen(line) + 1 + strlen(part) > room) {
+            print_verbatim(arena, label, text_format(arena, "%s \\", line));
+            label = "";
+            line = NULL;
+        }
+        line = line ? text_format(arena, "%s %s", line, part) : part;
+    }
+    if (line)
+        print_verbatim(arena, label, line);
+}
+
 static void print_spec(struct arena *arena, const struct spec *spec)
 {
-    struct texts options = spec_as_options(arena, spec);
-
-    print_verbatim(arena, "command",
-                   spec->name ? spec_as_command(arena, spec) : "private to its owner");
-    if (options.count > 0)
-        print_verbatim(arena, "options", quote_words(arena, options));
+    if (spec->name)
+        print_shell_words(arena, "command", spec_as_words(arena, spec));
+    else
+        print_fact(arena, "command", "private to its owner");
+    print_shell_words(arena, "options", spec_as_options(arena, spec));
     print_fact(arena, "starts in", spec->start);
     if (spec->credentials.paths.count > 0)
         print_fact(arena, "encrypted",

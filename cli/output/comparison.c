@@ -13,7 +13,6 @@
 
 #define LEADING "id", "group", "name", "index"
 #define TRAILING "step", "state", "cluster", "gpu_hours", "cost", "cost_unit", "redone_by"
-#define WIDTH_OF_THE_REST 56 /* about, of the columns that are not values or metrics */
 
 static const json_t *cell_of(const json_t *row, const struct compared_column *column)
 {
@@ -158,42 +157,29 @@ static const char *cell_text(struct arena *arena, const json_t *row,
     return json_is_null(cell) && column->part ? "NaN" : json_string_value(cell);
 }
 
-static int width_of(const struct comparison *table, const struct compared_column *column)
-{
-    struct arena scratch = { 0 };
-    size_t width = strlen(column->title);
-
-    for (size_t i = 0; i < json_array_size(table->rows); i++) {
-        const char *text = cell_text(&scratch, json_array_get(table->rows, i), column);
-
-        width = MAX(width, strlen(text_or(text, "")));
-    }
-    arena_free(&scratch);
-    return (int)width + 2;
-}
-
-/* The columns of values and metrics to print. LEFT_OUT counts the metrics that do not fit. */
-static struct comparison fit(struct arena *arena, const struct comparison *table,
-                             const struct compared_column *first, int64_t *left_out)
+/* The columns of values and metrics. */
+static struct comparison varying_columns(struct arena *arena, const struct comparison *table)
 {
     struct comparison shown = { .rows = table->rows };
-    int edge = terminal_width(stdout), room = edge - WIDTH_OF_THE_REST;
-    bool has_metric = first && text_equal(first->part, "metrics");
 
-    room -= has_metric ? width_of(table, first) : 0;
-    FOR_EACH (column, *table) {
-        bool may_go = text_equal(column->part, "metrics") && column != first;
-
-        if (!column->part)
-            continue;
-        room -= edge > 0 && (may_go || column != first) ? width_of(table, column) : 0;
-        if (may_go && has_metric && edge > 0 && room < 0)
-            ++*left_out;
-        else
+    FOR_EACH (column, *table)
+        if (column->part)
             LIST_ADD(arena, shown, *column);
-        has_metric |= may_go;
-    }
     return shown;
+}
+
+/* However little room there is, the column that the rows are sorted by stays, and so does a metric.
+ */
+static bool is_spare(const struct comparison *table, const struct compared_column *sorted_by,
+                     const char *title)
+{
+    const struct compared_column *metric =
+        sorted_by && text_equal(sorted_by->part, "metrics") ? sorted_by : NULL;
+
+    FOR_EACH (column, *table)
+        metric = !metric && text_equal(column->part, "metrics") ? column : metric;
+    return !(sorted_by && text_equal(sorted_by->title, title))
+           && !(metric && text_equal(metric->title, title));
 }
 
 static void add_row(struct table *out, const struct comparison *shown, const json_t *row,
@@ -221,12 +207,16 @@ int comparison_print(struct arena *arena, const struct comparison *table,
 {
     static const struct column leading[] = { { "ID", RIGHT },
                                              { "NAME", ELASTIC, true },
-                                             { "INDEX", RIGHT, true } },
-                               trailing[] = { { "STEP", RIGHT, true }, { "STATE" },
-                                              { "CLUSTER", ELASTIC },  { "GPU-HOURS", RIGHT },
-                                              { "COST", RIGHT },       { "RERUN", REMARK, true } };
-    int64_t left_out = 0;
-    struct comparison shown = fit(arena, table, first, &left_out);
+                                             { "INDEX", RIGHT, true } };
+    const struct column trailing[] = {
+        { "STEP", RIGHT, true },
+        { "STATE" },
+        { "CLUSTER", ELASTIC, .spare = is_spare(table, first, "cluster") },
+        { "GPU-HOURS", RIGHT, .spare = is_spare(table, first, "gpu_hours") },
+        { "COST", RIGHT, .spare = is_spare(table, first, "cost") },
+        { "RERUN", REMARK, true },
+    };
+    struct comparison shown = varying_columns(arena, table);
     struct {
         LIST_OF(struct column);
     } columns = { 0 };
@@ -240,20 +230,18 @@ int comparison_print(struct arena *arena, const struct comparison *table,
     FOR_EACH (column, shown)
         LIST_ADD(arena, columns,
                  { utf8_printable(arena, column->title),
-                   text_equal(column->part, "values") ? ELASTIC : RIGHT });
+                   text_equal(column->part, "values") ? ELASTIC : RIGHT,
+                   .spare = is_spare(table, first, column->title) });
     for (size_t i = 0; i < COUNT(trailing); i++)
         LIST_ADD(arena, columns, trailing[i]);
-    struct table out = { arena, columns.items, columns.count };
+    struct table out = { arena, columns.items, columns.count,
+                         .more = "--metric NAME chooses, and --csv has all" };
 
     FOR_EACH (job, jobs)
         names_differ |= !text_equal(job->name, jobs.items->name);
     for (size_t i = 0; i < jobs.count; i++)
         add_row(&out, &shown, json_array_get(table->rows, i), &jobs.items[i], names_differ);
-    table_print(&out, "");
-    if (left_out > 0)
-        log_line("No room for %s. --metric NAME chooses; --csv has all.",
-                 text_counted(arena, left_out, "more metric"));
-    return 0;
+    return table_print(&out, "");
 }
 
 /* A new reference. As text, a sweep's negative value would be escaped like a formula. */

@@ -27,7 +27,7 @@ const struct compared_column *comparison_column(const struct comparison *table, 
 void comparison_sort(struct arena *arena, struct comparison *table,
                      const struct compared_column *column, bool largest_first);
 
-/* A terminal gets the metrics that fit, and always the column FIRST, which may be NULL. */
+/* Prints the columns that fit, and always the column FIRST, which may be NULL. */
 int comparison_print(struct arena *arena, const struct comparison *table,
                      const struct compared_column *first, struct error *err);
 int comparison_print_csv(struct arena *arena, const struct comparison *table);

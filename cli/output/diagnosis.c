@@ -32,9 +32,9 @@ const char *hang_advice(struct arena *arena, const char *lead, const char *advic
 void log_diagnosis(struct arena *arena, const struct job_view *job)
 {
     if (job->detail)
-        log_line("%s", text_hang(arena, "", job->detail, 2, terminal_width(stderr)));
+        log_line("%s", text_hang(arena, "", job->detail, 2, output_width(stderr)));
     if (job->advice)
-        log_line("%s", hang_advice(arena, "", job->advice, 0, terminal_width(stderr)));
+        log_line("%s", hang_advice(arena, "", job->advice, 0, output_width(stderr)));
 }
 
 void print_diagnosis(struct arena *arena, const struct job_view *job)
@@ -42,7 +42,7 @@ void print_diagnosis(struct arena *arena, const struct job_view *job)
     print_fact(arena, "reason", job_reason(arena, job));
     print_fact(arena, "detail", job->detail);
     if (job->advice)
-        puts(hang_advice(arena, "advice", job->advice, FACT_INDENT, terminal_width(stdout)));
+        puts(hang_advice(arena, "advice", job->advice, FACT_INDENT, output_width(stdout)));
 }
 
 void print_first_diagnosis(struct arena *arena, struct job_views tasks)

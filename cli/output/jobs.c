@@ -4,6 +4,7 @@
 
 #include "berth/base/clock.h"
 #include "berth/os/log.h"
+#include "output/diagnosis.h"
 #include "output/table.h"
 
 enum colour job_colour(const struct job_view *job)
@@ -104,7 +105,7 @@ static void add_row(struct table *table, const struct job_view *job, int shown)
     table_add(table, accounts && job->cost != NONE ? format_rounded(arena, job->cost) : NULL);
     table_add(table, is_group ? describe_counts(arena, &job->tasks) : NULL);
     table_add(table, shown & WITH_REASON ? job_redone(arena, job) : NULL);
-    table_add_remark(table, shown & WITH_REASON && !is_group ? job->reason : NULL,
+    table_add_remark(table, shown & WITH_REASON && !is_group ? job_reason(arena, job) : NULL,
                      text_format(arena, "berth why %" PRId64, job->id));
 }
 

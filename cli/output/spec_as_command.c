@@ -84,14 +84,19 @@ struct texts spec_as_options(struct arena *arena, const struct spec *spec)
     return words;
 }
 
-const char *spec_as_command(struct arena *arena, const struct spec *spec)
+struct texts spec_as_words(struct arena *arena, const struct spec *spec)
 {
     struct texts words = { 0 };
 
     if (spec->script_path)
         LIST_ADD(arena, words, spec_script_from_start(arena, spec));
     texts_add_all(arena, &words, spec->argv);
-    return quote_words(arena, words);
+    return words;
+}
+
+const char *spec_as_command(struct arena *arena, const struct spec *spec)
+{
+    return quote_words(arena, spec_as_words(arena, spec));
 }
 
 const char *quote_words(struct arena *arena, struct texts words)

@@ -8,7 +8,8 @@
  * header. */
 struct texts spec_as_options(struct arena *arena, const struct spec *spec);
 
-/* The script or program and its arguments, quoted for a shell. */
+/* The script or program and its arguments: as words, and as one line for a shell. */
+struct texts spec_as_words(struct arena *arena, const struct spec *spec);
 const char *spec_as_command(struct arena *arena, const struct spec *spec);
 
 /* The WORDS as one line, each quoted for a shell. */

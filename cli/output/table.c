@@ -1,5 +1,6 @@
 #include "output/table.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <wchar.h>
 
@@ -8,8 +9,11 @@
 
 #define GAP 2
 #define NARROWEST 8
+#define AMPLE 24 /* a spare column goes before another is cut to less than this */
 #define HIDDEN (-1)
 #define BELOW (-2)
+#define NO_ROOM (-3)
+#define MOST_NAMED 3
 #define REMARK_INDENT 4
 
 void table_add_coloured(struct table *table, const char *text, enum colour colour)
@@ -56,41 +60,59 @@ static int width_of(const char *text)
     return measure(text, INT32_MAX / 2, &size);
 }
 
-/* Each column's width, or HIDDEN or BELOW. In a terminal that is too narrow, the REMARK columns
- * move below their rows first, and then the widest ELASTIC column shrinks. */
-static int *choose_widths(const struct table *table)
+static bool can_be_cut(const struct column *column)
+{
+    return column->layout == ELASTIC || column->layout == REMARK;
+}
+
+/* The width of a row if the columns that can be cut had at most MOST each. */
+static int row_width(const struct table *table, const int *widths, int most)
+{
+    int total = -GAP;
+
+    for (size_t column = 0; column < table->column_count; column++)
+        if (widths[column] >= 0)
+            total += GAP
+                     + (can_be_cut(&table->columns[column]) ? MIN(widths[column], most)
+                                                            : widths[column]);
+    return total;
+}
+
+/* Each column's whole width, or HIDDEN. */
+static int *measure_columns(const struct table *table)
 {
     size_t count = table->column_count;
     int *widths = arena_alloc(table->arena, count * sizeof *widths);
-    int edge = terminal_width(stdout), total = -GAP;
 
     for (size_t column = 0; column < count; column++) {
         widths[column] = table->columns[column].optional ? HIDDEN : 0;
         for (size_t at = column; at < table->cells.count; at += count)
             if (table->cells.items[at].text)
                 widths[column] = MAX(widths[column], width_of(table->cells.items[at].text));
-        if (widths[column] != HIDDEN) {
+        if (widths[column] != HIDDEN)
             widths[column] = MAX(widths[column], width_of(table->columns[column].title));
-            total += widths[column] + GAP;
-        }
     }
-    for (size_t column = count; edge > 0 && total > edge && column-- > 0;) {
-        if (table->columns[column].layout == REMARK && widths[column] != HIDDEN) {
-            total -= widths[column] + GAP;
-            widths[column] = BELOW;
-        }
-    }
-    for (; edge > 0 && total > edge; total--) {
-        int *widest = NULL;
+    return widths;
+}
 
-        for (size_t column = 0; column < count; column++)
-            if (table->columns[column].layout == ELASTIC
-                && widths[column] > (widest ? *widest : NARROWEST))
-                widest = &widths[column];
-        if (!widest)
-            break;
-        --*widest;
-    }
+/* Each column's width, or HIDDEN, BELOW or NO_ROOM. Where the rows are too wide, the REMARK columns
+ * move below them first, then the spare columns go, and then the widest columns are cut. */
+static int *choose_widths(const struct table *table)
+{
+    int *widths = measure_columns(table), edge = output_width(stdout), most = edge;
+    size_t count = table->column_count;
+
+    for (size_t column = count; column-- > 0 && row_width(table, widths, INT_MAX) > edge;)
+        if (table->columns[column].layout == REMARK && widths[column] >= 0 && is_terminal(stdout))
+            widths[column] = BELOW;
+    for (size_t column = count; column-- > 0 && row_width(table, widths, AMPLE) > edge;)
+        if (table->columns[column].spare && widths[column] >= 0)
+            widths[column] = NO_ROOM;
+    while (most > NARROWEST && row_width(table, widths, most) > edge)
+        most--;
+    for (size_t column = 0; column < count; column++)
+        if (can_be_cut(&table->columns[column]))
+            widths[column] = MIN(widths[column], most);
     return widths;
 }
 
@@ -122,7 +144,7 @@ static const char *print_remarks(const struct table *table, const int *widths,
     if (remarks.count == 0)
         return NULL;
     const char *whole = texts_join(arena, remarks, ": ");
-    const char *shown = cut_to(arena, whole, terminal_width(stdout) - REMARK_INDENT);
+    const char *shown = cut_to(arena, whole, output_width(stdout) - REMARK_INDENT);
 
     printf("%*s%s\n", REMARK_INDENT, "", coloured(arena, DIM, shown));
     return text_equal(shown, whole) ? NULL : whole_in;
@@ -133,7 +155,7 @@ static void print_row(const struct table *table, const int *widths, const struct
     int owed = 0; /* spaces are printed only before text, so that no line ends in them */
 
     for (size_t column = 0; column < table->column_count; column++) {
-        if (widths[column] == HIDDEN || widths[column] == BELOW)
+        if (widths[column] < 0)
             continue;
         const char *text = cut_to(table->arena, text_or(cells[column].text, "-"), widths[column]);
         int padding = widths[column] - width_of(text),
@@ -146,6 +168,28 @@ static void print_row(const struct table *table, const int *widths, const struct
         owed += padding + GAP;
     }
     putchar('\n');
+}
+
+/* Says on standard error which columns had no room. A script could take a cell that was cut for the
+ * whole, so in a pipe that is said too. */
+static void note_losses(const struct table *table, const int *widths)
+{
+    const int *whole = measure_columns(table);
+    const char *more = text_or(table->more, "--json has all");
+    struct texts gone = { 0 };
+    bool is_cut = false;
+
+    for (size_t column = 0; column < table->column_count; column++) {
+        if (widths[column] == NO_ROOM)
+            LIST_ADD(table->arena, gone, table->columns[column].title);
+        is_cut |= widths[column] >= 0 && widths[column] < whole[column];
+    }
+    if (gone.count > MOST_NAMED)
+        log_line("No room for %zu more columns; %s.", gone.count, more);
+    else if (gone.count > 0)
+        log_line("No room for %s; %s.", texts_join(table->arena, gone, ", "), more);
+    else if (is_cut && !is_terminal(stdout))
+        log_line("Some text is cut short; %s.", more);
 }
 
 int table_print(const struct table *table, const char *when_empty)
@@ -169,5 +213,6 @@ int table_print(const struct table *table, const char *when_empty)
     }
     if (whole_in)
         log_line("A line is cut short; `%s` has the rest.", whole_in);
+    note_losses(table, widths);
     return 0;
 }

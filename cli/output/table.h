@@ -1,4 +1,5 @@
-/* Tables that fit the terminal. Control characters in a cell are replaced before it is printed. */
+/* Tables that fit the output's width. In a pipe each row stays one line, for grep and awk. Control
+ * characters in a cell are replaced before it is printed. */
 #ifndef CLI_OUTPUT_TABLE_H
 #define CLI_OUTPUT_TABLE_H
 
@@ -10,9 +11,10 @@ struct column {
         LEFT,
         RIGHT,
         ELASTIC, /* is cut when space is short */
-        REMARK   /* moves to a line below its row before any column is cut */
+        REMARK   /* on a terminal, moves below its row before any column is cut; else ELASTIC */
     } layout;
     bool optional; /* left out if it is empty in every row */
+    bool spare;    /* left out when space is short, the last such column first */
 };
 
 struct cell {
@@ -27,7 +29,8 @@ struct table {
     size_t column_count;
     struct {
         LIST_OF(struct cell);
-    } cells; /* row by row */
+    } cells;          /* row by row */
+    const char *more; /* how to see what had no room; by default "--json has all" */
 };
 
 // clang-format off

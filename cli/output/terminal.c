@@ -8,12 +8,25 @@
 #include "berth/base/clock.h"
 #include "berth/base/utf8.h"
 
+#define PIPE_WIDTH 120
+#define NARROWEST_PIPE 40
 #define ESCAPE '\x1b'
 #define C1_LEAD '\xc2' /* in UTF-8, the first byte of the controls U+0080 to U+009F */
 
 bool is_terminal(FILE *stream)
 {
     return isatty(fileno(stream));
+}
+
+int output_width(FILE *stream)
+{
+    int64_t columns;
+
+    if (is_terminal(stream))
+        return terminal_width(stream);
+    return read_integer(text_or(getenv("COLUMNS"), ""), &columns) && columns >= NARROWEST_PIPE
+               ? (int)MIN(columns, INT16_MAX)
+               : PIPE_WIDTH;
 }
 
 const char *coloured(struct arena *arena, enum colour colour, const char *text)
@@ -69,7 +82,18 @@ const char *format_age(struct arena *arena, int64_t time_ms)
 
 void print_hanging(struct arena *arena, const char *lead, int indent, const char *text)
 {
-    puts(text_hang(arena, lead, utf8_printable(arena, text), indent, terminal_width(stdout)));
+    puts(text_hang(arena, lead, utf8_printable(arena, text), indent, output_width(stdout)));
+}
+
+void print_sentence(struct arena *arena, const char *format, ...)
+{
+    struct buf text = { .arena = arena };
+    va_list args;
+
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    print_hanging(arena, "", 0, buf_text(&text));
 }
 
 int print_json(struct arena *arena, const json_t *json)

@@ -9,6 +9,9 @@
 
 bool is_terminal(FILE *stream);
 
+/* The columns that text for people should fit: a terminal's, or else $COLUMNS, or else 120. */
+int output_width(FILE *stream);
+
 enum colour {
     PLAIN = 0,
     BOLD = 1,
@@ -34,9 +37,10 @@ const char *format_unless_zero(struct arena *arena, int64_t millionths);
 /* "12s ago", or NULL for the time 0. */
 const char *format_age(struct arena *arena, int64_t time_ms);
 
-/* Prints LEAD, and then TEXT from column INDENT on, with its control characters replaced. On a
- * terminal, TEXT is wrapped. */
+/* Prints LEAD, and then TEXT from column INDENT on, with its control characters replaced. TEXT is
+ * wrapped. print_sentence() has no lead. */
 void print_hanging(struct arena *arena, const char *lead, int indent, const char *text);
+PRINTF_LIKE(2) void print_sentence(struct arena *arena, const char *format, ...);
 
 /* Always returns 0, so that a command can return its result. */
 int print_json(struct arena *arena, const json_t *json);

@@ -34,7 +34,7 @@ static void print_choices(struct arena *arena, struct choice_views choices)
         if (choice->availability != AVAILABILITY_NEVER && choice->price != NONE)
             line = text_format(arena, "%s; up to %s", line, price_of(arena, choice));
         line = text_hang(arena, availability, utf8_printable(arena, line), INDENT,
-                         terminal_width(stdout));
+                         output_width(stdout));
         printf("%s%s\n",
                coloured(arena,
                         choice->availability == AVAILABILITY_NOW     ? GREEN
@@ -65,9 +65,8 @@ static void print_defaults(struct arena *arena, const struct project *project)
     const char *options = texts_join(arena, defaults_describe(arena, project), " ");
 
     if (project->path)
-        print_hanging(arena, "", 0,
-                      text_format(arena, "From %s it takes %s", project->path,
-                                  *options ? options : "nothing."));
+        print_sentence(arena, "From %s it takes %s", project->path,
+                       *options ? options : "nothing.");
 }
 
 static json_t *defaults_to_json(struct arena *arena, const struct project *project)
@@ -87,7 +86,8 @@ static void print_plan(struct arena *arena, const struct series *series, const s
     const struct spec *spec = series->spec;
     const struct scan *scan = &draft->scan;
 
-    printf("%s asks for %s.\n", spec->name, resources_describe(arena, &spec->resources));
+    print_sentence(arena, "%s asks for %s.", spec->name,
+                   resources_describe(arena, &spec->resources));
     print_defaults(arena, &draft->project);
     if (series->task_indices.count > 0)
         printf("It makes %s%s; what follows is for each.\n",
@@ -97,7 +97,7 @@ static void print_plan(struct arena *arena, const struct series *series, const s
     if (policy_takes_files(&spec->policy))
         printf("It takes the files of earlier jobs, which may keep it on their cluster.\n");
     if (spec->needs.data.count > 0)
-        printf("It has the data %s.\n", texts_join(arena, spec->needs.data, ", "));
+        print_sentence(arena, "It has the data %s.", texts_join(arena, spec->needs.data, ", "));
     if (spec->chdir)
         printf("It runs in %s.\n\n", spec->chdir);
     else if (!scan->root)

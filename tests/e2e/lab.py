@@ -26,6 +26,7 @@ PROTOCOL = int(re.search(r"PROTOCOL_VERSION (\d+)",
                          (ROOT / "include/berth/wire/protocol.h").read_text())[1])
 PATIENCE = int(os.environ.get("BERTH_TEST_PATIENCE", 60))  # seconds; only a failure waits so long
 SHORT_LIMIT = 5  # seconds; a job whose time runs out before it has passed its gate is declined
+WIDE = {"COLUMNS": "10000"}  # so that no phrase that a test looks for is broken or cut
 
 # Each pytest-xdist worker has its own ports, below the range that the kernel hands out.
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
@@ -193,14 +194,14 @@ class Member:
         return json.loads(self.login_file.read_text())["token"]
 
     def berth(self, *words, status=0, env=(), cwd=None):
-        return run([self.program, *words], status, env=dict(self.env, **dict(env)),
+        return run([self.program, *words], status, env={**self.env, **WIDE, **dict(env)},
                    cwd=cwd or self.project)
 
     def spawn(self, *words, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
         argv = ["env", "--default-signal=INT", self.program]  # which a shell's `&` has ignored
-        return subprocess.Popen([*argv, *map(str, words)], env=self.env, cwd=self.project,
-                                **options)
+        return subprocess.Popen([*argv, *map(str, words)], env={**self.env, **WIDE},
+                                cwd=self.project, **options)
 
     def json(self, command, *words):
         return json.loads(self.berth(*command.split(), "--json", *words).stdout)
