@@ -87,7 +87,7 @@ def test_a_new_agent_joins_the_race_and_why_tells_of_each_cluster(lab, ada, yen,
     assert ada.finish(job)["cluster"] == "marcc"
     said = ada.berth("why", picky).stdout
     assert "not v100" in said and "With --gpu any, it could start now on marcc" in said
-    assert "not waiting" in ada.berth("why", job).stdout
+    assert ada.berth("why", job).stdout == f"Job {job} succeeded on marcc.\n"
 
 
 def test_a_site_that_forbids_racing_shares_no_job_with_another_queue(lab, ada, yen, jeanzay):

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "berth/base/limits.h"
+#include "berth/model/cause.h"
 #include "core/placement/inputs.h"
 #include "core/placement/rank.h"
 
@@ -57,7 +58,7 @@ static const char *why_not_there(struct arena *arena, const struct job_set *set,
     const struct choice_view *view = &choice->view;
     const char *more = "it has enough queue entries elsewhere (see --race)";
 
-    if (view->availability > AVAILABILITY_QUEUE || set->blocked || !choice->agent)
+    if (view->availability > AVAILABILITY_QUEUE || !choice->agent)
         return view->reason;
     if (!is_ready(choice->readiness))
         more = "another cluster is expected to be ready sooner";
@@ -205,35 +206,71 @@ static struct texts advise(struct arena *arena, const struct lab *lab, const str
     return search.advice;
 }
 
+/* "failed on yen: exit status 3" */
+static const char *outcome_of(struct arena *arena, const struct job *job)
+{
+    static const char *const verbs[] = {
+        [JOB_RUNNING] = "is running", [JOB_SUCCEEDED] = "succeeded",     [JOB_FAILED] = "failed",
+        [JOB_TIMEOUT] = "timed out",  [JOB_CANCELLED] = "was cancelled", [JOB_LOST] = "was lost",
+    };
+    const char *reason = text_or(cause_in_words(job->reason), job->reason);
+    struct buf text = { .arena = arena };
+
+    buf_printf(&text, "%s", verbs[job->state]);
+    if (job->started_at && job->cluster)
+        buf_printf(&text, " on %s", job->cluster);
+    else if (job->state != JOB_LOST)
+        buf_printf(&text, " before it started");
+    if (job->state == JOB_CANCELLED && job->cancelled_by)
+        buf_printf(&text, ", by %s", job->cancelled_by);
+    else if (reason)
+        buf_printf(&text, ": %s", reason);
+    return buf_text(&text);
+}
+
+/* What a job that has not started waits for, given what it waits for on each cluster. */
+static const char *wait_of(struct arena *arena, const struct job_set *set, const struct job *job,
+                           const struct why_view *why)
+{
+    const char *reason = text_or(job->reason, job->pooled && !job->permit ? set->reason : NULL);
+    const struct wait_view *queue = NULL;
+    struct texts queues = { 0 };
+
+    FOR_EACH (wait, why->clusters) {
+        if (wait->queued) {
+            LIST_ADD(arena, queues, wait->cluster);
+            queue = wait;
+        }
+    }
+    if (queues.count > 1)
+        return text_format(arena, "is queued on %s, and runs where its turn comes first",
+                           texts_join(arena, queues, " and "));
+    if (queue)
+        return text_format(arena, "is queued on %s: %s", queue->cluster, queue->reason);
+    return text_format(arena, "%s: %s",
+                       job->permit ? "is not in a queue yet" : "waits at the server",
+                       text_or(reason, "its turn has not come"));
+}
+
 struct why_view why_explain(struct arena *arena, const struct lab *lab, const struct job_set *set,
                             const struct job *job)
 {
-    const char *reason = text_or(job->reason, job->pooled && !job->permit ? set->reason : NULL);
-    struct choices choices = placement_rank(arena, lab, set);
-    struct texts seen = { 0 }, queues = { 0 };
     struct why_view why = { 0 };
 
-    FOR_EACH (choice, choices) {
-        if (job->state >= JOB_RUNNING || texts_have(seen, choice->view.cluster))
-            continue;
-        LIST_ADD(arena, seen, choice->view.cluster);
-        LIST_ADD(arena, why.clusters, wait_on(arena, set, choices, choice));
-        if (LIST_LAST(why.clusters)->queued)
-            LIST_ADD(arena, queues, choice->view.cluster);
-    }
-    if (job->state >= JOB_RUNNING)
-        why.summary =
-            text_format(arena, "It is not waiting: its state is %s%s%s.",
-                        job_state_names[job->state], reason ? ", " : "", text_or(reason, ""));
-    else if (queues.count > 0)
-        why.summary =
-            text_format(arena, "It is queued on %s%s.", texts_join(arena, queues, " and "),
-                        queues.count > 1 ? ", and runs where its turn comes first" : "");
-    else
-        why.summary = text_format(
-            arena, "%s: %s.", job->permit ? "It is not in a queue yet" : "It waits at the server",
-            text_or(reason, "its turn"));
-    if (job->state < JOB_RUNNING && !set->blocked)
+    if (job->state < JOB_RUNNING && !set->blocked) {
+        struct choices choices = placement_rank(arena, lab, set);
+        struct texts seen = { 0 };
+
+        FOR_EACH (choice, choices) {
+            if (texts_have(seen, choice->view.cluster))
+                continue;
+            LIST_ADD(arena, seen, choice->view.cluster);
+            LIST_ADD(arena, why.clusters, wait_on(arena, set, choices, choice));
+        }
         why.advice = advise(arena, lab, set, choices);
+    }
+    why.summary = text_format(arena, "Job %" PRId64 " %s.", job->id,
+                              job->state < JOB_RUNNING ? wait_of(arena, set, job, &why)
+                                                       : outcome_of(arena, job));
     return why;
 }
