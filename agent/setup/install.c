@@ -50,16 +50,20 @@ static bool is_replaceable(struct arena *arena, const char *path)
 static int link_commands(struct arena *arena, const struct agent *agent, const char *folder,
                          struct error *err)
 {
-    struct texts names = TEXTS("berth", "berth-agent");
+    static const struct {
+        const char *name, *program;
+    } links[] = { { "berth", "berth" },
+                  { "berth-cancel", "berth" },
+                  { "berth-agent", "berth-agent" } };
     const char *bin = agent_path(arena, agent, PROGRAMS_LINK "/bin");
 
     if (folder_make(arena, folder, 0700, err) < 0)
         return -1;
-    FOR_EACH (name, names) {
-        const char *path = path_join(arena, folder, *name);
+    for (size_t i = 0; i < COUNT(links); i++) {
+        const char *path = path_join(arena, folder, links[i].name);
 
         if (is_replaceable(arena, path)
-            && link_replace(arena, path, path_join(arena, bin, *name), err) < 0)
+            && link_replace(arena, path, path_join(arena, bin, links[i].program), err) < 0)
             return -1;
     }
     return 0;

@@ -5,7 +5,7 @@ const struct foreign_alias foreign_aliases[] = {
     { "qhold", "hold" },      { "qrls", "release" },    { "qalter", "update" },
     { "srun", "run" },        { "salloc", "shell" },
     { "squeue", "ls" },       { "qstat", "ls" },
-    { "status", "ls" },       { "list", "ls" },         { "jobs", "ls" },
+    { "list", "ls" },         { "jobs", "ls" },
     { "scancel", "cancel" },  { "qdel", "cancel" },     { "kill", "cancel" },
     { "sinfo", "clusters" },  { "sacct", "history" },
 

@@ -48,7 +48,7 @@ static void report_job(struct arena *arena, const struct job_view *job)
     else if (job->state == JOB_CANCELLED)
         log_line("job %" PRId64 " is cancelled", job->id);
     else
-        log_line("%s", job_sentence(arena, job));
+        log_line("nothing to cancel: %s", job_sentence(arena, job));
 }
 
 static int cancel_one(struct session *session, struct reference id, const struct settings *settings,

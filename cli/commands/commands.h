@@ -20,7 +20,8 @@ extern const struct command web_command, du_command, clean_command;
 extern const struct command recovery_command, recovery_release_command, recovery_give_up_command;
 extern const struct command logout_command, audit_command, confirm_command, purge_command;
 
-extern const struct command why_command, rerun_command, continue_command, shell_command;
+extern const struct command why_command, rerun_command, continue_command, shell_command,
+    status_command;
 
 extern const struct command user_set_command, webhook_add_command, webhook_ls_command,
     webhook_set_command, webhook_test_command, webhook_rm_command, metrics_token_command,

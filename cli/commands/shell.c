@@ -375,7 +375,7 @@ static const struct flag flags[] = {
       "reach the login node by this name, such as one in ~/.ssh/config" },
     { .included = request_flags },
     { "--fetch", "PATTERN", parse_texts, AT(job.spec.fetch),
-      "files to bring back, beside the small new ones" },
+      "files to bring back, beside the small new ones", .heading = FILES_HEADING },
     { .included = project_flags },
     { 0 },
 };

@@ -25,6 +25,7 @@
 #include "submit/workdir.h"
 
 #define AT(member) offsetof(struct job_settings, member)
+#define PLACE_HEADING "Where it runs"
 
 static int parse_variable(struct arena *arena, const char *text, void *out, struct error *err)
 {
@@ -112,7 +113,7 @@ static int parse_models(struct arena *arena, const char *text, void *out, struct
     return parse_names(arena, text, out, err);
 }
 
-const struct flag request_flags[] = {
+static const struct flag resource_flags[] = {
     { "--gpus", "N", parse_count, AT(spec.resources.gpus), "GPUs in all" },
     { "--gpu", "MODEL[,MODEL]", parse_models, AT(spec.resources.gpu_models),
       "any of these models" },
@@ -123,6 +124,10 @@ const struct flag request_flags[] = {
     { "--nodes", "N", parse_positive, AT(spec.resources.nodes), "spread it over this many nodes" },
     { "--time", "TIME", parse_limit, AT(spec),
       "its limit: 4h, 1h30m, or as in Slurm; 0 for the longest allowed" },
+    { 0 },
+};
+
+static const struct flag place_flags[] = {
     { "--cluster", "A[,B]", parse_names, AT(spec.clusters), "only these clusters" },
     { "--offer", "NAME", parse_name, AT(spec.needs.offer),
       "only this offer: a partition with one GPU type, as --dry-run names it" },
@@ -130,8 +135,14 @@ const struct flag request_flags[] = {
       "only where it can be charged to this account" },
     { "--preemptible", NULL, NULL, AT(spec.needs.preemptible),
       "also where the site may end it to make room for others" },
+    { "--prefer", "WHAT", parse_preference, AT(spec.policy.prefer),
+      "speed or credits, to break a tie between clusters" },
     { "--option", "CLUSTER:TEXT", parse_option, AT(spec.options),
       "one more option for that cluster's scheduler" },
+    { 0 },
+};
+
+static const struct flag environment_flags[] = {
     { "--env", "FILE|NAME", parse_environment, AT(spec.needs.env),
       "environment.yml, uv.lock, requirements.txt or a .sif; or a profile's name for one" },
     { "--data", "A[,B]", parse_data_references, AT(spec.needs.data),
@@ -140,6 +151,10 @@ const struct flag request_flags[] = {
       "a variable for the job, hidden if named like a credential; no others travel" },
     { "--secret", "NAME", parse_secret, AT(spec.secrets),
       "a variable from here that is never shown, and is erased when the job ends" },
+    { 0 },
+};
+
+static const struct flag file_flags[] = {
     { "--here", NULL, NULL, AT(here), "upload nothing: run in this folder, on a login node" },
     { "--chdir", "PATH", parse_text, AT(spec.chdir), "or in that folder on the cluster" },
     { "--from", "ID[,ID]", parse_after, AT(from),
@@ -151,8 +166,10 @@ const struct flag request_flags[] = {
     { "--large", NULL, NULL, AT(large), "send this folder although it has over 2G of new files" },
     { "--without", "PATH", parse_texts, AT(without),
       "run although this file, which it names, is left out" },
-    { "--prefer", "WHAT", parse_preference, AT(spec.policy.prefer),
-      "speed or credits, to break a tie between clusters" },
+    { 0 },
+};
+
+static const struct flag history_flags[] = {
     { "--name", "NAME", parse_text, AT(spec.name), "its name in the history" },
     { "--project", "NAME", parse_name, AT(spec.project), "its project in the history" },
     { "--tag", "A[,B]", parse_names, AT(spec.tags), "words to find it by" },
@@ -160,18 +177,26 @@ const struct flag request_flags[] = {
     { 0 },
 };
 
-const struct flag job_flags[] = {
-    { .included = request_flags },
-    { "--fetch", "PATTERN", parse_texts, AT(spec.fetch),
-      "files to bring back, beside the small new ones" },
-    { "--race", "N", parse_positive, AT(spec.policy.race),
-      "queue on at most N clusters at once (3)" },
+const struct flag request_flags[] = {
+    { .included = resource_flags, .heading = "What it needs" },
+    { .included = environment_flags, .heading = "Its environment and data" },
+    { .included = place_flags, .heading = PLACE_HEADING },
+    { .included = file_flags, .heading = FILES_HEADING },
+    { .included = history_flags, .heading = "In the history" },
+    { 0 },
+};
+
+static const struct flag task_flags[] = {
     { "--array", "1-100%10", parse_text, AT(spec.tasks.array),
       "a task for each index, in $BERTH_TASK_ID; at most 10 at once" },
     { "--sweep", "NAME=A,B", parse_texts, AT(spec.tasks.sweeps),
       "a task for each value, in $NAME and {NAME}; sweeps multiply" },
     { "--pack", "N", parse_positive, AT(spec.tasks.pack),
       "N tasks side by side, sharing the GPUs, CPUs and memory asked for" },
+    { 0 },
+};
+
+static const struct flag start_flags[] = {
     { "--after", "ID[,ID]", parse_after, AT(spec.policy.after),
       "when these jobs or groups have succeeded, and with their files" },
     { "--after-any", "ID[,ID]", parse_after, AT(spec.policy.after_any),
@@ -181,6 +206,10 @@ const struct flag job_flags[] = {
     { "--begin", "TIME", parse_begin, AT(spec.policy.begin_at),
       "not before then: 2h, 22:00, tomorrow or 2027-03-01T08:00" },
     { "--hold", NULL, NULL, AT(spec.policy.hold), "not until `berth release`" },
+    { 0 },
+};
+
+static const struct flag end_flags[] = {
     { "--retry", "N", parse_count, AT(spec.policy.retry),
       "after a failure, try again up to N times" },
     { "--resume", "N", parse_count, AT(spec.policy.resume),
@@ -188,6 +217,18 @@ const struct flag job_flags[] = {
     { "--signal", "USR1@120", parse_signal_flag, AT(spec.script_options.signal),
       "warn it that many seconds before its time limit" },
     { "--notify", NULL, NULL, AT(notify), "tell me when it ends; see `berth user set`" },
+    { 0 },
+};
+
+const struct flag job_flags[] = {
+    { .included = request_flags },
+    { "--fetch", "PATTERN", parse_texts, AT(spec.fetch),
+      "files to bring back, beside the small new ones", .heading = FILES_HEADING },
+    { "--race", "N", parse_positive, AT(spec.policy.race),
+      "queue on at most N clusters at once (3)", .heading = PLACE_HEADING },
+    { .included = task_flags, .heading = "Arrays and sweeps" },
+    { .included = start_flags, .heading = "When it starts" },
+    { .included = end_flags, .heading = "When it ends" },
     { "--dry-run", NULL, NULL, AT(dry_run),
       "show where it would go, why, the price and the batch script" },
     { 0 },
@@ -341,11 +382,32 @@ static void fill_variables(struct arena *arena, const struct spec *given,
     texts_add_all(arena, &spec->variables, given->variables);
 }
 
+/* The name of a job that runs a command: its program, or the script or module that an interpreter
+ * is given. Otherwise most of a lab's jobs would be named "python". */
+static const char *name_of_command(struct texts argv)
+{
+    struct texts interpreters = TEXTS("sh", "bash", "Rscript", "julia", "perl", "torchrun",
+                                      "accelerate", "deepspeed", "uv");
+    const char *program = path_base(argv.items[0]);
+
+    if (!text_after(program, "python") && !texts_have(interpreters, program))
+        return program;
+    for (size_t i = 1; i < argv.count && !text_equal(argv.items[i], "-c"); i++) {
+        const char *word = argv.items[i];
+
+        if (*word && *word != '-'
+            && (text_equal(argv.items[i - 1], "-m")
+                || texts_have(TEXTS(".py", ".sh", ".R", ".jl", ".pl"), strrchr(word, '.'))))
+            return path_base(word);
+    }
+    return program;
+}
+
 static int fill_spec(struct arena *arena, const struct spec *given, const struct job_source *source,
                      const struct header *header, struct spec *spec, struct error *err)
 {
     const struct control *control = &header->control;
-    const char *usual_name = path_base(source->path ? source->path : source->argv.items[0]);
+    const char *usual_name = source->path ? path_base(source->path) : name_of_command(source->argv);
 
     *spec = *given;
     spec->resources = header->resources;

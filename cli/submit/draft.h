@@ -47,6 +47,8 @@ struct draft {
     .flags = new_job_flags, .settings_size = sizeof(struct job_settings),                          \
     .defaults = &job_defaults, .passes_rest = true
 
+#define FILES_HEADING "Its files" /* in the help */
+
 /* request_flags say what a job asks for and where it may run. job_flags include those, and add the
  * flags that only a batch job has. project_flags are for the commands that read berth.yaml, and
  * new_job_flags are all of these. */

@@ -15,32 +15,41 @@
 #include "tables.h"
 
 #define HELP_WIDTH 80
-#define HELP_INDENT 25
+#define FLAG_INDENT 25
+#define COMMAND_INDENT 20
 #define EVERYDAY_INDENT 12
 
 /* Prints TERM, and beside it TEXT wrapped at word ends. */
-static void print_entry(struct arena *arena, const char *term, const char *text)
+static void print_entry(struct arena *arena, const char *term, int indent, const char *text)
 {
-    puts(text_hang(arena, text_format(arena, "  %s", text_trim(arena, term)), text, HELP_INDENT,
+    puts(text_hang(arena, text_format(arena, "  %s", text_trim(arena, term)), text, indent,
                    HELP_WIDTH));
 }
 
 static void print_commands(struct arena *arena, const struct program *program, const char *group)
 {
-    if (!command_first_below(program, group))
-        return;
-    printf("\nCommands:\n");
-    for (const struct command *const *command = program->commands; *command; command++)
+    bool has_headings = program->headings && !*group;
+
+    if (!has_headings && command_first_below(program, group))
+        printf("\nCommands:\n");
+    for (const struct command *const *command = program->commands; *command; command++) {
+        if (has_headings && command_heading(program, *command))
+            printf("\n%s:\n", command_heading(program, *command));
         if (command_is_below(*command, group))
-            print_entry(arena, (*command)->name, (*command)->summary);
+            print_entry(arena, (*command)->name, COMMAND_INDENT, (*command)->summary);
+    }
 }
 
 static void print_group_help(struct arena *arena, const struct program *program, const char *group)
 {
-    printf("Usage: %s COMMAND [OPTIONS]\n\n%s\n", program->name, program->summary);
+    const char *name = text_trim(arena, text_format(arena, "%s %s", program->name, group));
+
+    printf("Usage: %s COMMAND [OPTIONS]\n", name);
+    if (!*group)
+        printf("\n%s\n", program->summary);
     print_commands(arena, program, group);
     printf("\nExample:\n  %s\n\n`%s COMMAND --help` says more.\n",
-           command_first_below(program, group)->example, program->name);
+           command_first_below(program, group)->example, name);
 }
 
 /* Returns false, having printed nothing, if no command is marked as `everyday`. */
@@ -70,13 +79,16 @@ static void print_help(struct arena *arena, const struct program *program,
     printf("Usage: %s\n\n%s.\n", command_usage(arena, program, command), command->summary);
     if (command->details)
         printf("%s\n", command->details);
-    if (flags.count > 0)
+    if (flags.count > 0 && !flags.items->heading)
         printf("\nOptions:\n");
-    FOR_EACH (flag, flags)
+    FOR_EACH (flag, flags) {
+        if (flag_heading(flags, flag))
+            printf("\n%s:\n", flag->heading);
         print_entry(arena,
                     text_format(arena, "%s%s%s %s", text_or(flag->alias, ""),
                                 flag->alias ? ", " : "", flag->name, text_or(flag->value, "")),
-                    flag->help);
+                    FLAG_INDENT, flag->help);
+    }
     print_commands(arena, program, command->name);
     printf("\nExample:\n  %s\n", command->example);
 }
@@ -145,7 +157,8 @@ static int read_words(const struct program *program, const struct command *comma
         }
     }
     if (call->args.count < command->min_args)
-        return fail(err, ERROR_USAGE, "it needs %s", command->arguments);
+        return fail(err, ERROR_USAGE, "it needs %s, as in: %s", command->arguments,
+                    text_until(call->arena, command->example, "\n"));
     if (call->args.count > command->max_args)
         return fail(err, ERROR_USAGE, "unexpected argument '%s'%s",
                     call->args.items[command->max_args],

@@ -24,6 +24,15 @@ static const char *literal(struct arena *arena, const char *text)
     return buf_text(&roff);
 }
 
+static const char *in_capitals(struct arena *arena, const char *text)
+{
+    struct buf capitals = { .arena = arena };
+
+    for (const char *at = text; *at; at++)
+        buf_printf(&capitals, "%c", toupper((unsigned char)*at));
+    return literal(arena, buf_text(&capitals));
+}
+
 /* The first command that uses the same table of flags as COMMAND, which may be COMMAND itself. */
 static const struct command *first_alike(const struct program *program,
                                          const struct command *command)
@@ -51,6 +60,8 @@ static void print_flags(struct arena *arena, const struct program *program,
         return;
     }
     FOR_EACH (flag, flags) {
+        if (flag_heading(flags, flag))
+            printf(".PP\n%s:\n", literal(arena, flag->heading));
         printf(".TP\n");
         if (flag->alias)
             printf("\\fB%s\\fR, ", literal(arena, flag->alias));
@@ -83,21 +94,22 @@ void manual_print(struct arena *arena, const struct program *program)
     const char *name = literal(arena, program->name);
     const char *summary = by_default ? by_default->summary : program->summary;
     const char *phrase = literal(arena, text_until(arena, summary, "."));
-    struct buf title = { .arena = arena };
 
-    for (const char *at = program->name; *at; at++)
-        buf_printf(&title, "%c", toupper((unsigned char)*at));
-    printf(".TH %s 1 \"\" \"Berth %s\"\n.nr HY 0\n.nh\n.ad l\n", literal(arena, buf_text(&title)),
+    printf(".TH %s 1 \"\" \"Berth %s\"\n.nr HY 0\n.nh\n.ad l\n", in_capitals(arena, program->name),
            BERTH_VERSION);
     printf(".SH NAME\n%s \\- %c%s\n", name, tolower((unsigned char)*phrase), phrase + 1);
     printf(".SH SYNOPSIS\n\\fB%s\\fR %s [\\fIOPTIONS\\fR] [\\fIARGUMENTS\\fR]\n.br\n", name,
            by_default ? "[\\fICOMMAND\\fR]" : "\\fICOMMAND\\fR");
     printf("\\fB%s\\fR [\\fICOMMAND\\fR] \\fB\\-\\-help\\fR\n.br\n\\fB%s \\-\\-version\\fR\n", name,
            name);
-    printf(".SH COMMANDS\n");
-    for (const struct command *const *command = program->commands; *command; command++)
+    if (!program->headings)
+        printf(".SH COMMANDS\n");
+    for (const struct command *const *command = program->commands; *command; command++) {
+        if (command_heading(program, *command))
+            printf(".SH \"%s\"\n", in_capitals(arena, command_heading(program, *command)));
         if (!(*command)->hidden)
             print_command(arena, program, *command);
+    }
     printf(".SH \"EXIT STATUS\"\n"
            "0 for done, 1 for refused or failed, and 2 for wrong usage,\n"
            "unless a command says otherwise.\n"

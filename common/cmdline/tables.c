@@ -11,19 +11,43 @@ struct flags flags_of(struct arena *arena, const struct flag *table)
 
         if (row->name)
             LIST_ADD(arena, flags, *row);
-        FOR_EACH (flag, included)
+        FOR_EACH (flag, included) {
+            flag->heading = text_or(flag->heading, row->heading);
             LIST_ADD(arena, flags, *flag);
+        }
     }
     return flags;
 }
 
 struct flags flags_shown(struct arena *arena, const struct command *command)
 {
-    struct flags flags = flags_of(arena, command->flags);
+    struct flags flags = flags_of(arena, command->flags), shown = { 0 };
+    struct texts headings = { 0 };
 
     if (command->has_json)
         LIST_ADD(arena, flags, { .name = "--json", .help = "print JSON" });
-    return flags;
+    LIST_ADD(arena, headings, "");
+    FOR_EACH (flag, flags)
+        texts_add_once(arena, &headings, text_or(flag->heading, ""));
+    FOR_EACH (heading, headings)
+        FOR_EACH (flag, flags)
+            if (text_equal(text_or(flag->heading, ""), *heading))
+                LIST_ADD(arena, shown, *flag);
+    return shown;
+}
+
+const char *flag_heading(struct flags shown, const struct flag *flag)
+{
+    return flag == shown.items || !text_equal(flag->heading, flag[-1].heading) ? flag->heading
+                                                                               : NULL;
+}
+
+const char *command_heading(const struct program *program, const struct command *command)
+{
+    for (const struct heading *heading = program->headings; heading && heading->title; heading++)
+        if (heading->first == command)
+            return heading->title;
+    return NULL;
 }
 
 const struct flag *flag_named(struct arena *arena, const struct command *command, const char *name)

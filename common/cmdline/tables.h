@@ -4,8 +4,13 @@
 
 #include "berth/cmdline/command.h"
 
-/* A command's flags as its help lists them, including --json. */
+/* A command's flags as its help lists them, including --json: first those without a heading, and
+ * then those of each heading. */
 struct flags flags_shown(struct arena *arena, const struct command *command);
+
+/* The heading that stands just before this flag or command, or NULL. */
+const char *flag_heading(struct flags shown, const struct flag *flag);
+const char *command_heading(const struct program *program, const struct command *command);
 
 /* By name or alias, among the rows of the command's tables. NULL if there is none. */
 const struct flag *flag_named(struct arena *arena, const struct command *command, const char *name);

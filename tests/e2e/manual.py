@@ -64,7 +64,7 @@ def check_usage(text):
     """Holds each call of Berth's programs in TEXT against their --help."""
     for program, rest in re.findall(
             r"(?<![\w./-])(?<!-[ugo] )(berth(?:-agent|-server)?) ([^|&;)\"]*)", text):
-        listed = help_of(program).split("Commands:\n")[1].split("\n\n")[0]
+        listed = help_of(program).split("\nExample:")[0]
         commands = re.findall(r"^  (\w+(?: [\w-]+)?)  ", listed, re.M)
         words = rest.split(" -- ")[0].split()
         command = max((name for name in commands if words[:len(name.split())] == name.split()),

@@ -94,10 +94,13 @@ def test_the_manual_page_has_all_that_the_help_has(prefix, program):
     shown = run(["man", "--warnings=w", program],
                 env={"PATH": f"{prefix}/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "MANWIDTH": "200"})
     assert shown.stderr == "" and f"{program} - " in shown.stdout
-    sections = [" ".join(part.split()) for part in re.split(r"\n   (?=berth)", shown.stdout)[1:]]
     overview = run([BIN / program, "--help"]).stdout
+    headings = [title.upper() for title in re.findall(r"^(.*):\n  [a-z]", overview, re.M)[:-1]]
+    assert re.findall(r"^[A-Z ]+$", shown.stdout, re.M)[2:-2] == headings
+    page = re.sub("|".join(f"\n{heading}" for heading in headings), "", shown.stdout)
+    sections = [" ".join(part.split()) for part in re.split(r"\n   (?=berth)", page)[1:]]
     commands = re.findall(r"^  (\w[\w-]*(?: [\w-]+)*)(?:  |$)",
-                          overview.split("Commands:")[1].split("Example:")[0], re.M)
+                          overview.split("Example:")[0], re.M)
     commands = [""] * ("Options:" in overview) + commands
     assert len(sections) == len(commands)
     for command, section in zip(commands, sections):
@@ -105,6 +108,6 @@ def test_the_manual_page_has_all_that_the_help_has(prefix, program):
         text = re.sub(r"Usage:|Options:|Commands:.*?\n\n", "", text, flags=re.S)
         if "Its options are those of" in section:
             assert re.sub(r"Its options are .*?\. | EXIT STATUS.*", "", section) == " ".join(
-                re.sub(r"\n  -.*?\n\n", "", text, flags=re.S).split())
+                re.sub(r"(\n[\w ]+:)?\n  -.*?\n(?=\n)", "", text, flags=re.S).split())
         else:
             assert section.split(" EXIT STATUS")[0] == " ".join(text.split())

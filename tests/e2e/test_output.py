@@ -78,6 +78,41 @@ def test_a_terminal_gets_colour_and_columns_that_fit_and_a_pipe_gets_plain_text(
     assert name in piped and "\x1b" not in piped
 
 
+def test_long_names_commands_and_reasons_fit_a_pipe_and_json_has_them_whole(lab, ada, desk):
+    long = "a long text, " * 15
+    words = ["python3", "-B", "train.py", *(f"--option-{n}" for n in range(40))]
+    write(ada.project / "train.py", "exit(1)")
+    assert ada.finish(ada.submit("--", *words))["name"] == "train.py"
+    ada.finish(ada.shell("true", "--name", long))
+    lab.server.sql(f"UPDATE jobs SET reason = '{long * 4}' WHERE id = 1")
+    for columns, width in ("", 120), ("80", 80):
+        for command in "ls", "history", "show 1", "show 2", "why 1", "compare 1 2":
+            lines = ada.berth(*command.split(), env={"COLUMNS": columns}).stdout.splitlines()
+            assert all(len(line) <= width for line in lines if "/work" not in line), command
+    listed = ada.berth("ls", env={"COLUMNS": ""})
+    assert [line.split()[0] for line in listed.stdout.splitlines()] == ["ID", "2", "1"]
+    assert "--json has all" in listed.stderr and ada.json("ls")[1]["reason"] == long * 4
+    shown = ada.berth("show", 1, env={"COLUMNS": ""}).stdout
+    assert re.search(r"command (.*)", shown.replace("\\\n", ""))[1].split() == words
+
+
+def test_why_begins_with_the_answer(ada, desk):
+    def why(job):
+        return ada.berth("why", job).stdout
+
+    ada.berth("submit", "--array", "1-3", "--", "sh", "-c",
+              "seq 9; exit $((BERTH_TASK_ID == 2 ? 3 : 0))")
+    ada.berth("wait", "g1", status=1)
+    assert why(1) == "Job 1 succeeded on desk.\n"
+    assert why("g1") == ("g1 has ended: 1 failed, 2 succeeded.\n"
+                         "Job 2 failed on desk: exit status 3.\n\n"
+                         "Its log ends with:\n  5\n  6\n  7\n  8\n  9\n")
+    running = ada.reaches(ada.shell("sleep 600"), "running")["id"]
+    assert why(running) == "Job 4 is running on desk.\n"
+    assert why(ada.shell("true", "--after", running)) == \
+        "Job 5 waits at the server: comes after job 4.\n"
+
+
 def test_a_reason_that_is_cut_short_points_to_why(lab, ada):
     lab.joined_agent("desk")
     job = ada.shell("true")
@@ -100,7 +135,7 @@ def test_neither_a_log_nor_a_name_can_take_over_a_terminal(ada, desk):
 @pytest.mark.parametrize("program", ["berth", "berth-agent", "berth-server"])
 def test_every_command_has_help_with_an_example_in_80_columns(program):
     overview = run([BIN / program, "--help"]).stdout
-    commands = re.findall(r"^  (\w+(?: \w+)?)  ", overview.split("Commands:")[1], re.M)
+    commands = re.findall(r"^  (\w+(?: \w+)?)  ", overview, re.M)
     assert commands
     for command in "", *commands:
         text = run([BIN / program, *command.split(), "--help"]).stdout
@@ -114,6 +149,7 @@ def test_berth_alone_fits_a_screen_and_points_to_all_commands():
     assert len(short.splitlines()) < 24 and max(map(len, short.splitlines())) <= 80
     assert "\n  submit " in short and "`berth --help`" in short
     assert "user add" not in short and "user add" in whole
+    assert max(len(re.findall(r"^  \w", part, re.M)) for part in whole.split("\n\n")) <= 15
     assert run([BIN / "berth", "help"]).stdout == whole
     assert "user add" in run([BIN / "berth", "user"], status=2).stdout
     assert "revive" in run([BIN / "berth-agent"], status=2).stdout

@@ -16,8 +16,9 @@ struct flag {
     const char *alias; /* "-f", or NULL */
 
     /* Another table of flags, whose rows are inserted here. A row that sets this member sets no
-     * other. */
+     * other but `heading`. */
     const struct flag *included;
+    const char *heading; /* the help lists the flag, or the included ones, under it; or NULL */
 };
 
 struct flags {
@@ -89,6 +90,12 @@ struct foreign_alias {
     const char *typed, *meant;
 };
 
+/* A title in the list of commands, for FIRST and the commands up to the next heading. */
+struct heading {
+    const char *title;
+    const struct command *first;
+};
+
 struct program {
     const char *name;
     const char *summary;
@@ -97,6 +104,7 @@ struct program {
     /* Suggests values for a completion slot, other than files. May be NULL. */
     struct suggestions (*suggest)(struct arena *arena, const struct completion_slot *slot);
     const struct foreign_alias *foreign_aliases; /* the last is zeros; may be NULL */
+    const struct heading *headings;              /* likewise */
 };
 
 /* All of main(): runs the command, prints its error, and returns the exit status. */
