@@ -62,9 +62,11 @@ static struct finding examine_offer(struct arena *arena, const struct survey *su
     int64_t nodes = 0, free = 0, total = 0;
 
     if (offer->prepare == PREPARES_ON_LOGIN)
-        return (struct finding){ "prepare", FINDING_OK,
-                                 "It builds environments, and runs `berth prepare`, on this login "
-                                 "node at low priority; `prepare: no` in the profile stops that." };
+        return (struct finding){
+            "prepare", FINDING_OK,
+            "The agent builds environments, and runs `berth prepare`, on this login "
+            "node at low priority; `prepare: no` in the profile stops that."
+        };
     FOR_EACH (group, survey->nodes) {
         if (texts_have(group->offers, offer->name)) {
             nodes += group->count;

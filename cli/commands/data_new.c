@@ -189,9 +189,12 @@ static int push(struct invocation *call, struct error *err)
         sign(&self, data_push_statement(arena, change->reference, change->tree, change->file));
     if (make_version(&self, err) < 0)
         return -1;
-    int result = print_result(&self, text_format(arena, " has %s; %s had to be sent.",
-                                                 describe_size(arena, &self.view),
-                                                 sent ? format_bytes(arena, sent) : "nothing"));
+    const char *saving = sent == 0              ? "; nothing had to be sent"
+                         : sent < change->bytes ? text_format(arena, "; only %s had to be sent",
+                                                              format_bytes(arena, sent))
+                                                : "";
+    int result = print_result(
+        &self, text_format(arena, " has %s%s.", describe_size(arena, &self.view), saving));
 
     note_source(&self);
     return result;

@@ -9,9 +9,11 @@
 #include "berth/base/patterns.h"
 #include "berth/base/utf8.h"
 #include "berth/base/yaml_document.h"
+#include "berth/files/build.h"
 #include "berth/os/file.h"
 #include "commands/commands.h"
 #include "files/project_folder.h"
+#include "files/saved_state.h"
 #include "output/terminal.h"
 
 #define INDENT 11
@@ -22,6 +24,7 @@ struct findings {
     struct texts envs;    /* the best first */
     struct texts results; /* folders whose files a user wants back */
     struct texts bulky;   /* folders of output that is usually too large to bring back each time */
+    struct texts data_sets; /* those that were pushed from within this folder */
     bool has_data, has_pyproject;
 };
 
@@ -64,8 +67,12 @@ static struct findings look_around(struct arena *arena, const char *folder, stru
     struct findings found = { name_for(arena, folder), .has_data = is_folder("data"),
                               .has_pyproject = texts_have(names, "pyproject.toml") };
     struct patterns ignored = { 0 };
+    struct pushed_sources pushed = pushed_sources_load(arena);
     const char *rules;
 
+    FOR_EACH (source, pushed)
+        if (path_is_within(source->path, folder))
+            LIST_ADD(arena, found.data_sets, source->name);
     FOR_EACH (name, envs)
         if (texts_have(names, *name))
             LIST_ADD(arena, found.envs, *name);
@@ -95,6 +102,11 @@ static struct bytes yaml_of(struct arena *arena, const struct findings *found)
 {
     const char *fetch = text_format(arena, "[%s]", texts_join(arena, found->results, ", "));
     struct buf yaml = { .arena = arena };
+    struct texts sets = { 0 };
+
+    FOR_EACH (name, found->data_sets)
+        LIST_ADD(arena, sets, write_scalar(arena, *name));
+    const char *data = text_format(arena, "[%s]", texts_join(arena, sets, ", "));
 
     buf_printf(&yaml, "# Defaults for this project's jobs: options of `berth submit`, without the "
                       "dashes.\n# A script's header wins over them, and the command line over "
@@ -105,7 +117,8 @@ static struct bytes yaml_of(struct arena *arena, const struct findings *found)
               "environment.yml", "the software that its jobs run with");
     write_key(&yaml, "fetch", found->results.count > 0 ? fetch : NULL, "[results/, '*.pt']",
               "what comes back, beside the small new files");
-    write_key(&yaml, "data", NULL, "[NAME]", "data sets; a job finds one in $BERTH_DATA_NAME");
+    write_key(&yaml, "data", sets.count > 0 ? data : NULL, "[NAME]",
+              "data sets; a job finds one in $BERTH_DATA_NAME");
     write_key(&yaml, "gpus", NULL, "1", "for each job, and for `berth shell`");
     write_key(&yaml, "time", NULL, "4h", "the limit of a job that names none");
     return buf_bytes(&yaml);
@@ -151,11 +164,14 @@ static void report(struct arena *arena, const struct findings *found)
     print_hanging(arena, "  project", INDENT, text_or(found->name, "none"));
     print_hanging(arena, "  env", INDENT, env_sentence(arena, found));
     print_hanging(arena, "  fetch", INDENT, buf_text(&fetch));
+    if (found->data_sets.count > 0)
+        print_hanging(arena, "  data", INDENT, texts_join(arena, found->data_sets, ", "));
     printf("\nLook it over, and commit it. Then try:\n"
            "  berth submit --dry-run -- COMMAND\n");
-    if (found->has_data)
-        printf("To keep data/ on the clusters, `berth data push NAME data`, and name it in the "
-               "file.\n");
+    if (found->has_data && found->data_sets.count == 0)
+        print_sentence(
+            arena,
+            "To keep data/ on the clusters, `berth data push NAME data`, and name it in the file.");
 }
 
 static int init(struct invocation *call, struct error *err)
@@ -187,7 +203,8 @@ static int init(struct invocation *call, struct error *err)
 const struct command init_command = {
     .name = "init",
     .summary = "Write a berth.yaml, with default options for this project",
-    .details = "It looks in this folder for an environment's file and for folders of results.\n"
+    .details = "It looks in this folder for an environment's file, for folders of results, and\n"
+               "for data sets that you pushed from here.\n"
                "It needs no server, and never overwrites a file.",
     .example = "berth init",
     .run = init,

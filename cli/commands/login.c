@@ -56,6 +56,9 @@ static int login(struct invocation *call, struct error *err)
              result.admin ? ", an admin" : "");
     if (result.unconfirmed)
         log_line("note: %s", confirmation_advice(arena, result.unconfirmed));
+    else if (!file_exists(backup))
+        log_line(
+            "To run jobs in your account on a cluster, set it up once: berth connect USER@HOST");
     return 0;
 }
 

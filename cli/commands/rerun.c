@@ -278,6 +278,11 @@ static int continue_jobs(struct invocation *call, struct error *err)
     struct reference id;
     int count = 0;
 
+    if (call->args.count > 1)
+        return fail(err, ERROR_USAGE,
+                    "it takes one id, and keeps that job's command. To run another on its files: "
+                    "berth submit --from %s -- COMMAND",
+                    call->args.items[0]);
     if (runs_in_place(&settings->job) || tasks_make_group(&settings->job.spec.tasks))
         return fail(err, ERROR_USAGE,
                     "a job goes on as the task that it was, and with its own files; for anything "
@@ -297,7 +302,8 @@ static int continue_jobs(struct invocation *call, struct error *err)
     }
     return count > 0 ? 0
                      : fail(err, ERROR_REFUSED,
-                            "no task of %s was cut short, so there is nothing to continue",
+                            "no task of %s was cut short, so there is nothing to continue; "
+                            "to go on from one that succeeded, give that task's id",
                             call->args.items[0]);
 }
 
@@ -333,10 +339,11 @@ const struct command continue_command = {
     .arguments = "ID",
     .summary = "Go on from the files that a job wrote, on any cluster",
     .details = "It is a new job with the same request, the code that this folder has now, and\n"
-               "all that the old one wrote. Of a group, each task that was cut short goes on.",
-    .example = "berth continue 12 --time 8h",
+               "all that the old one wrote. Of a group, each task that was cut short goes on.\n"
+               "To run another command on those files, use `berth submit --from ID`.",
+    .example = "berth continue 12 --time 8h\n  berth continue 12 --cluster yen",
     .min_args = 1,
-    .max_args = 1,
+    .max_args = ANY_NUMBER,
     .flags = job_flags,
     .settings_size = sizeof(struct settings),
     .defaults = &defaults,

@@ -285,5 +285,7 @@ int dialogue_run(struct session *session, const struct programs *programs,
     if (await_online(&dialogue, err) < 0)
         return -1;
     log_line("%s is connected.", dialogue.cluster);
+    if (dialogue.agent_id)
+        log_line("Try it: berth run --cluster %s -- hostname", dialogue.cluster);
     return 0;
 }

@@ -276,6 +276,19 @@ static const char *first_few(struct arena *arena, struct texts paths)
                : named;
 }
 
+/* What the scan left out, less the folders that were pushed as data sets: the user was advised to
+ * leave those out, and needs no reminder with each job. */
+static struct texts worth_a_note(struct arena *arena, const struct scan *scan)
+{
+    struct texts paths = { 0 };
+
+    FOR_EACH (path, scan->left_out)
+        if (paths.count >= MOST_NAMED
+            || !pushed_set_at(arena, scan, path_join(arena, text_or(scan->start, ""), *path)))
+            LIST_ADD(arena, paths, *path);
+    return paths;
+}
+
 int left_out_check(struct arena *arena, const struct spec *spec, const struct scan *scan,
                    struct texts without, struct error *err)
 {
@@ -285,7 +298,9 @@ int left_out_check(struct arena *arena, const struct spec *spec, const struct sc
     if (scan->outside_links.count > 0)
         log_line("warning: links that lead out of this folder are left out: %s",
                  first_few(arena, scan->outside_links));
-    if (scan->left_out.count > 0)
-        log_line("note: ignored, and so left out: %s", first_few(arena, scan->left_out));
+    struct texts ignored = worth_a_note(arena, scan);
+
+    if (ignored.count > 0)
+        log_line("note: ignored, and so left out: %s", first_few(arena, ignored));
     return 0;
 }
