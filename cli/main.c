@@ -1,9 +1,11 @@
 /* The CLI. Each command is a row of this table, in the order of `berth --help`. */
 #include "berth/os/file.h"
+#include "berth/os/log.h"
 #include "cmdline/foreign_aliases.h"
 #include "cmdline/suggest.h"
 #include "commands/commands.h"
 #include "kaldi/launch.h"
+#include "output/terminal.h"
 #include "spawn/restart_agents.h"
 
 // clang-format off
@@ -133,6 +135,7 @@ int main(int argc, char **argv)
     if (argc > 0 && kaldi_is_link(argv[0]))
         return kaldi_launch(argv[0], (struct texts){ (const char **)argv + 1, argc - 1 });
     arena_tune_heap();
+    log_wrap_at(output_width(stderr));
     if (argc > 0 && text_equal(path_base(argv[0]), "berth-cancel"))
         return run_as_cancel(argc, argv);
     return program_main(&program, argc, argv);

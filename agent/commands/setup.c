@@ -31,6 +31,8 @@
 #include "setup/start.h"
 #include "setup/work_dir.h"
 
+#define MESSAGE_WIDTH 80 /* ssh carries the messages to a terminal that is not known here */
+
 struct setup {
     struct arena *arena;
     const char *step;
@@ -369,6 +371,7 @@ static int run_setup(struct invocation *call, struct error *err)
 {
     struct setup setup = { call->arena, .undo.arena = call->arena };
 
+    log_wrap_at(MESSAGE_WIDTH);
     signal(SIGPIPE, SIG_IGN); /* a broken connection must not keep it from finishing or undoing */
     signal(SIGHUP, SIG_IGN);
     for (const struct step *step = steps; step < steps + COUNT(steps); step++) {

@@ -217,12 +217,12 @@ int submit_draft(const struct invocation *call, struct session *session, struct 
     if (call->json)
         return 0;
     session->has_answered = false;
-    if (receipt.group)
+    if (receipt.group && receipt.ids.count > 1)
         log_line("Group %s has %s. Follow it with: berth show %s", receipt.group,
                  text_counted(call->arena, (int64_t)receipt.ids.count, "task"), receipt.group);
     else if (is_terminal(stderr)
              && job_fetch(session, receipt.ids.items[0], "", &job, NULL, &ignored) == 0)
         log_line("%s. Follow it with: berth logs -f %s", job_sentence(call->arena, &job),
-                 receipt.id);
+                 format_integer(call->arena, job.id));
     return 0;
 }

@@ -18,10 +18,16 @@
 #define MESSAGE_START " msg=\""
 
 static bool as_records;
+static int pipe_width;
 
 void log_as_records(void)
 {
     as_records = true;
+}
+
+void log_wrap_at(int width)
+{
+    pipe_width = width;
 }
 
 /* The length of the token or URL password that starts at REST, or 0. It is recognised by the text
@@ -100,13 +106,14 @@ write_line(enum log_level level, struct texts fields, const char *format, va_lis
 {
     struct arena arena = { 0 };
     struct buf message = { .arena = &arena };
+    int width = as_records ? 0 : terminal_width(stderr);
 
     buf_vprintf(&message, format, args);
     fflush(stdout); /* keeps the order when both streams go to one place */
     fprintf(stderr, "%s\n",
             as_records ? log_record(&arena, clock_now(), level, buf_text(&message), fields)
                        : text_wrap(&arena, utf8_printable_lines(&arena, buf_text(&message)),
-                                   terminal_width(stderr)));
+                                   width ? width : pipe_width));
     arena_free(&arena);
 }
 

@@ -176,8 +176,8 @@ int reply_why_if_direct(struct request *req, int64_t id, struct error *err)
     if (!job.direct)
         return 0;
     struct why_view why = { text_format(
-        req->arena, "It %s. Its state is %s, and only the scheduler there can say more.",
-        describe_direct_job(req->arena, &job), job.state) };
+        req->arena, "Job %s has the state %s. It %s, so only the scheduler there can say more.",
+        format_integer(req->arena, id), job.state, describe_direct_job(req->arena, &job)) };
 
     reply_record(req, 200, &why_view_schema, &why);
     return 1;

@@ -441,4 +441,4 @@ def test_a_member_who_signs_jobs_gets_an_agent_that_takes_no_others(sites, grace
     assert account.run("mkdir p && cd p && berth run -- echo there").stdout == "there\n"
     (grace.home / ".config/berth/signing.key").unlink()
     assert "signed" in grace.refused("submit", "--", "true")
-    assert f"add {grace.json('key')['key']} to" in grace.connect(account)
+    assert f"add {grace.json('key')['key']} to" in " ".join(grace.connect(account).split())

@@ -89,6 +89,8 @@ def test_long_names_commands_and_reasons_fit_a_pipe_and_json_has_them_whole(lab,
         for command in "ls", "history", "show 1", "show 2", "why 1", "compare 1 2":
             lines = ada.berth(*command.split(), env={"COLUMNS": columns}).stdout.splitlines()
             assert all(len(line) <= width for line in lines if "/work" not in line), command
+    refusal = ada.refused("submit", "train.py", env={"COLUMNS": "60"}).splitlines()
+    assert len(refusal) > 1 and max(map(len, refusal)) <= 60
     listed = ada.berth("ls", env={"COLUMNS": ""})
     assert [line.split()[0] for line in listed.stdout.splitlines()] == ["ID", "2", "1"]
     assert "--json has all" in listed.stderr and ada.json("ls")[1]["reason"] == long * 4

@@ -16,6 +16,9 @@ enum log_level {
 /* Makes every later line a logfmt record, as a daemon needs. Call it before any thread starts. */
 void log_as_records(void);
 
+/* Wraps later sentences to WIDTH columns if standard error is not a terminal. */
+void log_wrap_at(int width);
+
 PRINTF_LIKE(1) void log_line(const char *format, ...);
 
 /* FIELDS are alternating keys and values, such as TEXTS("user", name); a NULL value is left out.
