@@ -193,15 +193,18 @@ const char *fit_shape(struct arena *arena, const struct survey *survey, const st
     *shape = smallest_shape(survey, offer, resources, lines);
     if (problem)
         return problem;
-    if (offer->max_time_s && shape->time_s > offer->max_time_s)
-        return text_format(arena, "its time limit is %s, not %s",
-                           format_duration(arena, offer->max_time_s),
-                           format_duration(arena, shape->time_s));
     if (offer->max_cpus_per_gpu
         && shape_cpus(shape) > MAX(1, shape->gpus) * offer->max_cpus_per_gpu)
         return text_format(arena, "allows %s for each GPU, and this needs %" PRId64 " in all",
                            text_counted(arena, offer->max_cpus_per_gpu, "CPU"), shape_cpus(shape));
-    return why_not_nodes(arena, survey->nodes, offer, shape);
+    problem = why_not_nodes(arena, survey->nodes, offer, shape);
+
+    /* The time comes last: a job that fits nowhere has a default time that its owner never gave. */
+    if (!problem && offer->max_time_s && shape->time_s > offer->max_time_s)
+        return text_format(arena, "its time limit is %s, not %s",
+                           format_duration(arena, offer->max_time_s),
+                           format_duration(arena, shape->time_s));
+    return problem;
 }
 
 int64_t fit_count(struct node_list nodes, const struct offer *offer, const struct shape *shape)
