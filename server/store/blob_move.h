@@ -1,5 +1,5 @@
-/* Moves finished logs and complete archives out of the database, into the object store,
- * compressed. */
+/* Moves logs and complete archives out of the database, into the object store, compressed. Of a log
+ * that still grows, less than LIMIT_CHUNK stays in the database. */
 #ifndef SERVER_STORE_BLOB_MOVE_H
 #define SERVER_STORE_BLOB_MOVE_H
 

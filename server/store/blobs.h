@@ -1,6 +1,6 @@
 /* Blobs: logs and tar archives, which arrive and leave in chunks, keyed by offset. The chunks
- * arrive in the database, and blob_move.h takes finished blobs to the object store. An archive is
- * *sealed* once it is complete and matches its digest. */
+ * arrive in the database, and blob_move.h takes them to the object store. An archive is *sealed*
+ * once it is complete and matches its digest. */
 #ifndef SERVER_STORE_BLOBS_H
 #define SERVER_STORE_BLOBS_H
 

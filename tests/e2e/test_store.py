@@ -3,6 +3,7 @@ import contextlib
 import os
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -161,6 +162,30 @@ def test_what_is_finished_moves_to_the_store_compressed_and_a_purge_erases_it(la
     check_job(lab, again)
     ada.berth("purge", running, job, again)
     until(lambda: not store.objects() and ask(lab.server, "SELECT count(*) FROM objects") == "0")
+
+
+def test_a_progress_bar_leaves_the_database_while_it_runs_and_takes_a_tenth(bare_lab):
+    lab, go_on = bare_lab.open(), bare_lab.dir / "go-on"
+    lab.agent("desk")
+    bar = subprocess.run([sys.executable, Path(__file__).with_name("progress_bar.py")],
+                         capture_output=True, check=True).stderr
+    job = lab.ada.shell(f"cat {write(lab.dir / 'bar', bar)};"
+                        f" until [ -e {go_on} ]; do sleep 0.1; done")
+
+    def logged():
+        with lab.ada.spawn("logs", job, text=False) as reader:
+            return reader.communicate()[0]
+
+    until(lambda: ask(lab.server, f"SELECT size = {len(bar)} AND sum(length(data)) < 1 << 20"
+                                  " FROM blobs JOIN chunks ON blob = key GROUP BY key") == "t")
+    assert logged() == bar
+    go_on.touch()
+    lab.ada.finish(job)
+    all_moved(lab.server)
+    assert logged() == bar
+    keys = ask(lab.server, "SELECT object FROM chunks").split()
+    assert sum(next(lab.server.store.glob(f"*/*/{key}")).stat().st_size
+               for key in keys) < len(bar) / 10
 
 
 def test_a_log_that_grows_after_it_has_moved_is_read_whole(bare_lab):
