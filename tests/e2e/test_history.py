@@ -98,6 +98,60 @@ def test_a_search_finds_each_word_in_any_field(lab, ada):
     assert "at most 1024 bytes" in ada.refused("history", "x" * 1025, status=None)
 
 
+def test_words_that_recent_jobs_lack_are_found_in_full_and_in_order(lab, ada):
+    """The server looks for these in windows of time, and by the fields that they name."""
+    lab.member("grace")
+    lab.server.sql("""
+        INSERT INTO clusters VALUES ('north'), ('south');
+        INSERT INTO groups (id, user_id, name, spec, pack, at_once) OVERRIDING SYSTEM VALUE
+        SELECT n, 1, 'sweep', '{}', 1, 0 FROM generate_series(1, 500) n;
+        INSERT INTO jobs (user_id, group_id, leads, name, cluster, state, submitted_at, ended_at,
+                          tags, resources, clusters)
+        SELECT (SELECT id FROM users WHERE name = CASE n / 10 % 7 WHEN 0 THEN 'grace'
+                                                  ELSE 'ada' END),
+               CASE WHEN n % 10 < 3 THEN n / 10 END, n % 10 = 0,
+               concat_ws(' ', 'resnet', CASE WHEN age > 220 AND n % 3 > 0 THEN 'legacy' END,
+                         CASE WHEN n % 401 = 0 THEN 'south-failed' END),
+               CASE n % 11 WHEN 0 THEN 'south' ELSE 'north' END,
+               CASE n % 13 WHEN 0 THEN 'failed' ELSE 'succeeded' END,
+               now() - age * interval '50 hours', now(), '[]', '{}', '[]'
+        FROM generate_series(10, 5009) n, LATERAL (SELECT n / 10 * 37 % 500 AS age) shuffled;
+        UPDATE groups g SET lead_id = j.id FROM jobs j WHERE group_id = g.id AND leads;
+        ANALYZE jobs""")
+    jobs = json.loads(lab.server.sql(
+        "SELECT json_agg(json_build_array(j.id, coalesce(lead_id, j.id),"
+        " concat_ws(' ', j.name, u.name, cluster, state)) ORDER BY submitted_at DESC, j.id DESC)"
+        " FROM jobs j JOIN users u ON u.id = user_id LEFT JOIN groups g ON g.id = group_id").stdout)
+
+    def page(query):
+        status, answer = lab.server.request("GET", f"/v1/jobs?{query}", token=ada.token)
+        assert status == 200, answer
+        return [job["id"] for job in answer]
+
+    for words, state in (("legacy", ""), ("legacy", "failed"), ("legacy grace", ""),
+                         ("grace resnet south failed", ""), ("legacy south failed", "")):
+        for fold, limit in (0, 3), (0, 200), (1, 20):
+            wanted = list(dict.fromkeys(
+                lead if fold else job for job, lead, text in jobs
+                if state in text.split()[-1] and all(word in text for word in words.split())))
+            query = f"text={words.replace(' ', '+')}&fold={fold}&limit={limit}"
+            query += f"&state={state}" * bool(state)
+            first = page(query)
+            assert first == wanted[:limit], query
+            assert page(f"{query}&before={first[-1]}") == wanted[limit:2 * limit], query
+
+
+def test_periods_cover_any_stretch_of_time(lab):
+    assert lab.server.sql("""
+        SELECT count(*), count(*) FILTER (WHERE periods_of(at) && periods),
+               max(cardinality(periods)) < 40
+        FROM generate_series(timestamptz '1969-01-01', '1971-01-01', '401 hours') since,
+             unnest('{0, 20 hours, 13 days, 900 days}'::interval[]) length,
+             periods_between(since, since + length) periods,
+             generate_series(0, 100) step, LATERAL (SELECT since + length * step / 100 AS at) t
+        """).stdout.split() == ["17776|17776|t"]
+
+
 def test_rerun_reads_an_option_as_submit_does(lab, ada):
     far = Puppet(lab, "far")
     far.orders()
