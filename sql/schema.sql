@@ -323,28 +323,50 @@ CREATE INDEX jobs_unpooled ON jobs (group_id)
 CREATE INDEX jobs_of_group ON jobs (group_id, state, id) WHERE group_id IS NOT NULL;
 CREATE INDEX jobs_unfinished_of_user ON jobs (user_id, id) WHERE ended_at IS NULL;
 
--- For the history, whose pages cost the same however long it is.
+-- For the history, whose pages cost the same however long it is. With the columns after "id", a
+-- search for several fields reads only the rows that have them all.
 CREATE INDEX history ON jobs (submitted_at, id);
-CREATE INDEX history_of_user ON jobs (user_id, submitted_at, id);
+CREATE INDEX history_of_user ON jobs (user_id, submitted_at, id, state, cluster, gpu_model);
 CREATE INDEX history_of_cluster ON jobs (cluster, submitted_at, id) WHERE cluster IS NOT NULL;
 CREATE INDEX history_of_project ON jobs (lower(project), submitted_at, id);
-CREATE INDEX history_of_gpu ON jobs (gpu_model, submitted_at, id) WHERE gpu_model IS NOT NULL;
+CREATE INDEX history_of_gpu ON jobs (gpu_model, submitted_at, id, cluster)
+    WHERE gpu_model IS NOT NULL;
 CREATE INDEX history_of_state ON jobs (state, submitted_at, id) WHERE state <> 'succeeded';
 CREATE INDEX history_of_origin ON jobs (origin, submitted_at, id);
 CREATE INDEX history_of_group ON jobs (group_id, submitted_at, id) WHERE group_id IS NOT NULL;
 CREATE INDEX history_of_singles ON jobs (submitted_at, id) WHERE group_id IS NULL;
 CREATE INDEX history_of_leads ON jobs (submitted_at, id) WHERE leads;
 CREATE INDEX jobs_by_tag ON jobs USING gin (tags) WHERE tags <> '[]';
-CREATE INDEX jobs_by_end ON jobs (ended_at);
+CREATE INDEX jobs_by_end ON jobs (ended_at) WHERE ended_at IS NOT NULL;
 CREATE INDEX jobs_private ON jobs (user_id) WHERE private;
 
+-- Time is divided into periods of three lengths: 18 hours, 12 days and 194 days. A period's key is
+-- its number times 4, plus 0, 1 or 2 for its length. This calls no function of the lab's own, since
+-- a restore builds indexes without a search path.
+CREATE FUNCTION periods_of(at timestamptz) RETURNS int[] LANGUAGE sql IMMUTABLE AS $$
+    SELECT ARRAY[floor(date_part('epoch', at - to_timestamp(0)) / 2 ^ 16)::int * 4,
+                 floor(date_part('epoch', at - to_timestamp(0)) / 2 ^ 20)::int * 4 + 1,
+                 floor(date_part('epoch', at - to_timestamp(0)) / 2 ^ 24)::int * 4 + 2]
+$$;
+
+-- A few periods that together cover the time from SINCE to UNTIL: short ones until a longer one
+-- starts, and so on. "low | 60" is the last of the 16 periods that make up one longer period.
+CREATE FUNCTION periods_between(since timestamptz, until timestamptz) RETURNS int[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT array_agg(key)
+    FROM unnest(periods_of(since), periods_of(until)) WITH ORDINALITY bounds (low, high, length),
+        generate_series(CASE length WHEN 1 THEN low ELSE low + 4 END,
+                        CASE length WHEN 3 THEN high ELSE least(low | 60, high) END, 4) key
+$$;
+
 -- For searches. From a large sample, the planner can tell whether a word is common, and so is found
--- soonest by reading the history in order of time.
+-- soonest by reading the history in order of time. With periods, the index finds a word in a part
+-- of the history.
 ALTER TABLE jobs ALTER words SET STATISTICS 1000;
 DO $$
 BEGIN
     CREATE EXTENSION IF NOT EXISTS pg_trgm;
-    CREATE INDEX jobs_by_words ON jobs USING gin (words gin_trgm_ops);
+    CREATE INDEX jobs_by_words ON jobs USING gin (words gin_trgm_ops, periods_of(submitted_at));
 EXCEPTION WHEN OTHERS THEN
     NULL; -- this PostgreSQL lacks it, or may not load it: a search then reads the table
 END
@@ -358,18 +380,20 @@ CREATE INDEX jobs_by_scheduler_number ON jobs (scheduler_number(scheduler_id))
     WHERE scheduler_id IS NOT NULL;
 
 -- Whether a job has one word of a search, as server/store/search.c has read that word. Every job
--- has the word NULL. The planner inlines this, and each alternative has an index.
+-- has the word NULL. The planner inlines this, and each alternative has an index, unless the search
+-- has marked the word as too common to look up.
 CREATE FUNCTION has_word(job jobs, word jsonb, reader bigint) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
     SELECT word IS NULL
-        OR job.words LIKE word->>'pattern' AND (NOT job.private OR job.user_id = reader
+        OR CASE WHEN word ? 'unindexed' THEN job.words || '' ELSE job.words END
+            LIKE word->>'pattern' AND (NOT job.private OR job.user_id = reader
             OR open_words(job.name, job.project, job.tags) LIKE word->>'pattern')
         OR job.id = (word->>'id')::bigint
         OR job.group_id = (word->>'group_id')::bigint
         OR job.user_id = (word->>'user_id')::bigint
         OR job.cluster = word->>'cluster'
-        OR job.state = word->>'text'
-        OR job.gpu_model = word->>'text'
+        OR job.state = word->>'state'
+        OR job.gpu_model = word->>'gpu_model'
         OR scheduler_number(job.scheduler_id) = word->>'number' AND word->>'text' IN
             (word->>'number', split_part(job.scheduler_id, '.', 1), lower(job.scheduler_id))
 $$;
@@ -704,11 +728,11 @@ CREATE TABLE blobs (
 CREATE INDEX blobs_passing ON blobs (key) WHERE NOT lasting;
 CREATE INDEX blobs_to_move ON blobs (key) WHERE lasting AND NOT moved;
 ALTER TABLE jobs ADD FOREIGN KEY (snapshot) REFERENCES blobs ON DELETE SET NULL;
-CREATE INDEX jobs_of_snapshot ON jobs (snapshot);
+CREATE INDEX jobs_of_snapshot ON jobs (snapshot) WHERE snapshot IS NOT NULL;
 ALTER TABLE sealed_specs ADD FOREIGN KEY (archive) REFERENCES blobs ON DELETE SET NULL;
 
--- A chunk arrives in "data". Once its blob is finished, it moves to an object, compressed with
--- zstd.
+-- A chunk arrives in "data". Once its blob is finished, or its log has 1 MiB here, it moves to an
+-- object, compressed with zstd.
 CREATE TABLE chunks (
     blob   text REFERENCES blobs ON DELETE CASCADE,
     start  bigint,
