@@ -2947,7 +2947,7 @@ components:
         epoch_info: {$ref: '#/components/schemas/EpochInfo'}
         version: {type: integer}
         lease_s: {type: integer, description: The agent must stop acting this long after it sent the poll}
-        orders: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Order'}}
+        orders: {type: array, maxItems: 50, items: {$ref: '#/components/schemas/Order'}}
         next: {type: [string, 'null'], description: For the after of the next page; null on the last}
         dropped: {type: array, items: {type: string}, description: The attempts that have ended}
         count: {type: integer, description: How many orders the agent has in all}

@@ -52,7 +52,7 @@ static int64_t send_when_due(struct worker *worker, struct arena *arena, struct 
     const char *path = agent_path(arena, worker->agent, "balance.json");
     struct balance_state *state = worker->memory;
 
-    if (!shared_state_read(worker->shared, SHARED_ORDERS, arena)
+    if (!shared_state_has(worker->shared, SHARED_ORDERS)
         || (worker->once && was_sent_lately(arena, path, every_ms)))
         return UNTIL_WOKEN;
     if (now < state->due)

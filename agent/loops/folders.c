@@ -144,8 +144,7 @@ static int64_t tidy_when_due(struct worker *worker, struct arena *arena, struct 
     const struct listing *listing = shared_state_read(worker->shared, SHARED_LISTING, arena);
     bool is_current = listing && clock_now() - listing->began_at < STALE_INTERVALS * interval_ms;
 
-    if (!shared_state_read(worker->shared, SHARED_ORDERS, arena)
-        || (profile->keep_s && !is_current))
+    if (!shared_state_has(worker->shared, SHARED_ORDERS) || (profile->keep_s && !is_current))
         return UNTIL_WOKEN;
     nlink_t links = count_links(arena, profile);
     int64_t rest_s = 0;

@@ -5,6 +5,12 @@
 
 #include "scheduler/attempt_index.h"
 
+/* The last offers or shapes that were copied. */
+struct recent_records {
+    const void *copies[16];
+    size_t count;
+};
+
 static const void *share(struct arena *arena, const struct schema *schema,
                          struct recent_records *recent, const void *record)
 {
@@ -14,17 +20,6 @@ static const void *share(struct arena *arena, const struct schema *schema,
         if (record_equal(schema, recent->copies[(recent->count - age) % room], record))
             return recent->copies[(recent->count - age) % room];
     return recent->copies[recent->count++ % room] = record_copy(arena, schema, record);
-}
-
-void order_copies_add(struct arena *arena, struct order_copies *copies, const struct order *order)
-{
-    struct order *copy = list_append(arena, copies, order, sizeof *order);
-
-    copy->offer = NULL;
-    copy->shape = NULL;
-    record_detach(arena, &order_schema, copy);
-    copy->offer = share(arena, &offer_schema, &copies->offers, order->offer);
-    copy->shape = share(arena, &shape_schema, &copies->shapes, order->shape);
 }
 
 static int by_job_and_age(const void *a, const void *b)
@@ -39,31 +34,36 @@ static int by_job_and_age(const void *a, const void *b)
 }
 
 struct orders *orders_merge(struct arena *arena, const struct orders *old,
-                            const struct order_copies *changed, const struct orders *answer)
+                            const struct orders *page)
 {
-    struct orders *merged = arena_copy(arena, answer, sizeof *answer);
-    size_t old_count = old ? old->orders.count : 0, most = old_count + changed->count;
-    struct order_copies all = { arena_alloc(arena, most * sizeof *all.items), 0, most };
+    struct orders *merged = arena_copy(arena, page, sizeof *page);
+    size_t old_count = old ? old->orders.count : 0, most = old_count + page->orders.count;
+    struct recent_records offers = { 0 }, shapes = { 0 };
     struct arena scratch = { 0 };
-    struct attempt_index by_changed = ATTEMPT_INDEX(&scratch, *changed);
-    struct attempt_index by_dropped = ATTEMPT_INDEX(&scratch, answer->dropped);
-
-    for (size_t i = 0; i < most; i++) {
-        const struct order *order =
-            i < old_count ? &old->orders.items[i] : &changed->items[i - old_count];
-
-        if (ATTEMPT_FIND(by_dropped, answer->dropped, order->attempt_id, NONE) == NONE
-            && ATTEMPT_FIND(by_changed, *changed, order->attempt_id,
-                            i < old_count ? NONE : (int64_t)(i - old_count))
-                   == NONE)
-            order_copies_add(arena, &all, order);
-    }
-    arena_free(&scratch);
-    qsort(all.items, all.count, sizeof *all.items, by_job_and_age);
+    struct attempt_index changed = ATTEMPT_INDEX(&scratch, page->orders);
+    struct attempt_index dropped = ATTEMPT_INDEX(&scratch, page->dropped);
 
     merged->orders.count = merged->dropped.count = 0;
     record_detach(arena, &orders_schema, merged);
-    merged->orders.items = all.items;
-    merged->orders.count = merged->orders.capacity = all.count;
+    merged->orders.items = arena_alloc(arena, most * sizeof(struct order));
+    merged->orders.capacity = most;
+    for (size_t i = 0; i < most; i++) {
+        int64_t in_page = i < old_count ? NONE : (int64_t)(i - old_count);
+        const struct order *order =
+            i < old_count ? &old->orders.items[i] : &page->orders.items[in_page];
+        struct order copy = *order;
+
+        if (ATTEMPT_FIND(dropped, page->dropped, order->attempt_id, NONE) != NONE
+            || ATTEMPT_FIND(changed, page->orders, order->attempt_id, in_page) != NONE)
+            continue;
+        copy.offer = NULL;
+        copy.shape = NULL;
+        record_detach(arena, &order_schema, &copy);
+        copy.offer = share(arena, &offer_schema, &offers, order->offer);
+        copy.shape = share(arena, &shape_schema, &shapes, order->shape);
+        LIST_ADD(arena, merged->orders, copy);
+    }
+    arena_free(&scratch);
+    qsort(merged->orders.items, merged->orders.count, sizeof(struct order), by_job_and_age);
     return merged;
 }

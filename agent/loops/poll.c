@@ -28,9 +28,10 @@ struct poll_state {
 /* The pages of one answer so far. */
 struct pages {
     struct poll poll;
-    struct order_copies changed;
-    int64_t version; /* of the first page */
-    bool lacks_permits;
+    struct arena arena;
+    const struct orders *orders; /* with the changes of those pages; in that arena, or NULL */
+    int64_t version;             /* of the first page */
+    bool has_news, lacks_permits;
 };
 
 static int check_orders(const struct orders *orders, struct error *err)
@@ -98,53 +99,52 @@ static int ask(struct worker *worker, struct journal *journal, struct poll poll,
     return 0;
 }
 
-/* Whether the answer differs from the posted orders in more than its time. */
-static bool is_news(const struct orders *posted, const struct pages *pages,
-                    const struct orders *answer)
+/* Whether the page differs from the ORDERS so far in more than its time. */
+static bool is_news(const struct orders *orders, const struct orders *page)
 {
-    if (!posted || pages->changed.count > 0 || answer->dropped.count > 0)
+    if (!orders || page->orders.count > 0)
         return true;
-    struct orders before = *posted;
+    struct orders before = *orders;
 
-    before.orders = answer->orders;
-    before.stamp = answer->stamp;
-    before.epoch_info.now = answer->epoch_info.now;
-    return !record_equal(&orders_schema, &before, answer);
+    before.orders = page->orders;
+    before.stamp = page->stamp;
+    before.epoch_info.now = page->epoch_info.now;
+    return !record_equal(&orders_schema, &before, page);
 }
 
-/* Each post makes the loops go through all orders. So the more orders there are, the longer the
- * loop then pauses to let changes accumulate. */
-static void post(const struct worker *worker, struct journal *journal, const struct pages *pages,
-                 const struct orders *answer)
+static void add_page(struct pages *pages, const struct orders *page)
+{
+    struct arena merged = { 0 };
+
+    if (!is_news(pages->orders, page))
+        return;
+    pages->orders = orders_merge(&merged, pages->orders, page);
+    arena_free(&pages->arena);
+    pages->arena = merged;
+    pages->has_news = true;
+}
+
+static void post(const struct worker *worker, struct journal *journal, struct pages *pages,
+                 const struct orders *last)
 {
     struct poll_state *state = worker->memory;
-    struct arena held = { 0 }, posted = { 0 };
-    const struct orders *orders =
-        state->since ? shared_state_read(worker->shared, SHARED_ORDERS, &held) : NULL;
-    bool has_news = is_news(orders, pages, answer);
 
-    if (has_news)
-        orders = orders_merge(&posted, orders, &pages->changed, answer);
-    size_t count = orders->orders.count;
-
-    if (!state->since || answer->dropped.count > 0)
-        journal_forget_others(journal, orders);
+    if (!state->since || last->dropped.count > 0)
+        journal_forget_others(journal, pages->orders);
     state->version = pages->version;
     state->since = pages->lacks_permits ? state->since : pages->version;
 
     /* An attempt has come or gone without a change of its order, as when its job was deleted. */
-    if (answer->version == pages->version && answer->count != (int64_t)count && pages->poll.since)
+    if (pages->poll.since && last->version == pages->version
+        && last->count != (int64_t)pages->orders->orders.count)
         state->version = state->since = 0;
-    arena_free(&held);
-    if (!has_news)
-        return;
-    shared_state_post(worker->shared, SHARED_ORDERS, &posted, orders);
-    clock_sleep(MIN((int64_t)count / ORDERS_PER_MS, LONGEST_PAUSE_MS));
+    if (pages->has_news)
+        shared_state_post(worker->shared, SHARED_ORDERS, &pages->arena, pages->orders);
 }
 
-/* Returns 1 if another page is to come. PAGES are kept in ARENA. */
-static int take_page(struct worker *worker, struct arena *arena, struct journal *journal,
-                     struct pages *pages, struct error *err)
+/* Returns 1 if another page is to come. */
+static int take_page(struct worker *worker, struct journal *journal, struct pages *pages,
+                     struct error *err)
 {
     struct poll_state *state = worker->memory;
     struct orders page;
@@ -155,35 +155,43 @@ static int take_page(struct worker *worker, struct arena *arena, struct journal 
     if (page.epoch_info.epoch && page.epoch_info.epoch != pages->poll.epoch) {
         shared_state_post(worker->shared, SHARED_ORDERS, &(struct arena){ 0 }, NULL);
         state->version = state->since = 0;
-        return MIN(send_replay(journal, worker->client, &page.epoch_info, &state->replay, err), 0);
+        return send_replay(journal, worker->client, &page.epoch_info, &state->replay, err);
     }
     bool has_failed = journal_note(journal, &page, err) < 0;
 
     log_change("journal", &state->last_error, has_failed ? err : NULL);
     pages->lacks_permits |= has_failed;
     pages->version = pages->poll.after ? pages->version : page.version;
-    pages->poll.after = text_copy(arena, page.next);
-    FOR_EACH (order, page.orders)
-        order_copies_add(arena, &pages->changed, order);
+    add_page(pages, &page);
+    pages->poll.after = pages->orders->next;
     if (!page.next)
         post(worker, journal, pages, &page);
     return page.next != NULL;
 }
 
+/* Each post makes the loops go through all orders. So the more orders there are, the longer this
+ * loop then pauses to let changes accumulate. */
 static int64_t poll_server(struct worker *worker, struct arena *arena, struct error *err)
 {
     const struct poll_state *state = worker->memory;
     struct pages pages = { { worker->agent->sender, state->version, .since = state->since } };
+    int64_t pause_ms = 0;
     int more = 1;
 
+    if (state->since)
+        pages.orders = shared_state_read(worker->shared, SHARED_ORDERS, &pages.arena);
+    if (pages.orders)
+        pause_ms = MIN((int64_t)pages.orders->orders.count / ORDERS_PER_MS, LONGEST_PAUSE_MS);
     log_rotate(agent_path(arena, worker->agent, AGENT_LOG));
     while (more > 0) {
         struct arena scratch = { 0 };
         struct journal journal = journal_open(&scratch, worker->agent);
 
-        more = take_page(worker, arena, &journal, &pages, err);
+        more = take_page(worker, &journal, &pages, err);
         arena_free(&scratch);
     }
+    arena_free(&pages.arena);
+    clock_sleep(pause_ms);
     return more;
 }
 

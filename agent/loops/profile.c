@@ -65,8 +65,7 @@ static void discover_when_due(struct worker *worker, struct arena *arena)
     struct error err;
 
     if (!discovery_is_due(worker->agent) || state->is_rejected
-        || clock_steady() < state->discover_at
-        || !shared_state_read(worker->shared, SHARED_ORDERS, arena))
+        || clock_steady() < state->discover_at || !shared_state_has(worker->shared, SHARED_ORDERS))
         return;
     int result = discovery_renew(arena, worker->agent, &err);
 

@@ -103,6 +103,15 @@ const void *shared_state_read(struct shared_state *shared, enum shared_slot kind
     return value ? value->contents : NULL;
 }
 
+bool shared_state_has(struct shared_state *shared, enum shared_slot kind)
+{
+    pthread_mutex_lock(&shared->mutex);
+    bool has = shared->slots[kind] && shared->slots[kind]->contents;
+
+    pthread_mutex_unlock(&shared->mutex);
+    return has;
+}
+
 void shared_state_add(struct shared_state *shared, enum shared_set set, const char *name)
 {
     pthread_mutex_lock(&shared->mutex);

@@ -24,6 +24,9 @@ void shared_state_post(struct shared_state *shared, enum shared_slot kind, struc
 const void *shared_state_read(struct shared_state *shared, enum shared_slot kind,
                               struct arena *arena);
 
+/* Whether the slot has a value, without keeping that value in memory. */
+bool shared_state_has(struct shared_state *shared, enum shared_slot kind);
+
 enum shared_set {
     SET_TO_CANCEL, /* the tags of jobs that the launch loop is to cancel */
     SET_LAUNCHED,  /* the attempts whose files a launch loop has changed, for the watch loop */

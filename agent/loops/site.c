@@ -33,7 +33,7 @@ static int64_t report_when_changed(struct worker *worker, struct arena *arena, s
     struct site_state *state = worker->memory;
 
     if (text_equal(state->sent_version, version)
-        || !shared_state_read(worker->shared, SHARED_ORDERS, arena))
+        || !shared_state_has(worker->shared, SHARED_ORDERS))
         return UNTIL_WOKEN;
     if (site_report_send(arena, worker->agent, worker->client, err) < 0)
         return -1;

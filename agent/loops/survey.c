@@ -23,6 +23,7 @@
 #define QUERIES_PER_INTERVAL 5 /* per survey interval; ten a minute at the default length */
 #define LONGEST_STRETCH 3      /* in survey intervals; the server trusts no older survey */
 
+#define SPARE_JOBS 100
 #define LEAVING_MS (30 * SECOND_MS) /* for a job that has ended to leave the queue by itself */
 
 struct survey_state {
@@ -85,13 +86,23 @@ int survey_send(struct arena *arena, const struct agent *agent, struct client *c
     return client_call(client, arena, &call, err);
 }
 
+/* The orders can be large, so this loop holds them only briefly, and not while it waits for the
+ * scheduler. There are none while the journal is replayed. */
+static const struct orders *latest_orders(const struct worker *worker, struct arena *arena)
+{
+    static const struct orders none;
+    const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
+
+    return orders ? orders : &none;
+}
+
 /* The ordered attempts that the scheduler may have. Each one's record is read only once. */
-static struct tracked_attempts list_tracked(struct worker *worker, struct arena *arena,
-                                            const struct orders *orders)
+static struct tracked_attempts list_tracked(struct worker *worker)
 {
     struct survey_state *state = worker->memory;
-    struct attempt_index by_id = ATTEMPT_INDEX(arena, state->tracked);
-    struct arena kept = { 0 };
+    struct arena held = { 0 }, kept = { 0 };
+    const struct orders *orders = latest_orders(worker, &held);
+    struct attempt_index by_id = ATTEMPT_INDEX(&held, state->tracked);
     struct tracked_attempts tracked = {
         arena_alloc(&kept, orders->orders.count * sizeof *tracked.items), 0, orders->orders.count
     };
@@ -116,6 +127,7 @@ static struct tracked_attempts list_tracked(struct worker *worker, struct arena 
                        text_copy(&kept, attempt.tag), text_copy(&kept, attempt.id) });
         arena_free(&scratch);
     }
+    arena_free(&held);
     arena_free(&worker->kept);
     worker->kept = kept;
     return state->tracked = tracked;
@@ -182,9 +194,25 @@ static void cancel_unwanted(const struct worker *worker, struct arena *arena,
                   err.text);
 }
 
+/* Does what the survey loop must do right after a listing. Adds to the listing, in POSTED. */
+static void act_on(const struct worker *worker, struct arena *posted, struct listing *listing)
+{
+    struct survey_state *state = worker->memory;
+    struct arena scratch = { 0 };
+    bool *steady = arena_alloc(&scratch, listing->jobs.count);
+    struct examined_orders examined =
+        choose_examined(worker, &scratch, latest_orders(worker, &scratch), listing, steady);
+
+    state->has_listed = true;
+    cancel_unwanted(worker, &scratch, listing, steady);
+    cancel_children(worker->agent, examined, listing);
+    recall_children(posted, worker->agent, examined, listing);
+    arena_free(&scratch);
+}
+
 /* The listing stays valid in ARENA. */
 static const struct listing *take_listing(struct worker *worker, struct arena *arena,
-                                          const struct orders *orders, struct error *err)
+                                          struct error *err)
 {
     struct arena posted = { 0 };
     struct listing *listing = arena_alloc(&posted, sizeof *listing);
@@ -194,20 +222,18 @@ static const struct listing *take_listing(struct worker *worker, struct arena *a
     shared_state_listing_asked(worker->shared, true);
     listing->began_at = clock_now();
     listing->began_steady = clock_steady();
-    if (agent->scheduler->list(&posted, agent, list_tracked(worker, arena, orders), listing, err)
-        < 0) {
+    struct tracked_attempts tracked = list_tracked(worker);
+
+    listing->jobs.capacity = tracked.count + SPARE_JOBS; /* growing would leave large copies */
+    listing->jobs.items =
+        arena_alloc(&posted, listing->jobs.capacity * sizeof(struct scheduler_job));
+    if (agent->scheduler->list(&posted, agent, tracked, listing, err) < 0) {
         arena_free(&posted);
         return NULL;
     }
     if (listing->by_id.covered < listing->jobs.count)
         listing->by_id = ATTEMPT_INDEX(&posted, listing->jobs);
-    bool *steady = arena_alloc(arena, listing->jobs.count);
-    struct examined_orders examined = choose_examined(worker, arena, orders, listing, steady);
-
-    ((struct survey_state *)worker->memory)->has_listed = true;
-    cancel_unwanted(worker, arena, listing, steady);
-    cancel_children(agent, examined, listing);
-    recall_children(&posted, agent, examined, listing);
+    act_on(worker, &posted, listing);
     shared_state_post(worker->shared, SHARED_LISTING, &posted, listing);
     return shared_state_read(worker->shared, SHARED_LISTING, arena);
 }
@@ -266,11 +292,10 @@ static bool profile_has_changed(struct arena *arena, const struct agent *agent,
 
 static int64_t survey_when_due(struct worker *worker, struct arena *arena, struct error *err)
 {
-    const struct orders *orders = shared_state_read(worker->shared, SHARED_ORDERS, arena);
     struct survey_state *state = worker->memory;
     int64_t now = clock_steady(), asked_at = shared_state_listing_asked(worker->shared, false);
 
-    if (!orders)
+    if (!shared_state_has(worker->shared, SHARED_ORDERS))
         return UNTIL_WOKEN;
     int64_t due =
         profile_has_changed(arena, worker->agent, state) ? 0 : next_survey_at(worker, state);
@@ -284,7 +309,7 @@ static int64_t survey_when_due(struct worker *worker, struct arena *arena, struc
         state->began_at = now;
         state->queries_before = shared_state_count(worker->shared, COUNT_QUERIES, 0);
     }
-    const struct listing *listing = take_listing(worker, arena, orders, err);
+    const struct listing *listing = take_listing(worker, arena, err);
 
     if (!listing || (!state->extra_spent && publish(worker, arena, listing, err) < 0))
         return -1;

@@ -41,10 +41,11 @@ struct turns {
 
 struct watch_state {
     struct order_notes notes; /* of struct watch */
-    bool has_new_orders;      /* the records of other attempts are yet to be removed */
+    bool has_only_ordered;    /* no record is left of an attempt that is not ordered */
     int64_t listing_at;       /* when the last listing that was compared began */
     int64_t news_at, checked_at;
     int64_t retry_at, retry_ms;
+    int64_t idle_until; /* no turn and no retry is due before; 0 if some attempt may be due now */
     struct turns checks, outputs, followed;
     struct error last_error; /* of any one attempt */
 };
@@ -77,6 +78,7 @@ static void order_dropped(const struct worker *worker, void *note, const struct 
 {
     const struct watch *watch = note;
 
+    ((struct watch_state *)worker->memory)->has_only_ordered = false;
     output_free(watch->output);
     if (watch->is_examined)
         shared_state_remove(worker->shared, SET_TO_EXAMINE, order->attempt_id);
@@ -87,9 +89,11 @@ static void order_dropped(const struct worker *worker, void *note, const struct 
  * then. */
 static int retire_others(const struct worker *worker, struct arena *arena, struct error *err)
 {
-    const struct watch_state *state = worker->memory;
+    struct watch_state *state = worker->memory;
     struct texts recorded;
 
+    if (state->has_only_ordered)
+        return 0;
     if (submission_attempt_ids(arena, worker->agent, &recorded, err) < 0)
         return -1;
     if (shared_state_read(worker->shared, SHARED_ORDERS, arena) != state->notes.orders)
@@ -97,6 +101,7 @@ static int retire_others(const struct worker *worker, struct arena *arena, struc
     FOR_EACH (attempt_id, recorded)
         if (order_notes_find(&state->notes, *attempt_id) == NONE)
             journal_retire(arena, worker->agent, *attempt_id);
+    state->has_only_ordered = true;
     return 0;
 }
 
@@ -109,6 +114,7 @@ static void wake_at(struct pass *pass, int64_t time)
 
 static void mark_all(const struct pass *pass)
 {
+    pass->state->idle_until = 0;
     for (size_t i = 0; i < pass->count; i++)
         pass->watches[i].is_due = true;
 }
@@ -118,8 +124,11 @@ static void mark_named(const struct pass *pass, struct texts attempt_ids)
     FOR_EACH (attempt_id, attempt_ids) {
         int64_t position = order_notes_find(&pass->state->notes, *attempt_id);
 
+        pass->state->idle_until = 0;
         if (position != NONE)
             pass->watches[position].is_due = true;
+        else
+            pass->state->has_only_ordered = false;
     }
 }
 
@@ -168,6 +177,7 @@ static void mark_by_listing(const struct pass *pass)
     if (!listing || listing->began_at == pass->state->listing_at)
         return;
     pass->state->listing_at = listing->began_at;
+    pass->state->idle_until = 0;
     for (size_t i = 0; i < pass->count; i++) {
         const struct scheduler_job *listed =
             listing_find(listing, pass->orders[i].attempt_id, NULL);
@@ -270,7 +280,7 @@ static int check_one(struct pass *pass, struct arena *arena, size_t position, st
     bool is_new = result > 0 && hash_of_report(&report) != watch->reported;
 
     watch->listed_as = result > 0 && check.is_steady ? hash_of_job(check.observed.listed) : 0;
-    watch->is_due = false;
+    watch->is_due = result < 0 && err->kind == ERROR_UNAVAILABLE;
     watch->needs_retry = result < 0 || check.is_unfinished;
     if (is_new) {
         list_append(pass->arena, &pass->message.reports,
@@ -406,6 +416,19 @@ static void mark_retries(const struct pass *pass)
         pass->watches[i].is_due |= pass->watches[i].needs_retry;
 }
 
+static int work_through(struct pass *pass, struct error *err)
+{
+    mark_by_turns(pass);
+    mark_retries(pass);
+
+    bool are_taken = serve_due(pass, err) == 0 && send_reports(pass, err) >= 0;
+
+    note_reports(pass, are_taken);
+    plan_retries(pass);
+    pass->state->idle_until = are_taken && !pass->is_busy ? pass->next_at : 0;
+    return are_taken ? 0 : -1;
+}
+
 static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct error *err)
 {
     static const struct note_kind kind = { sizeof(struct watch), order_changed, order_dropped };
@@ -414,7 +437,8 @@ static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct
     /* Taken before the orders, so that it names no attempt that is newer than they are. */
     struct texts launched = shared_state_take(worker->shared, SET_LAUNCHED, arena);
 
-    state->has_new_orders |= order_notes_update(&state->notes, &kind, worker);
+    if (order_notes_update(&state->notes, &kind, worker))
+        state->idle_until = 0;
     if (!state->notes.orders)
         return UNTIL_WOKEN;
     struct pass pass = { worker,
@@ -428,26 +452,17 @@ static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct
                          INT64_MAX };
 
     mark_named(&pass, launched);
-    if (state->has_new_orders && retire_others(worker, arena, err) < 0)
+    if (retire_others(worker, arena, err) < 0)
         return -1;
-    state->has_new_orders = false;
     if (pass.count == 0)
         return UNTIL_WOKEN;
     if (worker->once)
         mark_all(&pass);
     mark_by_news(&pass);
     mark_by_listing(&pass);
-    mark_by_turns(&pass);
-    mark_retries(&pass);
-
-    bool are_taken = serve_due(&pass, err) == 0 && send_reports(&pass, err) >= 0;
-
-    note_reports(&pass, are_taken);
-    if (!are_taken)
+    if (pass.now >= state->idle_until && work_through(&pass, err) < 0)
         return -1;
-    plan_retries(&pass);
-    wake_at(&pass, next_news_at(state));
-    return pass.is_busy ? 0 : MAX(1, pass.next_at - clock_steady());
+    return pass.is_busy ? 0 : MAX(1, MIN(state->idle_until, next_news_at(state)) - clock_steady());
 }
 
 const struct loop watch_loop = { "reports", sizeof(struct watch_state), watch_attempts };

@@ -111,14 +111,17 @@ bool text_made_of(const char *text, const char *alphabet)
 
 struct texts text_split(struct arena *arena, const char *text, char separator)
 {
-    struct texts fields = { 0 };
+    struct texts fields = { .capacity = 1 };
     char *field = arena_copy(arena, text, strlen(text));
 
+    for (const char *at = field; (at = strchr(at, separator)); at++)
+        fields.capacity++;
+    fields.items = arena_alloc(arena, fields.capacity * sizeof *fields.items);
     for (char *end; (end = strchr(field, separator)); field = end + 1) {
         *end = '\0';
-        LIST_ADD(arena, fields, field);
+        fields.items[fields.count++] = field;
     }
-    LIST_ADD(arena, fields, field);
+    fields.items[fields.count++] = field;
     return fields;
 }
 

@@ -66,7 +66,7 @@ def test_a_poll_gets_the_orders_in_pages_and_then_only_those_that_change(lab, ad
     puppet = Puppet(lab, "big")
     puppet.survey(0, None, max_queued=200)
     puppet.orders()
-    for _ in range(110):
+    for _ in range(60):
         spec = {"name": "one", "argv": ["true"], "resources": {"gpus": 1, "time_s": 60}}
         assert lab.server.request("POST", "/v1/jobs", spec, ada.token)[0] == 201
 
@@ -76,12 +76,12 @@ def test_a_poll_gets_the_orders_in_pages_and_then_only_those_that_change(lab, ad
     def pages():
         first = poll()
         second = first["next"] and poll(after=first["next"])
-        return second and second["count"] == 110 and second["version"] == first["version"] \
+        return second and second["count"] == 60 and second["version"] == first["version"] \
             and (first, second)
 
     first, second = until(pages)
     ids = [order["attempt_id"] for order in first["orders"] + second["orders"]]
-    assert len(set(ids)) == len(ids) == 110 and second["next"] is None
+    assert len(set(ids)) == len(ids) == 60 and second["next"] is None
     assert poll(since=first["version"])["orders"] == []
 
     puppet.report({"attempt_id": ids[3], "stage": "queued", "scheduler_id": "1"})

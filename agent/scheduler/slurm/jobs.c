@@ -128,20 +128,21 @@ const char *slurm_attempt_id(struct arena *arena, const char *name, const char *
 }
 
 /* Adds the job and returns it; or returns NULL if it has no ATTEMPT_ID, and so is not Berth's. */
-static struct scheduler_job *add_scheduler_job(struct arena *arena, struct listing *listing,
-                                               const char *attempt_id, const char *id,
-                                               const char *name, const char *state_text)
+static struct scheduler_job *add_scheduler_job(struct arena *arena, struct arena *scratch,
+                                               struct listing *listing, const char *attempt_id,
+                                               const char *id, const char *name,
+                                               const char *state_text)
 {
     if (!attempt_id || !text_made_of(id, DIGITS "_+") || strlen(id) > LIMIT_NAME)
         return NULL;
-    const char *state = text_until(arena, state_text, " +"); /* "CANCELLED by 1000" */
+    const char *state = text_until(scratch, state_text, " +"); /* "CANCELLED by 1000" */
     const char *tag = text_after(name, BATCH_NAME_PREFIX);
     bool is_renamed =
         !tag || !text_after(tag, attempt_id) || !text_made_of(tag, LETTERS DIGITS "._-");
 
     LIST_ADD(arena, listing->jobs,
              { text_copy(arena, attempt_id), text_copy(arena, id), slurm_state(state),
-               utf8_cut(arena, utf8_printable(arena, state_text), LIMIT_NAME),
+               text_copy(arena, utf8_cut(scratch, utf8_printable(scratch, state_text), LIMIT_NAME)),
                .tag = is_renamed ? NULL : text_copy(arena, tag), .is_renamed = is_renamed });
     return LIST_LAST(listing->jobs);
 }
@@ -176,9 +177,9 @@ void slurm_read_squeue(struct arena *arena, const char *output, struct listing *
                        slurm_tres_gpus(&scratch, field[TRES], NULL) });
         struct slurm_extras extras = slurm_read_extras(&scratch, line);
         const char *name = text_or(extras.name, field[NAME]);
-        struct scheduler_job *listed =
-            add_scheduler_job(arena, listing, slurm_attempt_id(&scratch, name, extras.command),
-                              field[ID], name, field[STATE]);
+        struct scheduler_job *listed = add_scheduler_job(
+            arena, &scratch, listing, slurm_attempt_id(&scratch, name, extras.command), field[ID],
+            name, field[STATE]);
         const char *reason =
             utf8_cut(&scratch, utf8_printable(&scratch, *LIST_LAST(fields)), LIMIT_REASON / 4);
 
@@ -233,8 +234,8 @@ void slurm_read_sacct(struct arena *arena, const char *output, struct tracked_at
         struct texts rest = { field + NAME, fields.count - NAME };
         const char *attempt_id =
             attempt_id_of_record(arena, tracked, field[ID], texts_join(arena, rest, "|"));
-        struct scheduler_job *listed =
-            add_scheduler_job(arena, listing, attempt_id, field[ID], field[NAME], field[STATE]);
+        struct scheduler_job *listed = add_scheduler_job(arena, arena, listing, attempt_id,
+                                                         field[ID], field[NAME], field[STATE]);
 
         if (listed) {
             listed->time_s = slurm_seconds(arena, field[LIMIT]);

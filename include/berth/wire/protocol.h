@@ -166,7 +166,7 @@ struct epoch_info {
     struct peer_agents peers; /* the agents that serve some of the same members */
 };
 
-#define ORDERS_PER_PAGE 100
+#define ORDERS_PER_PAGE 50
 
 /* The answer to a poll. Among the agent's threads this struct has all of the agent's orders. */
 struct orders {

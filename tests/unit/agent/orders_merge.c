@@ -3,12 +3,13 @@
 #include "scheduler/attempt_index.h"
 #include "support.h"
 
-static void add(struct order_copies *changed, const char *attempt_id, int64_t job_id,
-                const char *offer, enum want want)
+static void add(struct orders *page, const char *attempt_id, int64_t job_id, const char *offer,
+                enum want want)
 {
-    order_copies_add(arena, changed,
-                     &(struct order){ attempt_id, job_id, want, .offer = &(struct offer){ offer },
-                                      .shape = &(struct shape){ .nodes = 1 } });
+    LIST_ADD(arena, page->orders,
+             { attempt_id, job_id, want,
+               .offer = arena_copy(arena, &(struct offer){ offer }, sizeof(struct offer)),
+               .shape = arena_alloc(arena, sizeof(struct shape)) });
 }
 
 static const char *listed(const struct orders *orders)
@@ -24,20 +25,19 @@ static const char *listed(const struct orders *orders)
 
 static void test_changes_replace_add_and_drop_orders_which_stay_in_the_order_of_jobs(void **state)
 {
-    struct order_copies first = { 0 }, second = { 0 };
+    struct orders first = { 1 }, second = { 2, .dropped = words("b e") };
     struct arena old_arena = { 0 };
 
     add(&first, "c", 1, "gpu", WANT_RUN);
     add(&first, "a", 4, "cpu", WANT_RUN);
     add(&first, "b", 2, "gpu", WANT_RUN);
-    const struct orders *old = orders_merge(&old_arena, NULL, &first, &(struct orders){ 1 });
+    const struct orders *old = orders_merge(&old_arena, NULL, &first);
 
     assert_text(listed(old), "c:gpu:run b:gpu:run a:cpu:run");
     add(&second, "a", 4, "cpu", WANT_STOP);
     add(&second, "d", 3, "gpu", WANT_RUN);
-    add(&second, "e", 5, "gpu", WANT_RUN); /* which has ended before the last page */
-    const struct orders *merged =
-        orders_merge(arena, old, &second, &(struct orders){ 2, .dropped = words("b e") });
+    add(&second, "e", 5, "gpu", WANT_RUN);
+    const struct orders *merged = orders_merge(arena, old, &second);
 
     arena_free(&old_arena);
     assert_text(listed(merged), "c:gpu:run d:gpu:run a:cpu:stop");
