@@ -22,6 +22,14 @@ static const void *share(struct arena *arena, const struct schema *schema,
     return recent->copies[recent->count++ % room] = record_copy(arena, schema, record);
 }
 
+/* What the survey said as each job was placed differs for each, and no loop reads it. */
+static const struct offer *share_offer(struct arena *arena, struct recent_records *recent,
+                                       struct offer offer)
+{
+    offer.queued = offer.gpus_used = 0;
+    return share(arena, &offer_schema, recent, &offer);
+}
+
 static int by_job_and_age(const void *a, const void *b)
 {
     const struct order *x = a, *y = b;
@@ -59,7 +67,7 @@ struct orders *orders_merge(struct arena *arena, const struct orders *old,
         copy.offer = NULL;
         copy.shape = NULL;
         record_detach(arena, &order_schema, &copy);
-        copy.offer = share(arena, &offer_schema, &offers, order->offer);
+        copy.offer = share_offer(arena, &offers, *order->offer);
         copy.shape = share(arena, &shape_schema, &shapes, order->shape);
         LIST_ADD(arena, merged->orders, copy);
     }
