@@ -6,6 +6,11 @@ info:
     x-role says whose token a route takes; an admin is also a member. Times are RFC 3339 in UTC.
     A member's request with an unknown key is refused. Answers may gain keys, so ignore those that
     you do not know. docs/limits.md has the limits.
+
+    A request with a token can bring uploads, which are PUT requests that the server carries out
+    first. Its body then has the type application/vnd.berth.uploads, and at most 64 MiB. Each upload
+    is the line `PUT PATH SIZE` and that many bytes. The line `SIZE` and the request's own body come
+    last. A refused upload is the request's answer, unless the request has an Idempotency-Key.
 security:
   - token: []
   - session: []
@@ -473,6 +478,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/key'
         - {name: rerun_of, in: query, description: 'The job or group that this repeats, as 12 or g3. Your own jobs there that did not succeed then count as redone.', schema: {type: string}}
+        - {name: status, in: query, description: 'With 1, the receipt of a single job has its status', schema: {type: integer}}
         - $ref: '#/components/parameters/secrets'
         - $ref: '#/components/parameters/signature'
       requestBody:
@@ -2359,6 +2365,14 @@ components:
         ids: {type: array, items: {type: integer}}
         group: {type: [string, 'null']}
         notes: {type: array, items: {type: string}, description: What was settled or dropped}
+        status:
+          type: object
+          description: Only if it was asked for. It is as the job was when this receipt was made.
+          properties:
+            id: {type: integer}
+            state: {type: string}
+            cluster: {type: [string, 'null']}
+            reason: {type: [string, 'null']}
     Hold:
       type: object
       properties:

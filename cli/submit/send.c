@@ -52,18 +52,21 @@ static void note_posting(const struct draft *draft, bool may_have_job)
         draft->on_posting(may_have_job);
 }
 
-/* Posts the job before uploading its files: the server may refuse the job, or have the files
- * already. */
+/* A small change to the folder goes along with the job. For a large one the job is posted first:
+ * the server may refuse the job, or have the files already. */
 static int post_job(struct session *session, struct idempotent_request *request,
                     struct draft *draft, struct call *call, struct error *err)
 {
     write_call(session->arena, draft, call);
+    if (draft_first_uploads(session->arena, draft, &call->uploads, err) < 0)
+        return -1;
     note_posting(draft, true);
     if (call_idempotent(session, request, call, err) == 0)
         return 0;
     if (err->kind != ERROR_NO_SNAPSHOT)
         return -1;
     note_posting(draft, false);
+    call->uploads = (struct uploads){ 0 };
     if (draft_upload(session, draft, err) < 0)
         return -1;
     note_posting(draft, true);
@@ -94,12 +97,10 @@ static int needs_new_job(struct session *session, bool was_interrupted, bool has
 }
 
 /* Returns 1 if an earlier command's try had got through, but the caller should send a new job. */
-static int try_send(struct session *session, const char *identity, struct draft *draft,
-                    struct receipt *receipt, struct error *err)
+static int try_send(struct session *session, const char *path, const char *identity,
+                    struct draft *draft, struct receipt *receipt, struct error *err)
 {
-    struct call call = { "POST", draft->rerun_of ? text_format(
-                                     session->arena, "/v1/jobs?rerun_of=%s", draft->rerun_of)
-                                                 : "/v1/jobs" };
+    struct call call = { "POST", path };
     struct idempotent_request request = { identity };
     int result = post_job(session, &request, draft, &call, err);
     json_t *first = json_object_get(call.answer_json, "first_answer");
@@ -108,10 +109,12 @@ static int try_send(struct session *session, const char *identity, struct draft 
         || read_receipt(session->arena, first ? first : call.answer_json, receipt, err) < 0)
         return -1;
     draft->signing.nonce = NULL; /* the draft may be sent again, as another job */
-    bool got_through = request.is_repeat
-                       && (first || texts_have(call.answer_headers, "Idempotent-Replayed: true"));
+    bool is_old_answer = first || texts_have(call.answer_headers, "Idempotent-Replayed: true");
+    bool got_through = request.is_repeat && is_old_answer;
     bool has_same_files = !first && !draft->spec.chdir;
 
+    if (is_old_answer)
+        json_object_del(receipt->json, "status");
     if (request.is_repeat
         && needs_new_job(session, got_through && !request.was_promised, has_same_files, receipt,
                          err)
@@ -129,10 +132,17 @@ static int try_send(struct session *session, const char *identity, struct draft 
     return 0; /* even if needs_new_job() failed: the job exists, and its key is used up */
 }
 
-int send_job(struct session *session, struct draft *draft, struct receipt *receipt,
-             struct error *err)
+/* WITH_STATUS asks for the job's status in the receipt, which saves a request. */
+static int send_draft(struct session *session, struct draft *draft, bool with_status,
+                      struct receipt *receipt, struct error *err)
 {
     struct arena *arena = session->arena;
+    struct buf path = { .arena = arena };
+
+    buf_printf(&path, "/v1/jobs?");
+    query_add(&path, "rerun_of", draft->rerun_of);
+    query_add(&path, "status", with_status ? "1" : NULL);
+    path.data[--path.size] = '\0'; /* the last '?' or '&' */
 
     /* The identity of the request leaves out the files, since even a shell's `2>errors` changes
      * them between two tries. It also leaves out the time of --begin, since a time such as
@@ -150,8 +160,14 @@ int send_job(struct session *session, struct draft *draft, struct receipt *recei
         || draft_pack(session, draft, err) < 0)
         return -1;
     while (again > 0)
-        again = try_send(session, identity, draft, receipt, err);
+        again = try_send(session, path.data, identity, draft, receipt, err);
     return again;
+}
+
+int send_job(struct session *session, struct draft *draft, struct receipt *receipt,
+             struct error *err)
+{
+    return send_draft(session, draft, false, receipt, err);
 }
 
 int send_update(struct session *session, struct reference id, struct draft *draft,
@@ -194,17 +210,28 @@ int receipt_await(struct session *session, const struct receipt *receipt, struct
     return status;
 }
 
+/* The status of the receipt's single job. A receipt that answers an earlier try has none. */
+static int read_status(struct session *session, const struct receipt *receipt, struct job_view *job,
+                       struct error *err)
+{
+    const json_t *status = json_object_get(receipt->json, "status");
+
+    return status ? record_from_json(session->arena, &job_view_schema, status, job, err)
+                  : job_fetch(session, receipt->ids.items[0], "", job, NULL, err);
+}
+
 int submit_draft(const struct invocation *call, struct session *session, struct draft *draft,
                  struct error *err)
 {
     const struct job_settings *settings = call->settings;
     struct error ignored; /* the job exists, whatever happens to the note about it */
+    bool tells_status = !call->json && !draft->control.waits && is_terminal(stderr);
     struct receipt receipt;
     struct job_view job;
 
     if (settings->dry_run || draft->control.tests_only)
         return dry_run(session, draft, call->json, err);
-    if (send_job(session, draft, &receipt, err) < 0)
+    if (send_draft(session, draft, tells_status, &receipt, err) < 0)
         return -1;
     if (call->json)
         print_json(call->arena, receipt.json);
@@ -220,8 +247,7 @@ int submit_draft(const struct invocation *call, struct session *session, struct 
     if (receipt.group)
         log_line("Group %s has %s. Follow it with: berth show %s", receipt.group,
                  text_counted(call->arena, (int64_t)receipt.ids.count, "task"), receipt.group);
-    else if (is_terminal(stderr)
-             && job_fetch(session, receipt.ids.items[0], "", &job, NULL, &ignored) == 0)
+    else if (tells_status && read_status(session, &receipt, &job, &ignored) == 0)
         log_line("%s. Follow it with: berth logs -f %s", job_sentence(call->arena, &job),
                  receipt.id);
     return 0;

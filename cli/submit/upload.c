@@ -9,6 +9,12 @@
 #include "files/pushed_advice.h"
 #include "output/progress.h"
 
+#define LARGEST_UNASKED_ARCHIVE (16 * KIB)
+
+struct body_parts {
+    LIST_OF(struct body_part);
+};
+
 /* The real paths of the targets of the symbolic links that are named like a credential file. If
  * .env is a link to conf/dev, then conf/dev is a credential too. */
 static struct texts find_linked(struct arena *arena, const struct scan *scan)
@@ -149,7 +155,7 @@ static int read_files(struct arena *arena, struct draft *draft, struct manifest 
     fetched_mark(arena, draft->fetched, scan->root, files);
     draft->index = piece_index_of(arena, scan->root, files);
     draft->spec.files = draft->index->tree.digest;
-    if (has_changed || files.count != draft->earlier.count)
+    if (has_changed || !manifest_equal(files, draft->earlier))
         last_manifest_save(arena, scan->root, files);
     return 0;
 }
@@ -196,43 +202,98 @@ int draft_credential_paths(struct arena *arena, const struct draft *draft, struc
     return 0;
 }
 
-/* The server most likely has the pieces of the last submission, so the first request already
- * carries the pieces that are new since then. */
+static int explain_conflict(struct error *err)
+{
+    return err->kind == ERROR_CONFLICT
+               ? fail(err, ERROR_CONFLICT, "%s; try again, or name it in .berthignore", err->text)
+               : -1;
+}
+
+static const char *tree_path(struct arena *arena, const struct draft *draft)
+{
+    return text_format(arena, "/v1/trees/%s?", draft->spec.files);
+}
+
+static const char *archive_path(struct arena *arena, const struct draft *draft)
+{
+    return text_format(arena, "/v1/snapshots/%s?", draft->spec.credentials.archive);
+}
+
+/* Nothing here says whether the server has this archive, so a small one goes every time. */
+static int add_credentials(struct arena *arena, const struct draft *draft,
+                           struct body_parts *uploads, struct error *err)
+{
+    struct bytes archive;
+
+    if (file_read_at(arena, draft->credential_archive, 0, LARGEST_UNASKED_ARCHIVE + 1, &archive,
+                     err)
+        < 0)
+        return -1;
+    if (archive.size <= LARGEST_UNASKED_ARCHIVE)
+        LIST_ADD(
+            arena, *uploads,
+            { text_format(arena, "%soffset=0&size=%zu", archive_path(arena, draft), archive.size),
+              archive });
+    return 0;
+}
+
+/* The server most likely has the pieces of the last submission, and lacks those that are new. */
+static int add_new_pieces(struct arena *arena, const struct draft *draft,
+                          struct body_parts *uploads, struct error *err)
+{
+    struct texts added = piece_index_added(arena, draft->index,
+                                           piece_index_of(arena, draft->scan.root, draft->earlier));
+
+    LIST_ADD(arena, *uploads, { text_format(arena, "%smore=0", tree_path(arena, draft)) });
+    return piece_index_pack(arena, draft->index, added, &LIST_LAST(*uploads)->body, err) < 0
+               ? explain_conflict(err)
+               : 0;
+}
+
+static int give_upload(void *context, struct arena *arena, size_t number, struct body_part *upload,
+                       struct error *err)
+{
+    *upload = ((const struct body_part *)context)[number];
+    return 0;
+}
+
+int draft_first_uploads(struct arena *arena, const struct draft *draft, struct uploads *uploads,
+                        struct error *err)
+{
+    struct body_parts parts = { 0 };
+
+    if ((draft->scan.root && draft->spec.credentials.archive
+         && add_credentials(arena, draft, &parts, err) < 0)
+        || (draft->index && !manifest_equal(draft->index->files, draft->earlier)
+            && add_new_pieces(arena, draft, &parts, err) < 0))
+        return -1;
+    *uploads = (struct uploads){ parts.count, give_upload, parts.items };
+    return 0;
+}
+
 static int upload_tree(struct session *session, const struct draft *draft, struct error *err)
 {
-    struct arena *arena = session->arena;
     struct progress progress = { "sending" };
     struct piece_upload upload = {
-        session->client,
-        text_format(arena, "/v1/trees/%s?", draft->spec.files),
-        draft->index,
-        piece_index_added(arena, draft->index,
-                          piece_index_of(arena, draft->scan.root, draft->earlier)),
-        { progress_update, &progress },
-        progress_set_total,
+        session->client,          tree_path(session->arena, draft), draft->index,
+        TEXTS(draft->spec.files), { progress_update, &progress },   progress_set_total,
     };
     int result = pieces_upload(&upload, err);
 
     progress_end(&progress);
-    return result < 0 && err->kind == ERROR_CONFLICT
-               ? fail(err, ERROR_CONFLICT, "%s; try again, or name it in .berthignore", err->text)
-               : result;
+    return result < 0 ? explain_conflict(err) : 0;
 }
 
 int draft_upload(struct session *session, struct draft *draft, struct error *err)
 {
-    const char *archive = draft->spec.credentials.archive;
-
     if (!draft->scan.root) /* a rerun has only the digests */
         return fail(err, ERROR_REFUSED,
                     "the server no longer has that job's files; submit it from its folder again, "
                     "or give --current there");
-    if (archive
-        && transfer_upload(
-               &(struct transfer){ session->client,
-                                   text_format(session->arena, "/v1/snapshots/%s?", archive),
-                                   draft->credential_archive },
-               err)
+    if (draft->spec.credentials.archive
+        && transfer_upload(&(struct transfer){ session->client, archive_path(session->arena, draft),
+                                               draft->credential_archive },
+                           err)
                < 0)
         return -1;
     return draft->index ? upload_tree(session, draft, err) : 0;

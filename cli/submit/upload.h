@@ -12,6 +12,11 @@ int draft_pack(struct session *session, struct draft *draft, struct error *err);
 int draft_credential_paths(struct arena *arena, const struct draft *draft, struct texts *paths,
                            struct error *err);
 
+/* What the server probably lacks, as far as that is little: the uploads that go along with the
+ * first request for the job. */
+int draft_first_uploads(struct arena *arena, const struct draft *draft, struct uploads *uploads,
+                        struct error *err);
+
 /* Uploads the tree and the credential archive. Called when the server says that it lacks either. */
 int draft_upload(struct session *session, struct draft *draft, struct error *err);
 

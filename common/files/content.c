@@ -332,6 +332,13 @@ const struct indexed_piece *piece_index_find(const struct piece_index *index, co
                    sizeof *index->pieces.items, compare_pieces);
 }
 
+int64_t piece_index_size(const struct piece_index *index, const char *digest)
+{
+    const struct indexed_piece *piece = piece_index_find(index, digest);
+
+    return piece ? piece->size : 0;
+}
+
 static int read_bundle(const struct piece_index *index, struct arena *arena,
                        const struct indexed_piece *piece, struct bytes *data, struct error *err)
 {
@@ -376,19 +383,60 @@ int piece_index_read(void *context, struct arena *arena, const char *digest, str
     return 0;
 }
 
-struct texts piece_index_added(struct arena *arena, const struct piece_index *index,
-                               const struct piece_index *earlier)
+static int pack_piece(struct piece_index *index, const char *digest, struct buf *body,
+                      struct error *err)
 {
-    struct texts added = { 0 };
+    struct arena scratch = { 0 };
+    struct bytes data;
+    int result = piece_index_read(index, &scratch, digest, &data, err);
+
+    if (result == 0) {
+        struct piece piece = piece_pack(&scratch, digest, data);
+
+        pieces_add(body, &piece);
+    }
+    arena_free(&scratch);
+    return result;
+}
+
+int piece_index_pack(struct arena *arena, struct piece_index *index, struct texts digests,
+                     struct bytes *body, struct error *err)
+{
+    struct buf packed = { .arena = arena, .capacity = 1 };
+
+    FOR_EACH (digest, digests) /* a buffer that grew would leave its smaller copies in the arena */
+        packed.capacity += piece_room(piece_index_size(index, *digest));
+    packed.data = arena_alloc(arena, packed.capacity);
+    FOR_EACH (digest, digests)
+        if (pack_piece(index, *digest, &packed, err) < 0)
+            return -1;
+    *body = buf_bytes(&packed);
+    return 0;
+}
+
+/* Returns false if those pieces are too many or too large to send unasked. */
+static bool list_added(struct arena *arena, const struct piece_index *index,
+                       const struct piece_index *earlier, bool with_files, struct texts *added)
+{
     int64_t bytes = 0;
 
+    *added = (struct texts){ 0 };
     FOR_EACH (piece, index->pieces) {
-        if (!earlier || !piece_index_find(earlier, piece->digest)) {
-            LIST_ADD(arena, added, piece->digest);
+        if ((with_files || piece->data) && !(earlier && piece_index_find(earlier, piece->digest))) {
+            LIST_ADD(arena, *added, piece->digest);
             bytes += piece->size;
         }
     }
-    if (bytes > 2 * LARGEST_BUNDLE || added.count > LIMIT_PAGE / 2)
+    return bytes <= 2 * LARGEST_BUNDLE && added->count <= LIMIT_PAGE / 2;
+}
+
+struct texts piece_index_added(struct arena *arena, const struct piece_index *index,
+                               const struct piece_index *earlier)
+{
+    struct texts added;
+
+    if (!list_added(arena, index, earlier, true, &added)
+        && !list_added(arena, index, earlier, false, &added))
         added = (struct texts){ 0 };
     texts_add_once(arena, &added, index->tree.digest);
     return added;

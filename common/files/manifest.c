@@ -88,6 +88,24 @@ void file_entry_write(struct buf *text, const struct file_entry *file, bool with
     add_word(text, text_or(file->target, ""), "");
 }
 
+static bool entry_equal(const struct file_entry *a, const struct file_entry *b)
+{
+    return a->kind == b->kind && a->mark == b->mark && a->mode == b->mode && a->size == b->size
+           && a->time_ns == b->time_ns && a->offset == b->offset && text_equal(a->path, b->path)
+           && strcmp(text_or(a->digest, ""), text_or(b->digest, "")) == 0
+           && strcmp(text_or(a->pieces, ""), text_or(b->pieces, "")) == 0
+           && strcmp(text_or(a->base, ""), text_or(b->base, "")) == 0
+           && strcmp(text_or(a->target, ""), text_or(b->target, "")) == 0;
+}
+
+bool manifest_equal(struct manifest one, struct manifest other)
+{
+    for (size_t i = 0; i < MIN(one.count, other.count); i++)
+        if (!entry_equal(&one.items[i], &other.items[i]))
+            return false;
+    return one.count == other.count;
+}
+
 static bool take_number(char **rest, int64_t most, int64_t *number)
 {
     char *start = *rest;

@@ -36,6 +36,11 @@ int piece_unpack(struct arena *arena, const struct piece *piece, struct bytes *d
     return fail(err, ERROR_INVALID, "a piece of the files does not match its digest");
 }
 
+size_t piece_room(size_t size)
+{
+    return HEAD_SIZE + ZSTD_compressBound(size);
+}
+
 bool pieces_add(struct buf *body, const struct piece *piece)
 {
     buf_printf(body, "%s%0*zx", piece->digest, SIZE_DIGITS, piece->packed.size);

@@ -4,6 +4,7 @@
 #include "berth/net/client.h"
 
 #include <curl/curl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -35,6 +36,62 @@ struct client {
 static size_t receive(char *data, size_t one, size_t size, void *answer)
 {
     return buf_add(answer, data, size) ? size : 0;
+}
+
+/* The body of a call with uploads, while it is being sent. */
+struct part_sender {
+    const struct uploads *uploads;
+    struct bytes own;        /* the call's own body */
+    size_t next;             /* the number of the next part */
+    struct arena arena;      /* has the present part */
+    struct bytes line, body; /* what is left of that part */
+    struct error *err;
+    bool has_failed;
+};
+
+static size_t take_bytes(struct bytes *from, char *to, size_t room)
+{
+    size_t size = MIN(from->size, room);
+
+    if (size > 0) {
+        memcpy(to, from->data, size);
+        *from = (struct bytes){ from->data + size, from->size - size };
+    }
+    return size;
+}
+
+static size_t send_parts(char *buffer, size_t one, size_t room, void *context)
+{
+    struct part_sender *sender = context;
+    const struct uploads *uploads = sender->uploads;
+
+    if (sender->line.size + sender->body.size == 0 && sender->next <= uploads->count) {
+        struct body_part part = { NULL, sender->own };
+
+        arena_free(&sender->arena);
+        sender->has_failed =
+            sender->next < uploads->count
+            && uploads->read(uploads->context, &sender->arena, sender->next, &part, sender->err)
+                   < 0;
+        if (sender->has_failed)
+            return CURL_READFUNC_ABORT;
+        sender->next++;
+        sender->line = bytes_of(body_part_line(&sender->arena, &part));
+        sender->body = part.body;
+    }
+
+    size_t size = take_bytes(&sender->line, buffer, room);
+
+    return size + take_bytes(&sender->body, buffer + size, room - size);
+}
+
+/* libcurl starts again by itself if a connection that it had kept turns out to be closed. */
+static int rewind_parts(void *context, curl_off_t offset, int origin)
+{
+    struct part_sender *sender = context;
+
+    sender->next = sender->line.size = sender->body.size = 0;
+    return offset == 0 && origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_FAIL;
 }
 
 /* A libcurl that was built on another system, as for the portable tarball, does not know where this
@@ -133,6 +190,8 @@ struct client *client_open(struct arena *arena, struct credentials credentials)
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->problem);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_READFUNCTION, send_parts);
+    curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, rewind_parts);
     return client;
 }
 
@@ -144,7 +203,9 @@ const char *client_url(const struct client *client)
 static struct curl_slist *make_headers(struct arena *arena, const struct client *client,
                                        const struct call *call)
 {
-    const char *type = call->json ? "application/json" : "application/octet-stream";
+    const char *type = call->uploads.count > 0 ? UPLOADS_TYPE
+                       : call->json            ? "application/json"
+                                               : "application/octet-stream";
     struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
 
     headers = curl_slist_append(headers, text_format(arena, "Content-Type: %s", type));
@@ -219,6 +280,8 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
                     struct error *err)
 {
     struct bytes body = client_body(arena, call);
+    struct part_sender parts = { &call->uploads, body, .err = err };
+    bool has_uploads = call->uploads.count > 0;
     struct buf answer = { .arena = arena, .limit = ANSWER_LIMIT };
     struct buf answer_headers = { .arena = arena, .limit = 256 * KIB };
     struct curl_slist *headers = make_headers(arena, client, call);
@@ -226,8 +289,10 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     CURL *curl = client->curl;
 
     curl_easy_setopt(curl, CURLOPT_URL, text_format(arena, "%s%s", url, call->path));
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)body.size);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text_or(body.data, ""));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, has_uploads ? -1L : (long)body.size);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, has_uploads ? NULL : text_or(body.data, ""));
+    curl_easy_setopt(curl, CURLOPT_READDATA, &parts);
+    curl_easy_setopt(curl, CURLOPT_SEEKDATA, &parts);
     curl_easy_setopt(curl, CURLOPT_HTTPGET, call->method ? 0L : 1L);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
@@ -237,6 +302,9 @@ static int exchange(struct client *client, struct arena *arena, struct call *cal
     const char *problem = *client->problem ? client->problem : curl_easy_strerror(code);
 
     curl_slist_free_all(headers);
+    arena_free(&parts.arena);
+    if (parts.has_failed)
+        return -1;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
     call->answer_headers = text_words(arena, buf_text(&answer_headers), "\r\n");
     call->answer = buf_bytes(&answer);

@@ -1,6 +1,7 @@
 #include "berth/net/transfer.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "berth/base/clock.h"
@@ -14,34 +15,51 @@
 #define PATIENCE_MS (60 * SECOND_MS)
 #define PAUSE_MS 500
 #define DOWNLOAD_TRIES 2
-#define MOST_UNPACKED (4 * PIECE_SIZE) /* bytes in one request, before compression */
+
+/* A request takes no further batch once it has this many bytes, before compression. The rest of the
+ * limit is for its last batch, and for what packing adds to each piece. */
+#define REQUEST_SIZE (LIMIT_UPLOADS / 4 * 3)
 
 /* Makes one request. Returns 1 if there is more to do, and 0 if not. */
 typedef int step_fn(void *state, struct arena *arena, struct error *err);
 
-/* Repeats STEP until it is done. If the server cannot be reached, STEP is retried until PATIENCE_MS
- * after the last step that succeeded. The very first step is not retried, so that a server that is
- * down is reported at once. */
+/* Repeats STEP until it is done. If the server cannot be reached, STEP is retried for PATIENCE_MS
+ * from the first of its failures in a row. The very first step is not retried, so that a server
+ * that is down is reported at once. */
 static int repeat(step_fn *step, void *state, struct error *err)
 {
     struct retry retry = { ERROR_UNAVAILABLE, .deadline = 0, .pause_ms = PAUSE_MS };
-    int more;
+    int more = 0;
 
     do {
         struct arena scratch = { 0 };
+        bool last_succeeded = more > 0;
 
         more = step(state, &scratch, err);
         arena_free(&scratch);
-        if (more > 0)
+        if (last_succeeded)
             retry.deadline = clock_steady() + PATIENCE_MS;
     } while (more > 0 || (more < 0 && retry_pause(&retry, err)));
     return more;
 }
 
+/* The pieces that one PUT carries: at most PIECE_SIZE bytes, before compression. */
+struct batch {
+    struct texts digests;
+    int64_t bytes;
+};
+
 struct piece_sender {
     struct piece_upload *upload;
     struct arena arena; /* holds the queue */
     struct texts queue;
+    bool was_cut; /* the last request failed, and the server may have stored any part of it */
+
+    /* Of the present request. */
+    struct {
+        LIST_OF(struct batch);
+    } batches;
+    int64_t done_before;
 };
 
 static void enqueue(struct piece_sender *sender, struct texts digests)
@@ -52,63 +70,102 @@ static void enqueue(struct piece_sender *sender, struct texts digests)
     arena_free(&sender->arena);
     sender->queue = (struct texts){ 0 };
     FOR_EACH (digest, digests) {
-        const struct indexed_piece *piece = piece_index_find(upload->index, *digest);
-
-        total += piece ? piece->size : 0;
+        total += piece_index_size(upload->index, *digest);
         LIST_ADD(&sender->arena, sender->queue, text_copy(&sender->arena, *digest));
     }
     if (upload->announce)
         upload->announce(upload->byte_counter.context, total);
 }
 
-/* Adds a piece to BODY. Returns 1 if BODY has room for another piece. */
-static int add_piece(struct piece_index *index, const char *digest, struct buf *body,
-                     int64_t *bytes, struct error *err)
+/* Divides the start of DIGESTS into the batches of one request, and returns the other digests. */
+static struct texts plan_batches(struct piece_sender *sender, struct arena *arena,
+                                 struct texts digests)
 {
-    struct arena scratch = { 0 };
-    struct bytes data;
-    int room = piece_index_read(index, &scratch, digest, &data, err);
+    int64_t total = 0;
+    size_t count = 0;
 
-    if (room == 0) {
-        struct piece piece = piece_pack(&scratch, digest, data);
+    memset(&sender->batches, 0, sizeof sender->batches);
+    LIST_ADD(arena, sender->batches, { 0 });
+    for (; count < digests.count; count++) {
+        const struct batch *last = LIST_LAST(sender->batches);
+        int64_t size = piece_index_size(sender->upload->index, digests.items[count]);
+        bool is_full = last->digests.count == LIMIT_PAGE || last->bytes + size > PIECE_SIZE;
 
-        *bytes += (int64_t)data.size;
-        room = pieces_add(body, &piece) && *bytes < MOST_UNPACKED;
+        if (is_full && total >= REQUEST_SIZE)
+            break;
+        if (is_full)
+            LIST_ADD(arena, sender->batches, { 0 });
+        LIST_ADD(arena, LIST_LAST(sender->batches)->digests, digests.items[count]);
+        LIST_LAST(sender->batches)->bytes += size;
+        total += size;
     }
-    arena_free(&scratch);
-    return room;
+    return count > 0 ? (struct texts){ digests.items + count, digests.count - count } : digests;
 }
 
-/* The server works out which pieces it lacks only for a request with more=0, the last of the
- * queue. */
+/* Counts the first COUNT batches of the present request as done. */
+static void count_batches(struct piece_sender *sender, size_t count)
+{
+    struct byte_counter *byte_counter = &sender->upload->byte_counter;
+    int64_t done = sender->done_before;
+
+    for (size_t i = 0; i < count; i++)
+        done += sender->batches.items[i].bytes;
+    byte_counter_add(byte_counter, done - byte_counter->done);
+}
+
+static int read_batch(void *context, struct arena *arena, size_t number, struct body_part *part,
+                      struct error *err)
+{
+    struct piece_sender *sender = context;
+
+    count_batches(sender, number);
+    part->path = text_format(arena, "%smore=1", sender->upload->path);
+    return piece_index_pack(arena, sender->upload->index, sender->batches.items[number].digests,
+                            &part->body, err);
+}
+
+/* Makes one request with the start of DIGESTS: its last batch is the request's own body, and the
+ * others are its uploads. The server works out which pieces it lacks only for a request with
+ * more=0, the last of the queue. Those pieces, or else the rest of DIGESTS, become the queue. */
+static int send_request(struct piece_sender *sender, struct arena *arena, struct texts digests,
+                        struct error *err)
+{
+    struct piece_upload *upload = sender->upload;
+    struct texts rest = plan_batches(sender, arena, digests);
+    struct missing_pieces answer;
+    struct call call = { "PUT", text_format(arena, "%smore=%d", upload->path, rest.count > 0),
+                         .uploads = { sender->batches.count - 1, read_batch, sender },
+                         .schema = &missing_pieces_schema, .record = &answer };
+
+    sender->done_before = upload->byte_counter.done;
+    sender->was_cut = true;
+    if (piece_index_pack(arena, upload->index, LIST_LAST(sender->batches)->digests, &call.body, err)
+            < 0
+        || client_call(upload->client, arena, &call, err) < 0)
+        return -1;
+    sender->was_cut = false;
+    count_batches(sender, sender->batches.count);
+    if (rest.count > 0)
+        sender->queue = rest;
+    else if (answer.missing.count > 0)
+        enqueue(sender, answer.missing);
+    return rest.count > 0 || answer.missing.count > 0;
+}
+
+/* After a break the server is asked what it lacks by now. That is a step of its own only if the
+ * transfer has moved on, or else a fault that spares empty requests would be retried for ever. */
 static int send_pieces(void *state, struct arena *arena, struct error *err)
 {
     struct piece_sender *sender = state;
-    struct texts *queue = &sender->queue;
-    struct buf body = { .arena = arena };
-    struct missing_pieces answer;
-    int64_t bytes = 0;
-    size_t count = 0;
 
-    for (int room = 1; room && count < MIN(queue->count, LIMIT_PAGE); count++) {
-        room = add_piece(sender->upload->index, queue->items[count], &body, &bytes, err);
-        if (room < 0)
-            return -1;
+    if (sender->was_cut) {
+        const char *next = text_copy(arena, sender->queue.count > 0 ? sender->queue.items[0] : "");
+        int more = send_request(sender, arena, (struct texts){ 0 }, err);
+
+        if (more <= 0 || !text_equal(next, sender->queue.items[0]))
+            return more;
     }
-
-    bool has_more = count < queue->count;
-    struct call call = { "PUT", text_format(arena, "%smore=%d", sender->upload->path, has_more),
-                         .body = buf_bytes(&body), .schema = &missing_pieces_schema,
-                         .record = &answer };
-
-    if (client_call(sender->upload->client, arena, &call, err) < 0)
-        return -1;
-    byte_counter_add(&sender->upload->byte_counter, bytes);
-    if (has_more)
-        *queue = (struct texts){ queue->items + count, queue->count - count };
-    else if (answer.missing.count > 0)
-        enqueue(sender, answer.missing);
-    return has_more || answer.missing.count > 0;
+    return send_request(sender, arena, sender->queue, err);
 }
 
 int pieces_upload(struct piece_upload *upload, struct error *err)

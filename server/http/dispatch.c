@@ -1,6 +1,6 @@
 /* A request passes through here in two steps.
  *
- * When its headers have come, dispatch_headers() finds the caller's throttle bucket and reserves
+ * When its headers have come, dispatch_reserve() finds the caller's throttle bucket and reserves
  * room for the body. A cache of tokens usually saves a query there, but grants nothing.
  *
  * When the body has come, dispatch() runs a pass: one transaction that authenticates the caller,
@@ -233,13 +233,12 @@ static int find_bucket(struct request *req, struct error *err)
     return 0;
 }
 
-void dispatch_headers(struct request *req, int64_t size)
+void dispatch_reserve(struct request *req, struct load load)
 {
     struct error err;
 
     req->started = clock_steady();
-    if (find_bucket(req, &err) < 0
-        || throttle_reserve(req->bucket, req->lasting, (struct load){ 1, size }, &err) < 0)
+    if (find_bucket(req, &err) < 0 || throttle_reserve(req->bucket, req->lasting, load, &err) < 0)
         refuse(req, &err);
 }
 

@@ -5,11 +5,11 @@
 #include "http/request.h"
 
 /* Call it when REQ has its route and headers, and the anonymous bucket of its address. Moves the
- * request to its caller's bucket, and reserves room there for a body of SIZE. If the request is
- * refused, it gets a reply, and its body must not be kept. */
-void dispatch_headers(struct request *req, int64_t size);
+ * request to its caller's bucket, and reserves room there for the LOAD. A later call reserves more.
+ * If the request is refused, it gets a reply, and its body must not be kept. */
+void dispatch_reserve(struct request *req, struct load load);
 
-/* Call it when a request that dispatch_headers() accepted has its body. Authenticates the caller,
+/* Call it when a request that dispatch_reserve() accepted has its body. Authenticates the caller,
  * runs the handler in a transaction, and waits if it is a long poll. REQ then has a reply. */
 void dispatch(struct request *req);
 

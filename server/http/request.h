@@ -41,6 +41,7 @@ struct request {
     const char *signature;                         /* from a header too */
     const char *session;                           /* from a cookie, if there is no token */
     bool same_origin; /* the browser says that the dashboard sent this */
+    bool has_uploads; /* the body brings other requests; see berth/net/uploads.h */
     struct bytes body;
     int socket;
     const char *address; /* the client's */

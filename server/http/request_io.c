@@ -12,7 +12,9 @@
 
 #include "berth/base/clock.h"
 #include "berth/model/signing.h"
+#include "berth/net/uploads.h"
 #include "berth/wire/protocol.h"
+#include "http/body.h"
 #include "http/dispatch.h"
 #include "http/route_match.h"
 
@@ -38,7 +40,7 @@ static const char *const reply_headers[][2] = {
 /* One request, from its headers to the end of its reply. */
 struct request_io {
     struct arena lasting, pass;
-    struct buf body;
+    struct body_reader *body;
     int64_t received, body_due; /* body_due is by clock_steady(); received bytes add time to it */
     struct request request;
 };
@@ -159,6 +161,25 @@ static int check_protocol(struct MHD_Connection *connection, const char *path, s
                           PROTOCOL_VERSION, err);
 }
 
+/* The parts of a body with uploads give their own lengths, as they arrive. */
+static int read_length(struct MHD_Connection *connection, const struct request *req,
+                       int64_t *length, struct error *err)
+{
+    if (!read_integer(text_or(header(connection, "Content-Length"), "0"), length))
+        *length = INT64_MAX;
+    if (!req->has_uploads && route_check_size(req, *length, err) < 0)
+        return -1;
+    if (req->has_uploads && req->route->role == ROLE_ANYONE)
+        return fail(err, ERROR_INVALID, "only a route that needs a token can bring uploads");
+    if (req->has_uploads && *length > LIMIT_UPLOADS)
+        return fail(err, ERROR_TOO_LARGE,
+                    "a body with uploads has at most %s; use several requests",
+                    format_bytes(req->arena, LIMIT_UPLOADS));
+    if (req->has_uploads || header(connection, "Transfer-Encoding"))
+        *length = req->has_uploads ? 0 : req->route->body_limit;
+    return 0;
+}
+
 int request_io_read_headers(struct MHD_Connection *connection, struct request *req,
                             const char *method, const char *path, int64_t *length,
                             struct error *err)
@@ -168,13 +189,9 @@ int request_io_read_headers(struct MHD_Connection *connection, struct request *r
 
     if (check_protocol(connection, path, err) < 0 || route_find(req, method, path, err) < 0)
         return -1;
-    if (!read_integer(text_or(header(connection, "Content-Length"), "0"), length)
-        || *length > req->route->body_limit)
-        return fail(err, ERROR_TOO_LARGE,
-                    "the request's body is larger than this route's limit of %s",
-                    format_bytes(req->arena, req->route->body_limit));
-    if (header(connection, "Transfer-Encoding"))
-        *length = req->route->body_limit;
+    req->has_uploads = text_equal(header(connection, "Content-Type"), UPLOADS_TYPE);
+    if (read_length(connection, req, length, err) < 0)
+        return -1;
     if (strncasecmp(authorization, scheme, strlen(scheme)) == 0)
         req->token = text_trim(req->lasting, authorization + strlen(scheme));
     else
@@ -264,15 +281,21 @@ static enum MHD_Result on_headers(struct MHD_Connection *connection, struct requ
         return send_reply(connection, req);
     }
     set_deadline(connection, req, NO_DEADLINE);
-    dispatch_headers(req, length);
+    dispatch_reserve(req, (struct load){ 1, length });
     if (req->reply.status && header(connection, "Expect"))
         return send_reply(connection, req);
-    if (!req->reply.status)
-        io->body = (struct buf){ req->lasting, .data = arena_alloc(req->lasting, length + 1),
-                                 .capacity = length + 1 };
+    io->body = body_begin(req, length);
     io->body_due = clock_steady() + SHORT_TIMEOUT_MS;
     set_deadline(connection, req, io->body_due);
     return MHD_YES;
+}
+
+/* A stranger's body is only dropped, and uploads give it no more room. */
+static int64_t most_received(const struct request *req)
+{
+    return req->has_uploads && req->bucket->caller_class != CALLER_ANONYMOUS
+               ? LIMIT_UPLOADS
+               : req->route->body_limit;
 }
 
 static enum MHD_Result on_body_part(struct MHD_Connection *connection, struct request_io *io,
@@ -282,10 +305,16 @@ static enum MHD_Result on_body_part(struct MHD_Connection *connection, struct re
 
     /* A chunked body announces no length, and no reply can be sent in the middle of one. */
     io->received += (int64_t)part.size;
-    if (io->received > req->route->body_limit)
+    if (io->received > most_received(req))
         return MHD_NO;
-    if (!req->reply.status)
-        buf_add(&io->body, part.data, part.size);
+
+    /* The time that the server spends on an upload does not count against the client. */
+    int64_t started = clock_steady();
+
+    if (req->has_uploads)
+        set_deadline(connection, req, NO_DEADLINE);
+    body_add(io->body, part);
+    io->body_due += clock_steady() - started;
     set_deadline(connection, req, io->body_due + transfer_allowance_ms(io->received));
     return MHD_YES;
 }
@@ -306,8 +335,8 @@ enum MHD_Result request_io_advance(void *service, struct MHD_Connection *connect
         return on_body_part(connection, io, part);
     struct request *req = &io->request;
 
+    body_end(io->body);
     if (!req->reply.status) {
-        req->body = buf_bytes(&io->body);
         set_deadline(connection, req, NO_DEADLINE);
         dispatch(req);
     }

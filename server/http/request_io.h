@@ -25,7 +25,7 @@ void request_io_end(void *unused, struct MHD_Connection *connection, void **stat
                     enum MHD_RequestTerminationCode why);
 
 /* Finds the route, and fills in REQ from the headers and the query. LENGTH gets the most bytes that
- * the body can have. */
+ * the body can have, or 0 for a body with uploads. */
 int request_io_read_headers(struct MHD_Connection *connection, struct request *req,
                             const char *method, const char *path, int64_t *length,
                             struct error *err);

@@ -24,3 +24,12 @@ int route_find(struct request *req, const char *method, const char *path, struct
             return 0;
     return fail(err, ERROR_NOT_FOUND, "this server has no route %.16s %.200s", method, path);
 }
+
+int route_check_size(const struct request *req, int64_t size, struct error *err)
+{
+    if (size > req->route->body_limit)
+        return fail(err, ERROR_TOO_LARGE,
+                    "the request's body is larger than this route's limit of %s",
+                    format_bytes(req->arena, req->route->body_limit));
+    return 0;
+}

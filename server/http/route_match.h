@@ -29,4 +29,7 @@ struct route {
 /* Sets the request's route and parameter. */
 int route_find(struct request *req, const char *method, const char *path, struct error *err);
 
+/* Refuses a body of SIZE bytes that is too large for the request's route. */
+int route_check_size(const struct request *req, int64_t size, struct error *err);
+
 #endif

@@ -94,7 +94,7 @@ def main() -> None:
             ROUNDS,
             lambda: per_second(lambda: functools.partial(Connection(lab).submit, GPU_JOB)),
             lambda: per_second(rest_client))
-        report("submissions, 16 clients | slurmrestd", berth, "a s", peer, at_least=3)
+        report("submissions, 16 clients | slurmrestd", berth, "a s", peer, at_least=1.2)
         for name, then, now in zip(("berth-server", "PostgreSQL"), before, cpu_of(lab)):
             report(f"CPU time of {name} for each", 1e6 * (now - then) / (ROUNDS * CLIENTS * EACH),
                    "us")

@@ -110,7 +110,7 @@ class UnreliableRelay(Relay):
             self.ask(connection, request)
 
     def relay(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.read_body()
         request = self.command, self.path, body, dict(self.headers)
         what, seconds = self.server.take(f"{self.command} {self.path}")
         self.close_connection = True

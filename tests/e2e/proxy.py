@@ -1,10 +1,14 @@
 """Stands between the clients and a real server, to break things at a chosen message."""
 import http.client
 import http.server
+import io
+import select
 import ssl
 import threading
 
 from lab import free_port, run
+
+UPLOADS = "application/vnd.berth.uploads"
 
 
 class Proxy(http.server.ThreadingHTTPServer):
@@ -65,20 +69,47 @@ class Proxy(http.server.ThreadingHTTPServer):
 
 
 class Relay(http.server.BaseHTTPRequestHandler):
+    def read_body(self):
+        if "Transfer-Encoding" not in self.headers:
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        del self.headers["Transfer-Encoding"]
+        body = bytearray()
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return bytes(body)
+
+    def messages(self):
+        """The method, path and body of each upload that the request brings, and then its own."""
+        body = io.BytesIO(self.read_body())
+        if self.headers["Content-Type"] == UPLOADS:
+            del self.headers["Content-Type"]
+            while len(words := body.readline().decode().split()) == 3:
+                yield words[0], words[1], body.read(int(words[2]))
+        yield self.command, self.path, body.read()
+
+    def has_hung_up(self):
+        """A client that waits for its answer sends nothing."""
+        return select.select([self.connection], [], [], 0)[0]
+
     def relay(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        message = f"{self.command} {self.path} ".encode() + body
-        if self.server.springs("request", message):
-            return
-        self.server.paths.append(self.path)
-        self.server.requests.append((self.command, self.path, body, dict(self.headers)))
-        upstream = self.server.lab.server.connect()
-        upstream.request(self.command, self.path, body, dict(self.headers))
-        reply = upstream.getresponse()
-        answer = self.server.edit(reply.read())
-        upstream.close()
-        if reply.status < 300 and self.server.springs("reply", message + answer):
-            return
+        """Each upload goes on as a request of its own, so that a test can break in between."""
+        for method, path, body in self.messages():
+            message = f"{method} {path} ".encode() + body
+            if self.server.springs("request", message):
+                return
+            self.server.paths.append(path)
+            self.server.requests.append((method, path, body, dict(self.headers)))
+            upstream = self.server.lab.server.connect()
+            upstream.request(method, path, body, dict(self.headers))
+            reply = upstream.getresponse()
+            answer = self.server.edit(reply.read())
+            upstream.close()
+            if self.has_hung_up() or reply.status < 300 and self.server.springs("reply",
+                                                                                message + answer):
+                return
+            if reply.status >= 300 and "Idempotency-Key" not in self.headers:
+                break
         answer = self.server.rewrite(answer) if self.server.rewrite else answer
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.getheader("Content-Type", "text/plain"))

@@ -171,6 +171,7 @@ def test_ctrl_c_while_a_shell_is_sent_leaves_no_job(bare_lab, proxy):
     ada = bare_lab.ada
     Puppet(bare_lab, "far").survey(8, None)
     write(ada.project / "berth.yaml", "gpus: 1\n")
+    write(ada.project / "data", bytes(3 << 20))  # too large to go along with the job
 
     def interrupt_at(when, request):
         shell = None

@@ -77,13 +77,20 @@ struct piece_index *piece_index_of(struct arena *arena, const char *root, struct
 /* NULL if the index has no such piece. */
 const struct indexed_piece *piece_index_find(const struct piece_index *index, const char *digest);
 
+/* The bytes of that piece before compression; 0 if the index has no such piece. */
+int64_t piece_index_size(const struct piece_index *index, const char *digest);
+
 /* A piece_reader whose context is a struct piece_index. A file that has changed is
  * ERROR_CONFLICT. */
 piece_reader piece_index_read;
 
+/* The pieces with these DIGESTS, as the body of a request. */
+int piece_index_pack(struct arena *arena, struct piece_index *index, struct texts digests,
+                     struct bytes *body, struct error *err);
+
 /* The digests of the pieces to upload before asking the server what it lacks: the tree's root, and
- * the pieces that the EARLIER index does not have, unless those are many or large. EARLIER may be
- * NULL. */
+ * the pieces that the EARLIER index does not have. If those are many or large, the pieces of files
+ * are left out, and then those of the tree too. EARLIER may be NULL. */
 struct texts piece_index_added(struct arena *arena, const struct piece_index *index,
                                const struct piece_index *earlier);
 

@@ -67,6 +67,9 @@ struct file_entry *manifest_find(struct manifest manifest, const char *path);
 
 int64_t manifest_bytes(struct manifest manifest);
 
+/* Whether the two would make the same tree. */
+bool manifest_equal(struct manifest one, struct manifest other);
+
 bool file_is_bundled(const struct file_entry *file);
 
 /* How many pieces the file lies in, how many of its bytes lie in the piece at INDEX, and that

@@ -33,6 +33,9 @@ struct piece piece_pack(struct arena *arena, const char *digest, struct bytes da
 int piece_unpack(struct arena *arena, const struct piece *piece, struct bytes *data,
                  struct error *err);
 
+/* The most bytes that a piece of SIZE takes in a body. */
+size_t piece_room(size_t size);
+
 /* Adds a piece to the body of a request or reply. Returns whether another piece is sure to fit. */
 bool pieces_add(struct buf *body, const struct piece *piece);
 int pieces_read(struct arena *arena, struct bytes body, struct pieces *pieces, struct error *err);

@@ -3,6 +3,7 @@
 #define BERTH_NET_CLIENT_H
 
 #include "berth/base/record.h"
+#include "berth/net/uploads.h"
 
 /* The first of these variables that is set names the proxy, unless $no_proxy lists the server. */
 #define PROXY_VARIABLES "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"
@@ -13,11 +14,21 @@ struct credentials {
     const char *authority; /* the only certificate to trust, in PEM; NULL for the system's */
 };
 
+/* The uploads that a call brings; see uploads.h. Each is read only when it is its turn to be sent,
+ * and again if the call is repeated. */
+struct uploads {
+    size_t count;
+    int (*read)(void *context, struct arena *arena, size_t number, struct body_part *upload,
+                struct error *err);
+    void *context;
+};
+
 struct call {
     const char *method; /* GET if NULL */
     const char *path;   /* with its query */
     const json_t *json; /* the body as JSON, */
     struct bytes body;  /* or else as bytes */
+    struct uploads uploads;
     const char *idempotency_key;
     struct texts headers; /* extra headers, as "Name: value"; a NULL item is skipped */
 

@@ -1,4 +1,4 @@
-/* Moves pieces and archives to and from the server, a few megabytes at a time. After a broken
+/* Moves pieces and archives to and from the server, with a few megabytes in memory. After a broken
  * connection, a transfer resumes where it stopped, within the same call or in a later one.
  *
  * Every path in this file ends in '?' or '&', so that more of a query can be added. */

@@ -19,6 +19,7 @@
 #include "store/agents.h"
 #include "store/blobs.h"
 #include "store/data_sets.h"
+#include "store/history.h"
 #include "store/job_status.h"
 #include "store/placement_queue.h"
 #include "store/reruns.h"
@@ -194,19 +195,39 @@ static struct texts notes_of(struct arena *arena, const struct submission *new)
     return notes;
 }
 
+/* With status=1 in the query, the receipt of a single job says what has become of it. */
+static int add_status(struct request *req, const struct creation *made, json_t *receipt,
+                      struct error *err)
+{
+    struct job_view job;
+    int64_t is_wanted = 0;
+
+    if (request_query(req, "status", parse_natural, &is_wanted, err) < 0)
+        return -1;
+    if (!is_wanted || made->group_id)
+        return 0;
+    if (store_job_view(req->tx, made->ids.items[0], &job, err) < 0)
+        return -1;
+    json_object_set_new(receipt, "status",
+                        json_pack("{sI ss ss? ss?}", "id", (json_int_t)job.id, "state",
+                                  job_state_names[job.state], "cluster", job.cluster, "reason",
+                                  job.reason));
+    return 0;
+}
+
 static int reply_creation(struct request *req, int status, const struct submission *new,
-                          const struct creation *made)
+                          const struct creation *made, struct error *err)
 {
     const char *group = text_format(req->arena, "g%s", format_integer(req->arena, made->group_id));
     json_t *ids = json_array();
 
     FOR_EACH (id, made->ids)
         json_array_append_new(ids, json_integer(*id));
-    return reply_json(
-        req, status,
-        json_keep(req->arena,
-                  json_pack("{so ss? sO}", "ids", ids, "group", made->group_id ? group : NULL,
-                            "notes", texts_to_json(req->arena, notes_of(req->arena, new)))));
+    json_t *receipt = json_keep(
+        req->arena, json_pack("{so ss? sO}", "ids", ids, "group", made->group_id ? group : NULL,
+                              "notes", texts_to_json(req->arena, notes_of(req->arena, new))));
+
+    return add_status(req, made, receipt, err) < 0 ? -1 : reply_json(req, status, receipt);
 }
 
 /* Refuses another member's snapshot that contains credentials, since knowing its digest must not
@@ -325,7 +346,7 @@ int api_job_submit(struct request *req, struct error *err)
         || ((earlier.job || earlier.group)
             && store_reruns_add(req->tx, req->caller.user_id, earlier, &made, err) < 0))
         return -1;
-    return reply_creation(req, 201, &new, &made);
+    return reply_creation(req, 201, &new, &made, err);
 }
 
 /* The parts of a spec that an update cannot change, because the job's rows, files and earlier
@@ -420,5 +441,5 @@ int api_update(struct request *req, struct error *err)
         || (relinks && links_store(tx, &new.spec, &new.links, &made, err) < 0)
         || placer_place_now(tx, status.user_id, id, err) < 0)
         return -1;
-    return reply_creation(req, 200, &new, &made);
+    return reply_creation(req, 200, &new, &made, err);
 }
