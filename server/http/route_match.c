@@ -1,27 +1,31 @@
 #include "http/route_match.h"
 
-static bool matches(struct arena *arena, const char *pattern, struct texts parts,
-                    const char **parameter)
-{
-    struct texts wanted = text_split(arena, pattern, '/');
+#include <string.h>
 
-    for (size_t i = 0; i < MIN(wanted.count, parts.count); i++) {
-        if (*wanted.items[i] == '{')
-            *parameter = parts.items[i];
-        else if (!text_equal(wanted.items[i], parts.items[i]))
-            return false;
+/* PARAMETER gets the start of what the pattern's {part} stands for. */
+static bool matches(const char *pattern, const char *path, const char **parameter)
+{
+    *parameter = NULL;
+    while (*pattern == '{' || (*pattern && *pattern == *path)) {
+        bool is_part = *pattern == '{';
+
+        *parameter = is_part ? path : *parameter;
+        pattern += is_part ? strcspn(pattern, "/") : 1;
+        path += is_part ? strcspn(path, "/") : 1;
     }
-    return wanted.count == parts.count;
+    return !*pattern && !*path;
 }
 
 int route_find(struct request *req, const char *method, const char *path, struct error *err)
 {
-    struct texts parts = text_split(req->lasting, path, '/');
+    const char *parameter;
 
-    for (req->route = req->service->routes; req->route->method; req->route++)
-        if (text_equal(req->route->method, method)
-            && matches(req->lasting, req->route->path, parts, &req->parameter))
+    for (req->route = req->service->routes; req->route->method; req->route++) {
+        if (text_equal(req->route->method, method) && matches(req->route->path, path, &parameter)) {
+            req->parameter = parameter ? text_until(req->lasting, parameter, "/") : NULL;
             return 0;
+        }
+    }
     return fail(err, ERROR_NOT_FOUND, "this server has no route %.16s %.200s", method, path);
 }
 
