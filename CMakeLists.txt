@@ -94,6 +94,7 @@ endif()
 berth_program(berth cli)
 berth_embed(cli kaldi_files "${PROJECT_SOURCE_DIR}/cli/kaldi/task.sh")
 berth_embed(cli connect_files "${PROJECT_SOURCE_DIR}/cli/connect/bootstrap.sh")
+include(cmake/libarchive.cmake)
 
 if(FOR_LINUX)
     berth_program(berth-agent agent rt)

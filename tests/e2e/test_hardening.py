@@ -20,3 +20,9 @@ def test_a_program_is_hardened(name):
         code = run(["objdump", "--disassemble=path_absolute", program]).stdout  # has a large frame
         assert "endbr64" in code
         assert re.search(r"sub +\$0x1000,%rsp", code), "the stack grows a page at a time"
+
+
+def test_the_cli_starts_without_libarchive():
+    """It does only while cli/files/libarchive.c has every function that the CLI calls."""
+    needed = run(["readelf", "--dynamic", ROOT / "build/release/bin/berth"]).stdout
+    assert "libcurl" in needed and "libarchive" not in needed

@@ -145,7 +145,7 @@ def test_the_packages_run_the_main_job_and_a_purge_keeps_the_lab(system, main_jo
     assert is_packed >= has_tarball and is_packed != ("lacks the portable programs" in said)
     for program in PROGRAMS:
         needs = system.run("dpkg-query", "-Wf", "${Depends}", program).stdout
-        assert "libcurl4" in needs
+        assert "libcurl4" in needs and "libarchive13" in needs
         assert ("postgresql" in needs) == ("libpq5" in needs) == (program == "berth-server")
         for file in (f"man/man1/{program}.1.gz", f"bash-completion/completions/{program}",
                      f"zsh/vendor-completions/_{program}",

@@ -198,7 +198,8 @@ def test_every_function_and_table_is_used_by_a_program(symbols):
     tested = {word for path in (ROOT / "tests").rglob("*.[ch]")
               for word in re.findall(r"\w+", code_of(path))}
     used_in = {part: {name for source, (_, used) in symbols.items() for name in used
-                      if part in ("common", part_of(source))} for part in PARTS}
+                      if "common" in (part, part_of(source)) or part == part_of(source)}
+               for part in PARTS}
     wrong = []
     for source, (defined, _) in symbols.items():
         for name in sorted(defined - used_in[part_of(source)] - {"main"}):
