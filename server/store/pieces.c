@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "store/object_batch.h"
 #include "store/objects.h"
 #include "store/vault.h"
 
@@ -33,77 +34,108 @@ static int find_row(struct tx *tx, struct scope scope, const char *digest, struc
         &row_schema, row, err);
 }
 
-struct totals {
-    int64_t unpacked, stored;
+/* A piece that the scope lacks, or whose stored copy is damaged. */
+struct new_piece {
+    const struct piece *piece;
+    int64_t size;
+    int64_t damaged_id; /* or 0 */
 };
 
-/* A damaged piece is replaced under its old id, because trees list their pieces by id. */
-static int add_piece(struct tx *tx, struct scope scope, const struct piece *piece,
-                     struct totals *totals, struct error *err)
+struct new_pieces {
+    LIST_OF(struct new_piece);
+};
+
+static int check_piece(struct new_piece *new, struct error *err)
 {
-    struct piece_row old;
-    struct bytes data;
-    const char *object;
-    int64_t replaced = 0;
-    int found = find_row(tx, scope, piece->digest, &old, err);
+    struct arena scratch = { 0 };
+    struct bytes data = { 0 };
+    int result = piece_unpack(&scratch, new->piece, &data, err);
 
-    if (found < 0 || (found && !old.damaged))
-        return MIN(found, 0);
-    if (piece_unpack(tx->arena, piece, &data, err) < 0)
-        return -1;
-    if ((totals->unpacked += (int64_t)data.size) > MOST_UNPACKED)
-        return fail(err, ERROR_TOO_LARGE, "the pieces of one request can have at most %" PRId64 "M",
-                    MOST_UNPACKED / MIB);
-    if ((found
-         && db_int(tx, QUERY("DELETE FROM pieces WHERE id = $1 RETURNING stored", INT(old.id)),
-                   &replaced, err)
-                < 0)
-        || store_object_add(tx,
-                            scope.user_id
-                                ? piece->packed
-                                : vault_seal(tx, VAULT_PIECE, scope.fetch_id, piece->packed),
-                            scope.user_id, &object, err)
-               < 0)
-        return -1;
+    new->size = (int64_t)data.size;
+    arena_free(&scratch);
+    return result;
+}
 
+/* Chooses the PIECES that have to be stored, and checks those against their digests. */
+static int find_new(struct tx *tx, struct scope scope, struct pieces pieces, struct new_pieces *new,
+                    struct error *err)
+{
+    struct texts seen = { 0 };
+    int64_t unpacked = 0;
+
+    *new = (struct new_pieces){ 0 };
+    FOR_EACH (piece, pieces) {
+        struct piece_row old;
+        int found = find_row(tx, scope, piece->digest, &old, err);
+
+        if (found < 0)
+            return -1;
+        if ((found && !old.damaged) || texts_have(seen, piece->digest))
+            continue;
+        LIST_ADD(tx->arena, seen, piece->digest);
+        LIST_ADD(tx->arena, *new, { piece, .damaged_id = old.id });
+        if (check_piece(LIST_LAST(*new), err) < 0)
+            return -1;
+        if ((unpacked += LIST_LAST(*new)->size) > MOST_UNPACKED)
+            return fail(err, ERROR_TOO_LARGE,
+                        "the pieces of one request can have at most %" PRId64 "M",
+                        MOST_UNPACKED / MIB);
+    }
+    return 0;
+}
+
+/* Adds to STORED what the scope grows by. A damaged piece is replaced under its old id, because
+ * trees list their pieces by id. */
+static int add_row(struct tx *tx, struct scope scope, const struct new_piece *new,
+                   const char *object, int64_t *stored, struct error *err)
+{
+    int64_t packed_size = (int64_t) new->piece->packed.size, replaced = 0;
     struct query insert =
         QUERY("INSERT INTO pieces (id, user_id, fetch_id, digest, object, size, stored, check_at)"
               " VALUES (coalesce($1, nextval('pieces_id_seq')), $2, $3, $4, $5, $6, $7,"
               "  now() + interval '1 day')",
-              ID(old.id), ID(scope.user_id), ID(scope.fetch_id), TEXT(piece->digest), TEXT(object),
-              INT((int64_t)data.size), INT((int64_t)piece->packed.size));
+              ID(new->damaged_id), ID(scope.user_id), ID(scope.fetch_id), TEXT(new->piece->digest),
+              TEXT(object), INT(new->size), INT(packed_size));
 
-    totals->stored += (int64_t)piece->packed.size - replaced;
-    return db_exec(tx, insert, err);
+    if (new->damaged_id
+        && db_int(tx,
+                  QUERY("DELETE FROM pieces WHERE id = $1 RETURNING stored", INT(new->damaged_id)),
+                  &replaced, err)
+               < 0)
+        return -1;
+    *stored += packed_size - replaced;
+    return db_queue(tx, insert, err);
 }
 
 /* Uploads into one scope run one at a time, since two uploads often bring the same piece. */
 int store_pieces_add(struct tx *tx, struct scope scope, struct pieces pieces, struct error *err)
 {
-    struct totals totals = { 0 };
+    struct query lock =
+        QUERY("SELECT pg_advisory_xact_lock(1, hashint8($1))", INT(scope_key(scope)));
+    struct new_objects objects = { 0 };
+    struct new_pieces new;
+    int64_t stored = 0;
 
-    if (pieces.count > 0
-        && db_exec(tx,
-                   QUERY("SELECT pg_advisory_xact_lock(1, hashint8($1))", INT(scope_key(scope))),
-                   err)
-               < 0)
+    if ((pieces.count > 0 && db_queue(tx, lock, err) < 0)
+        || find_new(tx, scope, pieces, &new, err) < 0)
         return -1;
-    FOR_EACH (piece, pieces) {
-        struct arena scratch = { 0 };
-        struct tx inner = tx_in_arena(tx, &scratch);
-        int result = add_piece(&inner, scope, piece, &totals, err);
-
-        arena_free(&scratch);
-        if (result < 0)
+    FOR_EACH (each, new)
+        LIST_ADD(tx->arena, objects,
+                 { scope.user_id
+                       ? each->piece->packed
+                       : vault_seal(tx, VAULT_PIECE, scope.fetch_id, each->piece->packed) });
+    if (new.count > 0 && store_objects_add(tx, objects, scope.user_id, err) < 0)
+        return -1;
+    for (size_t i = 0; i < new.count; i++)
+        if (add_row(tx, scope, &new.items[i], objects.items[i].key, &stored, err) < 0)
             return -1;
-    }
-    if (!scope.user_id || totals.stored == 0)
+    if (!scope.user_id || stored == 0)
         return 0;
-    return db_exec(tx,
-                   QUERY("INSERT INTO stored VALUES ($1, $2) ON CONFLICT (user_id)"
-                         " DO UPDATE SET bytes = stored.bytes + excluded.bytes",
-                         INT(scope.user_id), INT(totals.stored)),
-                   err);
+    return db_queue(tx,
+                    QUERY("INSERT INTO stored VALUES ($1, $2) ON CONFLICT (user_id)"
+                          " DO UPDATE SET bytes = stored.bytes + excluded.bytes",
+                          INT(scope.user_id), INT(stored)),
+                    err);
 }
 
 /* Marks the piece and its trees as damaged. The object is not dropped, since it may only seem to be
