@@ -131,7 +131,7 @@ def test_a_backlog_of_files_is_ordered_a_few_at_a_time(lab, ada):
 def test_a_late_copy_of_an_offer_that_lacked_its_files_makes_no_second_job(bare_lab, proxy):
     lab, ada = bare_lab, bare_lab.ada
     lab.joined_agent("desk")
-    write(ada.project / "data", "to be sent")
+    write(ada.project / "data", bytes(3 << 20))  # too large to go along with the job
     ada.submit("--", "true")
     refused, taken = [request for request in proxy.requests if request[:2] == ("POST", "/v1/jobs")]
     method, path, body, headers = refused

@@ -71,7 +71,8 @@ def test_why_shows_how_far_a_transfer_has_got(bare_lab, proxy):
     ada.finish(first)
 
     def stop_halfway(answer):
-        if sum(len(body) > PIECE for _, _, body, _ in proxy.requests) == 2:
+        if sum(len(body) > PIECE for _, _, body, _ in proxy.requests) == 2 and source.alive():
+            proxy.trap("request", "PUT /v1/agent/supplies/")  # the third is on its way already
             source.kill()
         return answer
 

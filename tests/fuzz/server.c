@@ -7,6 +7,7 @@
 #include "berth/base/limits.h"
 #include "berth/base/utf8.h"
 #include "berth/net/address.h"
+#include "berth/net/uploads.h"
 #include "berth/os/file.h"
 #include "berth/wire/notify.h"
 #include "commands/commands.h"
@@ -73,6 +74,15 @@ static void feed_headers(struct input in)
 
     if (request_io_read_headers((void *)&in, &req, "POST", "/v1/jobs", &length, in.err) == 0)
         require(length >= 0 && length <= req.route->body_limit && !(req.token && req.session));
+}
+
+static void feed_part_line(struct input in)
+{
+    const char *path;
+    int64_t size;
+
+    if (body_part_line_read(in.arena, in.text, &path, &size, in.err) == 0)
+        require(size >= 0 && !(path && strchr(path, ' ')));
 }
 
 static void feed_options(struct input in)
@@ -165,6 +175,7 @@ const struct target server_targets[] = {
       EXAMPLES("\nAuthorization:bearer  a\nContent-Length:12\nSec-Fetch-Site:same-origin",
                "\nHost:[::1]:8443\nOrigin:https://[::1]:8443\n__Host-berth-8443:a\n"
                "Transfer-Encoding:chunked") },
+    { "part_line", feed_part_line, EXAMPLES("PUT /v1/trees/a?more=1 12", "0") },
     { "options", feed_options,
       EXAMPLES("https://a.org:8443/b/, https://[::1]", "a.edu, b.edu", "berth@a.edu", "64") },
     { "backup", feed_backup,
