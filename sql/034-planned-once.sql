@@ -1,6 +1,6 @@
--- PostgreSQL plans the body of an SQL function anew in each statement that calls it, or that computes
--- a generated column with it. A PL/pgSQL function keeps its plans for the session. These two run for
--- every request and for every new job.
+-- PostgreSQL plans an SQL function that it cannot inline anew in each statement, and parses that of
+-- a generated column anew too. A PL/pgSQL function keeps its plans for the session. These two run
+-- for every request and for every new job.
 
 CREATE OR REPLACE FUNCTION unconfirmed(login tokens, member users) RETURNS text
 LANGUAGE plpgsql STABLE AS $$

@@ -57,9 +57,9 @@ int store_objects_add(struct tx *tx, struct new_objects objects, bool lasting, s
 {
     struct texts keys = { 0 };
 
-    FOR_EACH (object, objects) {
-        object->key = object_key_new(tx->arena);
-        LIST_ADD(tx->arena, keys, object->key);
+    for (size_t i = 0; i < objects.count; i++) {
+        objects.items[i].key = object_key_new(tx->arena);
+        LIST_ADD(tx->arena, keys, objects.items[i].key);
     }
     for (size_t i = 0; i < objects.count; i += WRITERS)
         if (db_keep_alive(tx, err) < 0

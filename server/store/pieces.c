@@ -124,9 +124,9 @@ int store_pieces_add(struct tx *tx, struct scope scope, struct pieces pieces, st
                  { scope.user_id
                        ? each->piece->packed
                        : vault_seal(tx, VAULT_PIECE, scope.fetch_id, each->piece->packed) });
-    if (new.count > 0 && store_objects_add(tx, objects, scope.user_id, err) < 0)
+    if (objects.count > 0 && store_objects_add(tx, objects, scope.user_id, err) < 0)
         return -1;
-    for (size_t i = 0; i < new.count; i++)
+    for (size_t i = 0; i < objects.count; i++)
         if (add_row(tx, scope, &new.items[i], objects.items[i].key, &stored, err) < 0)
             return -1;
     if (!scope.user_id || stored == 0)
