@@ -144,14 +144,21 @@ CREATE TABLE sessions (
 );
 
 -- The code that confirms a login of another lineage; NULL if the member has nothing to protect.
-CREATE FUNCTION unconfirmed(login tokens, member users) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN login.agent_id IS NOT NULL OR login.lineage = member.lineage THEN NULL
+-- It is in PL/pgSQL, which keeps its plans: every request calls it.
+CREATE FUNCTION unconfirmed(login tokens, member users) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF login.agent_id IS NOT NULL OR login.lineage = member.lineage THEN
+        RETURN NULL;
+    END IF;
+    RETURN CASE
         WHEN EXISTS (SELECT FROM agents WHERE owner_id = member.id) -- an admin can revoke them
           OR EXISTS (SELECT FROM jobs WHERE user_id = member.id AND private)
           OR EXISTS (SELECT FROM sealed_specs WHERE user_id = member.id)
           OR EXISTS (SELECT FROM data_sets WHERE user_id = member.id)
           OR EXISTS (SELECT FROM secrets JOIN jobs ON id = job_id WHERE user_id = member.id)
-        THEN left(md5(login.digest), 10) END
+        THEN left(md5(login.digest), 10) END;
+END
 $$;
 
 -- Wakes the long polls of a member and of their agents, which then authenticate again.
@@ -224,9 +231,13 @@ CREATE TABLE groups (
 );
 
 -- What a search looks through in a job that is private to another member.
+-- It is in PL/pgSQL, since an SQL function would be parsed again for each INSERT.
 CREATE FUNCTION open_words(name text, project text, tags jsonb) RETURNS text
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT lower(name || E'\n' || coalesce(project, '') || E'\n' || translate(tags::text, '["],', ''))
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN lower(name || E'\n' || coalesce(project, '') || E'\n'
+                 || translate(tags::text, '["],', ''));
+END
 $$;
 
 CREATE TABLE jobs (

@@ -9,6 +9,9 @@
  * cluster since its survey is already taken off what is free. */
 int lab_load(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err);
 
+/* The same with nothing taken off. That is enough to tell whether a job could ever run. */
+int lab_load_as_surveyed(struct tx *tx, int64_t user_id, struct lab *lab, struct error *err);
+
 /* The budgets, each with what is used of it and what unfinished jobs hold. */
 int budgets_load(struct tx *tx, struct budgets *budgets, struct error *err);
 

@@ -23,6 +23,16 @@ static const struct schema agent_attempt_schema =
     SCHEMA(FIELD(job_id), FIELD(snapshot), FIELD(credential_archive), FIELD(tree_id));
 #undef RECORD
 
+/* The lowest index of a group's tasks; NONE for a single job. */
+static int64_t first_task(const struct series *series)
+{
+    int64_t first = NONE;
+
+    FOR_EACH (index, series->task_indices)
+        first = first == NONE ? *index : MIN(first, *index);
+    return first;
+}
+
 static int add_rows(struct tx *tx, const struct caller *sender, const struct series *series,
                     struct submitted with, struct creation *made, struct error *err)
 {
@@ -35,7 +45,7 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
         " private, command, request_class, chdir, lineage, leads, start, in_place, tree_id,"
         " code_bytes, code_files, code_time_ns, held, signer)"
         " SELECT $1, $2::bigint, $2 IS NOT NULL, task, label, name, $4, $5, $6, $7, $8, $9, $10,"
-        " $11, $12, $13, $14, command, $15, $16, $17, coalesce(task = min(task) OVER (), false),"
+        " $11, $12, $13, $14, command, $15, $16, $17, coalesce(task = $22, false),"
         " $18, $16::text IS NOT NULL, $19, coalesce(bytes, 0), coalesce(files, 0),"
         " coalesce(newest_ns, 0), $20, $21"
         " FROM json_to_recordset($3) AS t " SPEC_ROW
@@ -49,7 +59,7 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
         TEXT(record_write(arena, &policy_schema, &spec->policy)), BOOL(policy_waits(&spec->policy)),
         BOOL(spec->private), TEXT(made->group_id ? NULL : with.request_class), TEXT(spec->chdir),
         TEXT(sender->lineage), TEXT(spec->start), ID(with.tree_id), BOOL(spec->policy.hold),
-        TEXT(with.signer));
+        TEXT(with.signer), INT(first_task(series)));
     struct texts ids;
 
     if (db_texts(tx, insert, &ids, err) < 0)

@@ -1,6 +1,7 @@
 #include "store/objects.h"
 
 #include "objects/object_store.h"
+#include "store/object_batch.h"
 
 /* An advisory lock. Backups take it shared, and erasing a lasting object takes it exclusively. */
 #define BACKUP_LOCK "422608794729"
@@ -8,11 +9,11 @@
 int store_object_add(struct tx *tx, struct bytes data, bool lasting, const char **key,
                      struct error *err)
 {
-    *key = object_key_new(tx->arena);
-    if (db_keep_alive(tx, err) < 0 || object_add(tx->objects, tx->arena, *key, data, err) < 0)
-        return -1;
-    return db_queue(tx, QUERY("INSERT INTO objects VALUES ($1, $2)", TEXT(*key), BOOL(lasting)),
-                    err);
+    struct new_object object = { data };
+    int result = store_objects_add(tx, (struct new_objects){ &object, 1 }, lasting, err);
+
+    *key = object.key;
+    return result;
 }
 
 int store_object_read(struct tx *tx, const char *key, struct bytes *data, struct error *err)

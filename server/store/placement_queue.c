@@ -10,7 +10,8 @@ static const struct schema placement_item_schema =
 
 /* The queue has the oldest job of each request class; the single jobs without a class, unless they
  * await an unfinished job; and the groups with pooled tasks. Each step of a recursion jumps through
- * an index to the next class or group, so the work does not grow with their jobs. */
+ * an index to the next class or group, so the work does not grow with their jobs. The awaited
+ * job is read by its id: as a join, a plan made for a small table reads all unfinished jobs. */
 int store_placement_queue(struct tx *tx, struct placement_queue *queue, struct error *err)
 {
     struct query query = QUERY(
@@ -24,7 +25,7 @@ int store_placement_queue(struct tx *tx, struct placement_queue *queue, struct e
         "   ORDER BY group_id LIMIT 1) next)"
         " SELECT id AS job, 0 AS group, user_id, request_class FROM classes WHERE id > 0"
         " UNION ALL SELECT id, 0, user_id, NULL " SINGLES " AND request_class IS NULL"
-        "  AND NOT EXISTS (SELECT FROM jobs a WHERE a.id = jobs.awaits AND a.ended_at IS NULL)"
+        "  AND (SELECT ended_at IS NULL FROM jobs a WHERE a.id = jobs.awaits) IS NOT TRUE"
         " UNION ALL SELECT lead_id, id, user_id, NULL FROM groups JOIN pools USING (id)"
         " ORDER BY 1, 2");
 

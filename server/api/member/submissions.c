@@ -162,13 +162,11 @@ static int read_submission(struct request *req, struct submission *new, struct e
     return 0;
 }
 
-/* Loads the lab, fills in the submission's defaults, and refuses the submission if no cluster could
- * run it. */
-static int check_placeable(struct request *req, struct submission *new, struct lab *lab,
+/* Fills in the submission's defaults, and refuses the submission if no cluster could run it. */
+static int check_placeable(struct request *req, struct submission *new, const struct lab *lab,
                            struct error *err)
 {
-    if (lab_load(req->tx, req->caller.user_id, lab, err) < 0
-        || defaults_settle(req->arena, lab, &new->set, err) < 0)
+    if (defaults_settle(req->arena, lab, &new->set, err) < 0)
         return -1;
     struct choices choices = placement_rank(req->arena, lab, &new->set);
 
@@ -324,7 +322,8 @@ static int create_job(struct request *req, struct submission *new, struct creati
     if (newest.submitted_at / BURST_MS == clock_now() / BURST_MS
         && !new->spec.needs.lines.scheduler)
         new->set.resources = newest.resources;
-    else if (check_placeable(req, new, &lab, err) < 0)
+    else if ((is_behind ? lab_load_as_surveyed : lab_load)(tx, req->caller.user_id, &lab, err) < 0
+             || check_placeable(req, new, &lab, err) < 0)
         return -1;
     if (store_submission(req, new, request_class, made, err) < 0
         || (new->links.counterparts.count > 0 && pubsub_publish(tx, TOPIC_PLACEMENT, err) < 0))
@@ -427,7 +426,8 @@ int api_update(struct request *req, struct error *err)
     if (relinks < 0
         || (relinks
             && links_plan(tx, status.user_id, status.lead_id, &new.spec, &new.links, err) < 0)
-        || load_data(req, &new.set, false, err) < 0 || check_placeable(req, &new, &lab, err) < 0)
+        || load_data(req, &new.set, false, err) < 0 || lab_load(tx, status.user_id, &lab, err) < 0
+        || check_placeable(req, &new, &lab, err) < 0)
         return -1;
     if (status.is_seated)
         return fail(err, ERROR_CONFLICT,
