@@ -166,7 +166,7 @@ static int check_job_env(struct seat_setup *self, const char *work, struct buf *
     return 0;
 }
 
-static const char *listed(struct arena *arena, const struct some_paths *paths)
+static const char *listed(struct arena *arena, const struct path_sample *paths)
 {
     const char *named = utf8_printable(arena, texts_join(arena, paths->first, ", "));
     int64_t more = paths->count - (int64_t)paths->first.count;

@@ -306,7 +306,7 @@ void tidy_ended(struct arena *arena, const struct agent *agent, const struct fet
 
     /* The server's word is not enough: the gate, or a task's own exit record, must show the end. */
     if (files->is_copy && (is_over || file_exists(path_join(arena, files->seat, "end")))
-        && written_settle(arena, &files->written, &err) < 0)
+        && written_prune(arena, &files->written, &err) < 0)
         log_job(LOG_WARNING, order->job_id, "its unchanged files stay: %s", err.text);
     FOR_EACH (seat, seats)
         remove_working_files(arena, *seat);

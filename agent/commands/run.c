@@ -221,7 +221,7 @@ static void *run_loop(void *object)
             give_up(worker->shared, &err);
         if (is_poll_loop && !has_settled) {
             has_settled = true;
-            file_try_lock(lock_file, LOCK_SETTLED);
+            file_try_lock(lock_file, LOCK_FIRST_POLL_DONE);
         }
         if (delay >= 0) {
             has_worked = true;

@@ -80,7 +80,7 @@ struct texts agent_private_folders(struct arena *arena, const struct agent *agen
 
 /* The offset of a byte in the lock file. The working process locks that byte after its first poll
  * of the server, unless that poll ended the agent. `berth-agent start` waits for this lock. */
-#define LOCK_SETTLED 1
+#define LOCK_FIRST_POLL_DONE 1
 
 /* Opens this host's lock file, and returns its descriptor. A running agent locks byte 0. */
 int agent_open_lock(struct arena *arena, const struct agent *agent, struct error *err);

@@ -68,7 +68,7 @@ static pid_t launch(struct arena *arena, const struct agent *agent, int lock, st
         if (process_ended(pid, &status))
             return fail(err, ERROR_REFUSED, "the agent stopped at once: %s",
                         text_or(daemon_last_log_message(arena, agent), "it gave no reason"));
-        if (file_lock_holder(lock, 0) == pid && file_lock_holder(lock, LOCK_SETTLED))
+        if (file_lock_holder(lock, 0) == pid && file_lock_holder(lock, LOCK_FIRST_POLL_DONE))
             deadline = MIN(deadline, clock_steady() + SETTLE_MS);
     }
     return pid;

@@ -225,7 +225,7 @@ static bool user_has_changed(struct arena *arena, const struct file_entry *code,
     return true;
 }
 
-static void note_path(struct merger *self, struct some_paths *paths, const char *path)
+static void note_path(struct merger *self, struct path_sample *paths, const char *path)
 {
     if (paths->count++ < PATHS_NAMED)
         LIST_ADD(self->arena, paths->first, path);

@@ -29,7 +29,7 @@ struct layers {
 };
 
 /* The first few of `count` paths, for a message. */
-struct some_paths {
+struct path_sample {
     struct texts first;
     int64_t count;
 };
@@ -39,8 +39,8 @@ struct merged {
      * `base` is what the code has at that path. A file of the code that is left out is listed as
      * deleted. */
     struct manifest files;
-    struct some_paths conflicts;
-    struct some_paths overruled; /* where the user's change has won */
+    struct path_sample conflicts;
+    struct path_sample overruled; /* where the user's change has won */
 };
 
 /* Whether the job names INPUT's job directly, or continues a job that did. */

@@ -277,7 +277,7 @@ static struct manifest outputs_of(struct arena *arena, const struct written *wri
     return outputs;
 }
 
-int written_settle(struct arena *arena, const struct written *written, struct error *err)
+int written_prune(struct arena *arena, const struct written *written, struct error *err)
 {
     const char *root = written->root, *built = beside(arena, root, BUILT);
     struct manifest listed;

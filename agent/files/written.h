@@ -35,7 +35,7 @@ int written_begin(struct arena *arena, const char *root, struct manifest planned
 int written_find(struct arena *arena, const char *root, struct written *written, struct error *err);
 
 /* For a job that has ended for good: removes what it left unchanged. */
-int written_settle(struct arena *arena, const struct written *written, struct error *err);
+int written_prune(struct arena *arena, const struct written *written, struct error *err);
 
 /* Computes the digests of the files that later jobs take, and saves their manifest. */
 int written_list(struct arena *arena, const struct written *written, struct manifest *outputs,

@@ -67,16 +67,13 @@ int member_login_key(struct undo *undo, const char **key, struct error *err)
     struct arena *arena = undo->arena;
     const char *path = config_path(arena, SIGNING_KEY_FILE);
     struct signer signer;
-    struct bytes pem;
 
     if (file_check(path, err) == 0
         && (prepare_file(undo, path, err) < 0
             || file_replace(arena, path, bytes_of(signer_generate(arena)), 0600, err) < 0))
         return -1;
-    if (file_read(arena, path, 16 * KIB, &pem, err) < 0)
+    if (signer_read_file(arena, path, &signer, err) < 0)
         return -1;
-    if (signer_read(arena, pem, &signer, err) < 0)
-        return fail_within(err, "%s", path);
     *key = signer.key;
     return 0;
 }

@@ -6,7 +6,6 @@
 #include "berth/base/limits.h"
 #include "berth/os/file.h"
 #include "berth/os/log.h"
-#include "berth/os/private.h"
 #include "client/follow.h"
 #include "client/group.h"
 #include "submit/workdir.h"
@@ -14,7 +13,6 @@
 int signer_load(struct arena *arena, bool make, struct signer *signer, struct error *err)
 {
     const char *login;
-    struct bytes pem;
 
     *signer = (struct signer){ 0 };
     if (login_path(arena, &login, err) < 0)
@@ -30,13 +28,7 @@ int signer_load(struct arena *arena, bool make, struct signer *signer, struct er
             return -1;
         log_line("Made %s. It signs your jobs from now on.", path);
     }
-    private_repair(path);
-    if (file_read(arena, path, 16 * KIB, &pem, err) < 0)
-        return -1;
-    if (signer_read(arena, pem, signer, err) < 0)
-        return fail(err, ERROR_INVALID, "%s: %s; restore it, or remove it and run `berth key`",
-                    path, err->text);
-    return 0;
+    return signer_read_file(arena, path, signer, err);
 }
 
 static int fetch_signed(struct session *session, struct reference id, struct signed_job *job,

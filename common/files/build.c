@@ -11,6 +11,8 @@
 
 #ifdef __linux__
 #include <linux/fs.h>
+
+#include "berth/base/clock.h"
 #endif
 
 bool path_is_within(const char *path, const char *folder)
@@ -85,7 +87,7 @@ int file_build(const struct builder *builder, const struct file_entry *file, con
     int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC | (builder->resumes ? 0 : O_EXCL),
                   mode);
     struct timespec times[] = { { .tv_nsec = UTIME_NOW },
-                                { file->time_ns / 1000000000, file->time_ns % 1000000000 } };
+                                { file->time_ns / SECOND_NS, file->time_ns % SECOND_NS } };
     int result = 0;
 
     if (fd < 0)

@@ -6,13 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/os/file.h"
 #include "berth/os/secret_mask.h"
 
 #define USUAL_BUNDLE (256 * KIB)
 #define LARGEST_BUNDLE MIB
-#define SECOND_NS INT64_C(1000000000)
 #define LAST_SECOND (INT64_MAX / 2 / SECOND_NS)
 
 void byte_counter_add(struct byte_counter *byte_counter, int64_t bytes)

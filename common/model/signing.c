@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "berth/base/crypto.h"
+#include "berth/os/file.h"
+#include "berth/os/private.h"
 
 #define KEY_PREFIX "ed25519-"
 #define KEY_SIZE 32
@@ -61,6 +63,20 @@ int signer_read(struct arena *arena, struct bytes pem, struct signer *signer, st
         return fail(err, ERROR_INVALID, "it is not an Ed25519 key in PEM, without a passphrase");
     signer->key =
         text_format(arena, KEY_PREFIX "%s", base64_encode(arena, (struct bytes){ key, size }));
+    return 0;
+}
+
+int signer_read_file(struct arena *arena, const char *path, struct signer *signer,
+                     struct error *err)
+{
+    struct bytes pem;
+
+    private_repair(path);
+    if (file_read(arena, path, 16 * KIB, &pem, err) < 0)
+        return -1;
+    if (signer_read(arena, pem, signer, err) < 0)
+        return fail(err, ERROR_INVALID, "%s: %s; restore it, or remove it and run `berth key`",
+                    path, err->text);
     return 0;
 }
 

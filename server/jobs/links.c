@@ -157,10 +157,10 @@ int links_plan(struct tx *tx, int64_t user_id, int64_t own, struct spec *spec,
     if (spec->policy.singleton
         && (db_lock(tx, err) < 0
             || store_same_name_jobs(tx, user_id, spec->name, own ? own : INT64_MAX, JUST_ENDED_MS,
-                                    &plan->namesakes, err)
+                                    &plan->same_name_jobs, err)
                    < 0))
         return -1;
-    FOR_EACH (id, plan->namesakes)
+    FOR_EACH (id, plan->same_name_jobs)
         LIST_ADD(arena, links, { *id, MUST_END });
     FOR_EACH (link, links) {
         struct predecessors found;
@@ -228,7 +228,7 @@ static int link_task(struct tx *tx, const struct link_plan *plan, int64_t id, si
 
 /* With --sweep, each combination of values has its own chain of tasks. */
 int links_store(struct tx *tx, const struct spec *spec, const struct link_plan *plan,
-                const struct creation *made, struct error *err)
+                const struct created_jobs *made, struct error *err)
 {
     struct series series;
 

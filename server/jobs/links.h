@@ -38,7 +38,7 @@ struct link_plan {
     struct {
         LIST_OF(struct counterpart);
     } counterparts;
-    struct references namesakes; /* the jobs of the same name that `singleton` waits for */
+    struct references same_name_jobs; /* the jobs of the same name that `singleton` waits for */
 };
 
 /* Plans the links of a job of USER_ID. OWN is the job's id, or 0 for a new job. If the job takes
@@ -48,6 +48,6 @@ int links_plan(struct tx *tx, int64_t user_id, int64_t own, struct spec *spec,
                struct link_plan *plan, struct error *err);
 
 int links_store(struct tx *tx, const struct spec *spec, const struct link_plan *plan,
-                const struct creation *made, struct error *err);
+                const struct created_jobs *made, struct error *err);
 
 #endif

@@ -88,16 +88,12 @@ int store_attempt_save(struct tx *tx, const struct job_set *set, const struct at
         BOOL(attempt->handed_over), BOOL(attempt->arrived), TEXT(attempt->scheduler_id),
         TEXT(attempt->folder), TEXT(attempt->reason), TEXT(attempt->cause), INT(attempt->held),
         INT(attempt->charged), INT(attempt->gate_ms), INT(attempt->used_ms),
-        TIME(attempt->ended_at),
-        TEXT(json_write(tx->arena, list_to_json(tx->arena, &child_schema, &attempt->children),
-                        JSON_COMPACT)),
+        TIME(attempt->ended_at), TEXT(list_write(tx->arena, &child_schema, &attempt->children)),
         TEXT(attempt->shape.site_options.any_of.count > 1
                  ? record_write(tx->arena, &offer_schema, &attempt->offer)
                  : NULL),
         ID(attempt->time_s), INT(attempt->charged_gpu_ms),
-        TEXT(json_write(tx->arena,
-                        list_to_json(tx->arena, &scheduler_record_schema, &attempt->records),
-                        JSON_COMPACT)));
+        TEXT(list_write(tx->arena, &scheduler_record_schema, &attempt->records)));
     int found = db_exec(tx, save, err);
 
     if (found < 0

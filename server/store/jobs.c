@@ -34,7 +34,7 @@ static int64_t first_task(const struct series *series)
 }
 
 static int add_rows(struct tx *tx, const struct caller *sender, const struct series *series,
-                    struct submitted with, struct creation *made, struct error *err)
+                    struct submitted with, struct created_jobs *made, struct error *err)
 {
     struct arena *arena = tx->arena;
     const struct spec *spec = series->spec;
@@ -70,11 +70,11 @@ static int add_rows(struct tx *tx, const struct caller *sender, const struct ser
 }
 
 int store_jobs_add(struct tx *tx, const struct caller *sender, const struct spec *spec,
-                   struct submitted with, struct creation *made, struct error *err)
+                   struct submitted with, struct created_jobs *made, struct error *err)
 {
     struct series series;
 
-    *made = (struct creation){ 0 };
+    *made = (struct created_jobs){ 0 };
     if (series_read(tx->arena, spec, &series, err) < 0)
         return -1;
     if (series.task_indices.count == 0)

@@ -28,14 +28,14 @@ struct submitted {
 };
 
 /* The jobs that a submission has made. */
-struct creation {
+struct created_jobs {
     struct indices ids;
     int64_t group_id; /* or 0 */
 };
 
 /* Makes the job, or the group with all its tasks. SPEC is the lab's copy, without credentials. */
 int store_jobs_add(struct tx *tx, const struct caller *sender, const struct spec *spec,
-                   struct submitted with, struct creation *made, struct error *err);
+                   struct submitted with, struct created_jobs *made, struct error *err);
 
 /* These always fail, with the message for an id that does not exist. */
 int store_job_unknown(int64_t id, struct error *err);

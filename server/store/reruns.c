@@ -5,7 +5,7 @@
 /* The pairs are found by grouping. The new rows have no statistics yet, so a join might be planned
  * as a nested loop. */
 int store_reruns_add(struct tx *tx, int64_t user_id, struct reference of,
-                     const struct creation *made, struct error *err)
+                     const struct created_jobs *made, struct error *err)
 {
     struct query add =
         QUERY("WITH pairs AS (SELECT min(id) AS earlier, max(id) AS later FROM jobs"

@@ -8,7 +8,7 @@
  * own jobs count as redone, and a task only by a task with the same values. A job that has a
  * successful rerun already keeps that rerun. */
 int store_reruns_add(struct tx *tx, int64_t user_id, struct reference of,
-                     const struct creation *made, struct error *err);
+                     const struct created_jobs *made, struct error *err);
 
 /* One page of the ids of the job or the group's tasks, and of the jobs that redo them. The highest
  * id comes first. BEFORE is the last id of the page before, or 0. A page ends early once the last

@@ -84,7 +84,7 @@ int store_spec(struct tx *tx, struct reference of, struct stored_spec *spec, str
     int found = db_row(tx, query, &row_schema, &row, err);
 
     if (found == 0)
-        return of.group ? store_group_unknown(of.group, err) : store_job_unknown(of.job, err);
+        return store_reference_unknown(of, err);
     if (found < 0)
         return -1;
     /* The kind of error is that of a private job, so that `berth show` still shows the rest. */

@@ -1,5 +1,6 @@
 #include "store/tree_files.h"
 
+#include "berth/base/clock.h"
 #include "berth/base/crypto.h"
 #include "berth/files/build.h"
 #include "berth/files/tree.h"
@@ -62,7 +63,7 @@ static int visit_entries(void *context, struct manifest some, struct error *err)
             .path = path_from_start(&scratch, walk->tree->start, entry->path),
             .size = entry->size,
             .mode = entry->mode,
-            .time_s = entry->time_ns / 1000000000,
+            .time_s = entry->time_ns / SECOND_NS,
             .read = read_part,
             .reader = walk,
         };

@@ -43,7 +43,8 @@ def test_history_pages_through_more_than_one_reply(lab, ada):
 
 def test_json_has_the_promised_keys(ada, desk):
     assert ada.json("submit", "--", "true") == {
-        "ids": [1], "group": None, "notes": ["its time limit is 1d; --time sets another"]}
+        "ids": [1], "group": None,
+        "notes": ["its time limit is 1d, the default where it can run; --time sets another"]}
     job = ada.finish(1)
     assert JOB_KEYS | {"attempts"} <= set(job) and JOB_KEYS <= set(ada.json("ls")[0])
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", job["ended_at"])

@@ -170,8 +170,8 @@ static struct lab load_lab(void)
     FOR_EACH (row, world.rows)
         if (attempt_is_pending(&row->attempt))
             lab_deduct(arena, &lab,
-                       &(struct sent){ row->attempt.agent_id, row->attempt.cluster, offers[0],
-                                       row->attempt.shape });
+                       &(struct sent_attempt){ row->attempt.agent_id, row->attempt.cluster,
+                                               offers[0], row->attempt.shape });
     return lab;
 }
 

@@ -42,6 +42,10 @@ const char *signer_generate(struct arena *arena);
 /* Reads a private key. The arena owns the key pair. */
 int signer_read(struct arena *arena, struct bytes pem, struct signer *signer, struct error *err);
 
+/* The same, from a file, which it first makes private if others could read it. */
+int signer_read_file(struct arena *arena, const char *path, struct signer *signer,
+                     struct error *err);
+
 /* Fills in the signature's key and value. */
 void signer_sign(struct arena *arena, const struct signer *signer, struct signed_job *job);
 

@@ -112,7 +112,7 @@ int api_job_try(struct request *req, struct error *err)
         return -1;
     struct job_set set = job_set_for(req, &spec, signer);
 
-    if (load_data(req, &set, true, err) < 0 || defaults_settle(req->arena, &lab, &set, err) < 0)
+    if (load_data(req, &set, true, err) < 0 || defaults_apply(req->arena, &lab, &set, err) < 0)
         return -1;
     struct choices choices = placement_rank(req->arena, &lab, &set);
 
@@ -166,7 +166,7 @@ static int read_submission(struct request *req, struct submission *new, struct e
 static int check_placeable(struct request *req, struct submission *new, const struct lab *lab,
                            struct error *err)
 {
-    if (defaults_settle(req->arena, lab, &new->set, err) < 0)
+    if (defaults_apply(req->arena, lab, &new->set, err) < 0)
         return -1;
     struct choices choices = placement_rank(req->arena, lab, &new->set);
 
@@ -180,12 +180,14 @@ static struct texts notes_of(struct arena *arena, const struct submission *new)
     struct texts notes = { 0 };
 
     if (!new->spec.resources.time_s)
-        LIST_ADD(arena, notes,
-                 text_format(arena, "its time limit is %s; --time sets another",
-                             format_duration(arena, settled->time_s)));
+        LIST_ADD(
+            arena, notes,
+            text_format(arena,
+                        "its time limit is %s, the default where it can run; --time sets another",
+                        format_duration(arena, settled->time_s)));
     if (new->spec.needs.lines.gpus_unsaid && settled->gpus > 0)
         LIST_ADD(arena, notes, "it takes whole nodes with all their GPUs; --gpus says otherwise");
-    FOR_EACH (id, new->links.namesakes)
+    FOR_EACH (id, new->links.same_name_jobs)
         LIST_ADD(
             arena, notes,
             text_format(arena, "as a singleton it comes after %s", reference_name(arena, *id)));
@@ -194,7 +196,7 @@ static struct texts notes_of(struct arena *arena, const struct submission *new)
 }
 
 /* With status=1 in the query, the receipt of a single job says what has become of it. */
-static int add_status(struct request *req, const struct creation *made, json_t *receipt,
+static int add_status(struct request *req, const struct created_jobs *made, json_t *receipt,
                       struct error *err)
 {
     struct job_view job;
@@ -214,7 +216,7 @@ static int add_status(struct request *req, const struct creation *made, json_t *
 }
 
 static int reply_creation(struct request *req, int status, const struct submission *new,
-                          const struct creation *made, struct error *err)
+                          const struct created_jobs *made, struct error *err)
 {
     const char *group = text_format(req->arena, "g%s", format_integer(req->arena, made->group_id));
     json_t *ids = json_array();
@@ -262,7 +264,7 @@ static bool make_shared(struct request *req, const struct submission *new, struc
     shared->resources = new->set.resources;
     shared->policy.files_of = (struct texts){ 0 };
     texts_add_all(req->arena, &shared->policy.files_of, new->spec.policy.files_of);
-    FOR_EACH (id, new->links.namesakes)
+    FOR_EACH (id, new->links.same_name_jobs)
         texts_add_once(req->arena, &shared->policy.files_of, reference_text(req->arena, *id));
     return sealed;
 }
@@ -270,7 +272,8 @@ static bool make_shared(struct request *req, const struct submission *new, struc
 /* Stores the sealed spec and the secrets, which only the job's owner and agent may read, and the
  * signature. */
 static int store_secrets_and_signature(struct request *req, const struct submission *new,
-                                       bool sealed, const struct creation *made, struct error *err)
+                                       bool sealed, const struct created_jobs *made,
+                                       struct error *err)
 {
     struct tx *tx = req->tx;
     bool has_secrets = new->secrets.values.count > 0;
@@ -286,7 +289,7 @@ static int store_secrets_and_signature(struct request *req, const struct submiss
 }
 
 static int store_submission(struct request *req, const struct submission *new,
-                            const char *request_class, struct creation *made, struct error *err)
+                            const char *request_class, struct created_jobs *made, struct error *err)
 {
     const struct spec *spec = &new->spec;
     struct submitted with = { .request_class = request_class };
@@ -307,7 +310,7 @@ static int store_submission(struct request *req, const struct submission *new,
  * and so needs no lock. In a burst of such jobs, only the first in each BURST_MS is checked against
  * the clusters. A script with a scheduler's header is always checked, since its owner may need
  * notes on the header. Any other submission is placed at once. */
-static int create_job(struct request *req, struct submission *new, struct creation *made,
+static int create_job(struct request *req, struct submission *new, struct created_jobs *made,
                       struct error *err)
 {
     struct tx *tx = req->tx;
@@ -336,7 +339,7 @@ int api_job_submit(struct request *req, struct error *err)
 {
     struct submission new;
     struct reference earlier = { 0 };
-    struct creation made;
+    struct created_jobs made;
 
     if (request_query(req, "rerun_of", parse_reference, &earlier, err) < 0
         || read_submission(req, &new, err) < 0 || load_data(req, &new.set, true, err) < 0
@@ -432,7 +435,7 @@ int api_update(struct request *req, struct error *err)
     if (status.is_seated)
         return fail(err, ERROR_CONFLICT,
                     "a scheduler has it; hold it first, until it has left that queue");
-    struct creation made = { { &status.lead_id, 1 }, status.group_id };
+    struct created_jobs made = { { &status.lead_id, 1 }, status.group_id };
     bool sealed = make_shared(req, &new, &shared, &with);
 
     if (series_read(req->arena, &shared, &series, err) < 0

@@ -70,9 +70,9 @@ static void deduct_choice(const struct decision *d, const struct choice *choice)
 {
     const struct choice_view *view = &choice->view;
 
-    lab_deduct(
-        d->arena, d->lab,
-        &(struct sent){ choice->agent->agent_id, view->cluster, view->offer.name, view->shape });
+    lab_deduct(d->arena, d->lab,
+               &(struct sent_attempt){ choice->agent->agent_id, view->cluster, view->offer.name,
+                                       view->shape });
 }
 
 /* Whether the set may race on that choice's cluster. Each attempt is sent the job's files, although

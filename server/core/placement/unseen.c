@@ -2,12 +2,12 @@
 
 #include "core/placement/fit.h"
 
-#define RECORD struct sent
+#define RECORD struct sent_attempt
 const struct schema sent_schema = SCHEMA(FIELD(agent_id), FIELD(cluster), FIELD(offer),
                                          RECORD_FIELD(shape, shape_schema), TIME_FIELD(started_at));
 #undef RECORD
 
-void lab_deduct(struct arena *arena, struct lab *lab, const struct sent *sent)
+void lab_deduct(struct arena *arena, struct lab *lab, const struct sent_attempt *sent)
 {
     FOR_EACH (agent, lab->agents) {
         struct offer *offer = offer_named(agent->survey.offers, sent->offer);

@@ -7,7 +7,7 @@
 
 /* An attempt that a survey may have missed: the attempt started recently, or its scheduler has not
  * yet given a reason why it waits. */
-struct sent {
+struct sent_attempt {
     int64_t agent_id;
     const char *cluster, *offer;
     struct shape shape;
@@ -15,13 +15,13 @@ struct sent {
 };
 
 struct sent_attempts {
-    LIST_OF(struct sent);
+    LIST_OF(struct sent_attempt);
 };
 
 extern const struct schema sent_schema;
 
 /* Takes the attempt's nodes off what is free, in each survey of its cluster that is too old to show
  * the attempt. An attempt that finds no room is added to the offer's queue instead. */
-void lab_deduct(struct arena *arena, struct lab *lab, const struct sent *sent);
+void lab_deduct(struct arena *arena, struct lab *lab, const struct sent_attempt *sent);
 
 #endif

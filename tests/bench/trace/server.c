@@ -130,7 +130,7 @@ static struct lab load_lab(struct arena *arena, const struct server *server)
                 lab_agent_find(&lab, attempt->agent_id)->pending++;
             else if (attempt_is_pending(attempt) || attempt->stage == STAGE_RUNNING)
                 lab_deduct(arena, &lab,
-                           &(struct sent){
+                           &(struct sent_attempt){
                                attempt->agent_id, attempt->cluster, attempt->offer.name,
                                attempt->shape,
                                attempt->runs.count ? LIST_LAST(attempt->runs)->started_ms : 0 });

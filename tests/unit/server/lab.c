@@ -7,9 +7,9 @@ static int64_t gpus_free(const struct lab_agent *agent)
     return fit_totals(agent->survey.nodes, main_offer(agent)).gpus_free;
 }
 
-static struct sent three_gpus(void)
+static struct sent_attempt three_gpus(void)
 {
-    return (struct sent){
+    return (struct sent_attempt){
         .agent_id = 1, .cluster = "yen", .offer = "main", .shape = { .nodes = 1, .gpus = 3 }
     };
 }
@@ -51,7 +51,7 @@ static void test_only_what_the_survey_has_not_seen_is_deducted(void **state)
     for (EACH_CASE(c, cases)) {
         struct lab lab = { 0 };
         struct lab_agent *agent = add_agent(&lab, "yen", "a40", 4);
-        struct sent sent = three_gpus();
+        struct sent_attempt sent = three_gpus();
 
         sent.started_at = c->started_at;
         lab_deduct(arena, &lab, &sent);
@@ -65,7 +65,7 @@ static void test_an_unseen_attempt_that_finds_no_room_counts_as_queued(void **st
 {
     struct lab lab = { 0 };
     struct lab_agent *agent = add_agent(&lab, "yen", "a40", 2);
-    struct sent sent = three_gpus();
+    struct sent_attempt sent = three_gpus();
 
     lab_deduct(arena, &lab, &sent);
     assert_int_equal(gpus_free(agent), 2);
@@ -75,7 +75,7 @@ static void test_an_unseen_attempt_that_finds_no_room_counts_as_queued(void **st
 static void test_agents_on_one_cluster_share_its_nodes_but_not_their_limits(void **state)
 {
     struct lab lab = { 0 };
-    struct sent sent = three_gpus();
+    struct sent_attempt sent = three_gpus();
 
     add_agent(&lab, "yen", "a40", 4);
     add_agent(&lab, "yen", "a40", 4);
