@@ -149,7 +149,7 @@ const struct route api_routes[] = {
     { "PUT",  "/v1/agent/attempts/{attempt}/data/wants",  ROLE_AGENT, LIMIT_CHUNK,      api_data_wants },
     { "GET",  "/v1/agent/attempts/{attempt}/data/pieces", ROLE_AGENT, 0,                api_data_pieces },
     { "PUT",  "/v1/agent/attempts/{attempt}/log",         ROLE_AGENT, LIMIT_CHUNK,      api_attempt_log },
-    { "POST", "/v1/agent/attempts/{attempt}/log/current", ROLE_AGENT, 0,                api_attempt_log_current },
+    { "POST", "/v1/agent/attempts/{attempt}/log/current", ROLE_AGENT, SMALL,            api_attempt_log_current },
     { "PUT",  "/v1/agent/attempts/{attempt}/metrics",     ROLE_AGENT, LIMIT_CHUNK,      api_attempt_metrics },
     { "PUT",  "/v1/agent/attempts/{attempt}/gpus",        ROLE_AGENT, LIMIT_GPU_RECORD, api_attempt_gpus },
     { "PUT",  "/v1/agent/fetches/{id}/archive",      ROLE_AGENT,  LIMIT_CHUNK, api_fetch_put },

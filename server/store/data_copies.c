@@ -12,18 +12,19 @@
 
 int store_data_orders(struct tx *tx, int64_t agent_id, struct orders *orders, struct error *err)
 {
-    struct texts needed = { 0 };
-
-    FOR_EACH (order, orders->orders)
-        for (size_t i = 0; !order->submitted && i < order->data.count; i++)
-            texts_add_once(tx->arena, &needed, order->data.items[i]);
-
+    struct query unsubmitted =
+        QUERY("SELECT DISTINCT jsonb_array_elements_text(" JOB_DATA_VERSIONS ")"
+              " FROM attempts JOIN jobs j ON j.id = job_id"
+              " WHERE agent_id = $1 AND stage = 'assigned' AND handed_over ORDER BY 1",
+              INT(agent_id));
+    struct texts needed;
     struct query upkeep = QUERY(
         "SELECT NULL AS versions, " UNANSWERED " AS listings, " WANTED " AS supplies,"
         " (SELECT jsonb_agg(tree) FROM data_copies WHERE agent_id = $1 AND unwanted) AS unwanted",
         INT(agent_id));
 
-    if (db_row(tx, upkeep, &data_orders_schema, &orders->data, err) < 0)
+    if (db_texts(tx, unsubmitted, &needed, err) < 0
+        || db_row(tx, upkeep, &data_orders_schema, &orders->data, err) < 0)
         return -1;
     FOR_EACH (reference, needed) {
         struct data_version version;

@@ -80,7 +80,7 @@ static int load_page(struct tx *tx, int64_t id, const struct poll *poll, struct 
         "   (SELECT pinned_folder FROM jobs WHERE group_id = g.id AND pooled LIMIT 1)"
         "  END AS pinned_folder, in_place,"
         " g.id IS NULL AND resumes > 0 AS resumed, has_inputs,"
-        " jsonb_path_query_array(needs, '$.data[*] ? (@ like_regex \":\")') AS data,"
+        " " JOB_DATA_VERSIONS " AS data,"
         " has_inputs OR code_files > $2 OR code_bytes > $3 AS is_large,"
         " milliseconds(t.created_at) AS placed_ms, milliseconds(log_followed_until)"
         "  AS followed_until_ms, CASE WHEN log_is_asked THEN order_version END AS log_request"

@@ -7,6 +7,9 @@
 #include "berth/wire/protocol.h"
 #include "db/pool.h"
 
+/* In SQL, the versions of data sets that a row of "jobs" needs, as a JSON array. */
+#define JOB_DATA_VERSIONS "jsonb_path_query_array(needs, '$.data[*] ? (@ like_regex \":\")')"
+
 /* Raises the version of an agent's orders, which ends its long poll. This suffices for fetches,
  * data sets and builds, which each answer has in full. */
 int store_orders_changed(struct tx *tx, int64_t id, struct error *err);

@@ -44,20 +44,23 @@ def add_agent(lab: Lab, owner: Connection, cluster: str, max_queued: int) -> tup
 
 def play_agent(lab: Lab, token: str, max_queued: int) -> None:
     """It polls, surveys and reports as a real one does, on a cluster that never starts a job."""
-    server, version, told = Connection(lab, token=token), 0, set()
+    server, version = Connection(lab, token=token), 0
     due = time.monotonic() + random.uniform(0, POLL_S)
     while True:
         wait = max(1, min(25, round(due - time.monotonic())))
-        answer = json.loads(server.ask(f"/v1/agent/poll?wait={wait}",
-                                       {"sender": SENDER, "version": version}))
-        version = answer["version"]
-        wanted = {(order["attempt_id"], order["want"]) for order in answer.get("orders", [])}
+        poll = {"sender": SENDER, "version": version, "since": version}
+        pages = [json.loads(server.ask(f"/v1/agent/poll?wait={wait}", poll))]
+        while pages[-1]["next"]:
+            pages.append(json.loads(server.ask("/v1/agent/poll",
+                                               {**poll, "after": pages[-1]["next"]})))
+        version = pages[0]["version"]
+        wanted = [(order["attempt_id"], order["want"]) for page in pages for order in page["orders"]
+                  if order["want"] != "run" or not order["submitted"]]
         reports = [{"attempt_id": attempt, "stage": "queued", "scheduler_id": "1",
                     "reason": "Resources"}
                    if want == "run"
                    else {"attempt_id": attempt, "stage": "ended", "outcome": "withdrawn"}
-                   for attempt, want in wanted - told]
-        told = wanted
+                   for attempt, want in wanted]
         if reports:
             server.ask("/v1/agent/reports", {"now_ms": int(time.time() * 1000), "reports": reports})
         if time.monotonic() >= due:

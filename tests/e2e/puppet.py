@@ -48,7 +48,9 @@ class Puppet:
             "max_queued": max_queued, "offers": offers, "nodes": [node], "races": True})
 
     def orders(self):
-        return self.post("poll", sender=self.sender, version=0)["orders"]
+        page = self.post("poll", sender=self.sender, version=0)
+        assert page["next"] is None
+        return sorted(page["orders"], key=lambda order: (order["job_id"], order["placed_ms"]))
 
     def report(self, report):
         self.post("reports", now_ms=int(time.time() * 1000), reports=[report])
