@@ -8,7 +8,8 @@ static void add(struct orders *page, const char *attempt_id, int64_t job_id, con
 {
     LIST_ADD(arena, page->orders,
              { attempt_id, job_id, want,
-               .offer = arena_copy(arena, &(struct offer){ offer, .queued = job_id }, sizeof(struct offer)),
+               .offer = arena_copy(arena, &(struct offer){ offer, .queued = job_id },
+                                   sizeof(struct offer)),
                .shape = arena_alloc(arena, sizeof(struct shape)) });
 }
 
