@@ -72,11 +72,6 @@ static bool is_successor; /* this working process replaces an earlier one; see w
 static int lock_file;
 static atomic_bool retiring; /* this process is to be replaced once no submission is under way */
 
-static void release_kept(void *worker)
-{
-    arena_free(&((struct worker *)worker)->kept);
-}
-
 static struct worker *workers_create(struct arena *arena, const struct agent *agent, bool once)
 {
     struct worker *workers = arena_alloc(arena, COUNT(loops) * sizeof *workers);
@@ -90,7 +85,7 @@ static struct worker *workers_create(struct arena *arena, const struct agent *ag
                                       client_open(arena, agent->identity.server),
                                       arena_alloc(arena, loops[i]->memory_size),
                                       .once = once };
-        arena_defer(arena, release_kept, &workers[i]);
+        arena_defer(arena, worker_release, &workers[i]);
     }
     return workers;
 }

@@ -304,16 +304,24 @@ static void clear_note(void *note, const struct order *order, const struct order
     *(struct launch_note *)note = (struct launch_note){ 0 };
 }
 
+static const struct note_kind launch_kind = { sizeof(struct launch_note), clear_note };
+
+static void drop_notes(const struct worker *worker)
+{
+    struct launch_state *state = worker->memory;
+
+    order_notes_clear(&state->notes, &launch_kind, worker);
+}
+
 static const struct orders *update_notes(struct worker *worker)
 {
-    static const struct note_kind kind = { sizeof(struct launch_note), clear_note };
     struct launch_state *state = worker->memory;
     int64_t lost_records = shared_state_count(worker->shared, COUNT_LOST_RECORDS, 0);
 
     if (lost_records != state->lost_records)
-        order_notes_clear(&state->notes, &kind, worker);
+        drop_notes(worker);
     state->lost_records = lost_records;
-    order_notes_update(&state->notes, &kind, worker);
+    order_notes_update(&state->notes, &launch_kind, worker);
     return state->notes.orders;
 }
 
@@ -366,6 +374,6 @@ static int64_t launch_large(struct worker *worker, struct arena *arena, struct e
     return launch_next(worker, arena, true, err);
 }
 
-const struct loop launch_loop = { "launch", sizeof(struct launch_state), launch_small };
+const struct loop launch_loop = { "launch", sizeof(struct launch_state), launch_small, drop_notes };
 const struct loop large_launch_loop = { "launch with large files", sizeof(struct launch_state),
-                                        launch_large };
+                                        launch_large, drop_notes };

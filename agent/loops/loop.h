@@ -29,7 +29,13 @@ struct loop {
     /* Does what there is to do now. Returns the milliseconds until the next pass, which comes
      * sooner if the shared state changes; or -1 on an error. */
     int64_t (*pass)(struct worker *worker, struct arena *arena, struct error *err);
+
+    /* Frees what the loop's state holds outside `kept`; or NULL. */
+    void (*release)(const struct worker *worker);
 };
+
+/* For arena_defer(): frees all that a struct worker's loop has kept. */
+void worker_release(void *worker);
 
 extern const struct loop poll_loop, /* long-polls the server for orders */
     launch_loop,                    /* stages and submits attempts, and cancels them */

@@ -47,6 +47,15 @@ static void order_dropped(const struct worker *worker, void *note, const struct 
         shared_state_remove(worker->shared, SET_TO_EXAMINE, order->attempt_id);
 }
 
+static const struct note_kind watch_kind = { sizeof(struct watch), order_changed, order_dropped };
+
+static void drop_watches(const struct worker *worker)
+{
+    struct watch_state *state = worker->memory;
+
+    order_notes_clear(&state->schedule.notes, &watch_kind, worker);
+}
+
 /* Removes the records of attempts that are no longer ordered. A record that is newer than these
  * orders must stay. So list the records first, and remove none if newer orders have come by
  * then. */
@@ -214,14 +223,13 @@ static void note_reports(const struct pass *pass, bool are_taken)
 
 static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct error *err)
 {
-    static const struct note_kind kind = { sizeof(struct watch), order_changed, order_dropped };
     struct watch_state *state = worker->memory;
     struct schedule *schedule = &state->schedule;
 
     /* Taken before the orders, so that it names no attempt that is newer than they are. */
     struct texts launched = shared_state_take(worker->shared, SET_LAUNCHED, arena);
 
-    if (order_notes_update(&schedule->notes, &kind, worker))
+    if (order_notes_update(&schedule->notes, &watch_kind, worker))
         schedule->idle_until = 0;
     if (!schedule->notes.orders)
         return UNTIL_WOKEN;
@@ -247,4 +255,5 @@ static int64_t watch_attempts(struct worker *worker, struct arena *arena, struct
     return !are_taken ? -1 : pass.is_busy ? 0 : schedule_rest_ms(schedule);
 }
 
-const struct loop watch_loop = { "reports", sizeof(struct watch_state), watch_attempts };
+const struct loop watch_loop = { "reports", sizeof(struct watch_state), watch_attempts,
+                                 drop_watches };

@@ -18,17 +18,12 @@
 #include "journal/journal.h"
 #include "world.h"
 
-static void release_kept(void *worker)
-{
-    arena_free(&((struct worker *)worker)->kept);
-}
-
 static void start_thread(struct copy *copy, struct thread *thread, const struct loop *loop,
                          struct shared_state *shared)
 {
     thread->worker = (struct worker){ loop, &copy->agent, shared,
                                       .memory = arena_alloc(&world.arena, loop->memory_size) };
-    arena_defer(&world.arena, release_kept, &thread->worker);
+    arena_defer(&world.workers, worker_release, &thread->worker);
 }
 
 void agent_start(struct cluster *cluster)

@@ -303,5 +303,6 @@ void world_run(int64_t seed, bool traces)
     totals.starts += (int64_t)world.starts.count;
     for (int64_t i = 0; i < world.job_count; i++)
         totals.states[world.jobs[i].state]++;
+    arena_free(&world.workers);
     arena_free(&world.arena);
 }

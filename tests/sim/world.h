@@ -142,6 +142,7 @@ struct message {
 
 extern struct world {
     struct arena arena;
+    struct arena workers; /* is freed first, since the loops refer to orders in the other */
     int64_t seed;
     uint64_t random;
     bool traces;
