@@ -112,7 +112,7 @@ int api_job_try(struct request *req, struct error *err)
         return -1;
     struct job_set set = job_set_for(req, &spec, signer);
 
-    if (load_data(req, &set, true, err) < 0 || defaults_apply(req->arena, &lab, &set, err) < 0)
+    if (load_data(req, &set, true, err) < 0 || defaults_fill_in(req->arena, &lab, &set, err) < 0)
         return -1;
     struct choices choices = placement_rank(req->arena, &lab, &set);
 
@@ -166,7 +166,7 @@ static int read_submission(struct request *req, struct submission *new, struct e
 static int check_placeable(struct request *req, struct submission *new, const struct lab *lab,
                            struct error *err)
 {
-    if (defaults_apply(req->arena, lab, &new->set, err) < 0)
+    if (defaults_fill_in(req->arena, lab, &new->set, err) < 0)
         return -1;
     struct choices choices = placement_rank(req->arena, lab, &new->set);
 

@@ -111,8 +111,8 @@ static int64_t longest_time(struct arena *arena, struct choices choices, const s
     return longest;
 }
 
-int defaults_apply(struct arena *arena, const struct lab *lab, struct job_set *set,
-                   struct error *err)
+int defaults_fill_in(struct arena *arena, const struct lab *lab, struct job_set *set,
+                     struct error *err)
 {
     struct choices named_queue = offers_of_named_queue(arena, lab, set);
     int64_t *time_s = &set->resources.time_s;

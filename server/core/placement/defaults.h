@@ -7,8 +7,8 @@
 
 /* Gives the set a time limit if it has none, and GPUs if it takes whole nodes of a partition that
  * has GPUs. Fails with ERROR_REFUSED if only the owner can say whether it needs GPUs. */
-int defaults_apply(struct arena *arena, const struct lab *lab, struct job_set *set,
-                   struct error *err);
+int defaults_fill_in(struct arena *arena, const struct lab *lab, struct job_set *set,
+                     struct error *err);
 
 /* The notes that the owner gets at submission, for each cluster where the job may run: a QoS that
  * costs extra, the script's lines that do not apply there, and which account then pays. */
