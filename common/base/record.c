@@ -356,13 +356,23 @@ static int decode_value(struct arena *arena, const struct field *field, const js
     abort();
 }
 
+/* So that no pointer is NULL, even in a record that is absent. */
+static void allocate_targets(struct arena *arena, const struct field *field, void *member)
+{
+    if (field->type == FIELD_POINTER)
+        member = *(void **)member = arena_alloc(arena, field->schema->size);
+    else if (field->type != FIELD_RECORD)
+        return;
+    for (const struct field *inner = field->schema->fields; inner->name; inner++)
+        allocate_targets(arena, inner, (char *)member + inner->offset);
+}
+
 int field_from_json(struct arena *arena, const struct field *field, const json_t *json,
                     void *record, struct error *err)
 {
     void *member = (char *)record + field->offset;
 
-    if (field->type == FIELD_POINTER)
-        *(const void **)member = arena_alloc(arena, field->schema->size);
+    allocate_targets(arena, field, member);
     if (json && !json_is_null(json)) {
         if (decode_value(arena, field, json, member, err) < 0)
             return fail_within(err, "%s", key_of(field));
