@@ -1,11 +1,14 @@
 """How long a job that queues on two full clusters takes to start, once one of them has a free GPU.
 
-The clock runs from the `scancel` that frees the GPUs until the script's first line. The freed
-cluster is the one where the job waits without its permit, which must then move. The peer is a
-plain sbatch job that waits there. Slurm starts a job as soon as it can.
+The clock runs from when slurmctld logs that it has given the job its GPU, until the script's first
+line. It does not run from the `scancel` that frees the GPU, since Slurm itself often takes seconds
+to release a node. The freed cluster is the one where the job waits without its permit, which must
+then move. The peer is a plain sbatch job that waits there.
 """
+import re
 import statistics
 import time
+from datetime import datetime
 from pathlib import Path
 
 from harness import open_lab, report
@@ -17,13 +20,14 @@ PARTITIONS = {"yen": "gpu", "jeanzay": "gpu_p13"}
 
 def free_and_time(cluster: Slurm, stamp: Path, round_number: int) -> float:
     time.sleep(3 + 0.137 * round_number % 0.4)  # the agents are quiet again
-    freed = time.time()
     cluster.run("scancel", "--name=wrap")
     started = float(until(lambda: stamp.exists() and stamp.read_text()))
+    log = (cluster.dir / f"log/{cluster.name}.slurmctld.log").read_text()
+    freed = datetime.fromisoformat(re.findall(r"\[(\S+)\] .*(?:Allocate|Started) JobId", log)[-1])
     stamp.unlink()
     until(lambda: not cluster.queue())
     cluster.fill()
-    return 1000 * (started - freed)
+    return 1000 * (started - freed.timestamp())
 
 
 def one_round(lab: Lab, clusters: dict[str, Slurm], number: int) -> tuple[float, float]:

@@ -240,18 +240,17 @@ def test_an_added_set_leaves_its_cluster_only_if_its_owner_says_so(lab, ada, dat
 
 def test_a_copy_asks_less_and_less_often_while_its_source_is_offline(bare_lab, proxy, data):
     ada, desk = bare_lab.ada, bare_lab.agent("desk")
-    bare_lab.agent("bench")
+    bare_lab.agent("bench", poll="1h")  # each listing would make it ask once more
     ada.berth("data", "add", "digits", f"desk:{data}", "--copy")
     desk.stop()
+    began = time.monotonic()
     job = ada.shell(SUMS, "--data", "digits", "--cluster", "bench")
 
     def requests():
         return sum("/data/pieces" in path for path in proxy.paths)
 
-    until(requests)
-    began = time.monotonic()
-    until(lambda: requests() >= 14)
-    assert time.monotonic() - began > 2.5  # at the first pace, it would take 1.3 s
+    until(lambda: requests() >= 19)
+    assert time.monotonic() - began > 2.5  # at the first pace, it would take 1.8 s
     desk.start()
     assert (ada.finish(job)["state"], ada.log(job)) == ("succeeded", sums_of(data))
 

@@ -8,14 +8,15 @@ from lab import BIN, ROOT, run, write
 
 CLI_FOLDERS = "cli", "common", "include"
 
-POSIX_HEADERS = """ctype dirent errno fcntl fnmatch glob grp inttypes limits locale math poll
+POSIX_HEADERS = """ctype dirent dlfcn errno fcntl fnmatch glob grp inttypes limits locale math poll
     pthread pwd signal spawn stdarg stdatomic stdbool stddef stdint stdio stdlib string strings
     sys/resource sys/stat sys/types sys/utsname sys/wait time unistd wchar wordexp""".split()
 OTHER_HEADERS = r"sys/ioctl|archive(_entry)?|curl/curl|jansson|openssl/\w+|yaml|zstd"
 
 # Before adding to these, look in curl's docs/libcurl/symbols-in-versions, or in a function's page.
 IN_LIBCURL_7_76 = {
-    "CURL": "code VERSION_NOW _ERROR_SIZE _SSLVERSION_TLSv1_2",
+    "CURL": """code VERSION_NOW _ERROR_SIZE _READFUNC_ABORT _SEEKFUNC_FAIL _SEEKFUNC_OK
+        _SSLVERSION_TLSv1_2""",
     "CURLE_": """COULDNT_CONNECT COULDNT_RESOLVE_PROXY OK OPERATION_TIMEDOUT
         PEER_FAILED_VERIFICATION""",
     "CURLINFO_": """CERTINFO CONTENT_TYPE HTTP_CONNECTCODE PRETRANSFER_TIME_T PROXY_SSL_VERIFYRESULT
@@ -23,7 +24,7 @@ IN_LIBCURL_7_76 = {
     "CURLOPT_": """CAINFO CAPATH CERTINFO CONNECTTIMEOUT CUSTOMREQUEST ERRORBUFFER HEADERDATA
         HEADERFUNCTION HTTPGET HTTPHEADER LOW_SPEED_LIMIT LOW_SPEED_TIME NOSIGNAL POSTFIELDS
         POSTFIELDSIZE PROXY_CAINFO SSLVERSION SSL_VERIFYHOST SSL_VERIFYPEER SUPPRESS_CONNECT_HEADERS
-        URL USERAGENT WRITEDATA WRITEFUNCTION""",
+        READDATA READFUNCTION SEEKDATA SEEKFUNCTION URL USERAGENT WRITEDATA WRITEFUNCTION""",
     "curl_": """certinfo easy_cleanup easy_escape easy_getinfo easy_init easy_perform easy_setopt
         easy_strerror free getdate off_t slist slist_append slist_free_all version_info""",
 }
