@@ -78,9 +78,10 @@ def measure_parts(ada: Member, yen: Slurm) -> None:
 
 
 def measure_end(ada: Member) -> None:
+    """Each job runs until its agent has gone back to its slowest pace."""
     delays = []
     for number in range(ROUNDS // 2):
-        job = ada.shell(f"sleep 0.{300 + 37 * number % 200}; date +%s.%N", "--gpus", 1)
+        job = ada.shell(f"sleep 2.{500 + 137 * number % 400}; date +%s.%N", "--gpus", 1)
         ada.berth("wait", job)
         delays.append(1000 * (time.time() - float(ada.log(job))))
     report("a job's last write to `berth wait`, median", statistics.median(delays), "ms",
