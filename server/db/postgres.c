@@ -25,6 +25,8 @@ _Static_assert(PROCESS_KEPT_FD == 3, "DATA names the kept descriptor");
 #define PORT "5432" /* only a part of the socket's name; stated so that PGPORT cannot change it */
 #define ACCOUNT " port=" PORT " user=berth dbname=postgres"
 #define ANY_VERSION "[1-9][0-9]" /* a glob; the newest match is taken */
+#define PID_FILE "postmaster.pid"
+#define SHUTDOWN_MS (15 * SECOND_MS)
 #define TIMEOUT_MS (120 * SECOND_MS)
 #define POLL_MS 10
 
@@ -141,21 +143,43 @@ static int create(struct arena *arena, const char *data, struct error *err)
     return rename(draft, data) < 0 ? fail_errno(err, "cannot rename %s", draft) : 0;
 }
 
+/* Sends PostgreSQL the signal; with ONLY_IF_STOPPING, only if it is shutting down. Returns whether
+ * it did. Unless PostgreSQL answers, its pid file is stale and the pid may be another process's. */
+static bool send_signal(const struct postgres *postgres, int signal, bool only_if_stopping)
+{
+    struct arena arena = { 0 };
+    const char *path = path_join(&arena, postgres->data, PID_FILE);
+    struct error ignored;
+    struct bytes lines;
+    int64_t pid;
+    bool is_sent = db_ping(postgres->url) != DB_SILENT
+                   && file_read(&arena, path, KIB, &lines, &ignored) == 0
+                   && (!only_if_stopping || strstr(lines.data, "\nstopping"))
+                   && read_integer(text_until(&arena, lines.data, "\n"), &pid) && pid > 1
+                   && kill((pid_t)pid, signal) == 0;
+
+    arena_free(&arena);
+    return is_sent;
+}
+
+/* PostgreSQL 15 can hang for ever if it is told to stop while it recovers from a crash. SIGQUIT
+ * ends it at once, and loses no commit. BEGAN is when the wait for it began. */
+static void end_if_stuck(const struct postgres *postgres, int64_t began)
+{
+    if (clock_steady() - began > SHUTDOWN_MS)
+        send_signal(postgres, SIGQUIT, true);
+}
+
 static void stop(void *object)
 {
     struct postgres *postgres = object;
     struct arena arena = { 0 };
-    const char *path = path_join(&arena, postgres->data, "postmaster.pid");
-    int64_t deadline = clock_steady() + TIMEOUT_MS, pid;
-    struct error ignored;
-    struct bytes lines;
+    const char *path = path_join(&arena, postgres->data, PID_FILE);
+    int64_t began = clock_steady();
 
-    /* Unless PostgreSQL answers, its pid file is stale and the pid may be another process's. */
-    if (db_ping(postgres->url) != DB_SILENT && file_read(&arena, path, KIB, &lines, &ignored) == 0
-        && read_integer(text_until(&arena, lines.data, "\n"), &pid) && pid > 1
-        && kill((pid_t)pid, SIGINT) == 0)
-        while (file_exists(path) && clock_steady() < deadline)
-            clock_sleep(POLL_MS);
+    if (send_signal(postgres, SIGINT, false))
+        for (; file_exists(path) && clock_steady() < began + TIMEOUT_MS; clock_sleep(POLL_MS))
+            end_if_stuck(postgres, began);
     arena_free(&arena);
 }
 
@@ -238,12 +262,13 @@ static void reap(struct postgres *postgres)
 
 int postgres_ensure(struct postgres *postgres, struct error *err)
 {
-    int64_t deadline = clock_steady() + TIMEOUT_MS;
+    int64_t began = clock_steady(), deadline = began + TIMEOUT_MS;
     int starts = 0;
 
     log_rotate(postgres->process.log);
 
     for (enum ping_result ping; (ping = db_ping(postgres->url)) != DB_READY; clock_sleep(POLL_MS)) {
+        end_if_stuck(postgres, began);
         reap(postgres);
         bool is_down = ping == DB_SILENT && !postgres->child;
 

@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import os
 import select
+import signal
 import socket
 import socketserver
 import threading
@@ -11,7 +12,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from lab import BIN, Member, run, until, write
+from lab import BIN, PATIENCE, Member, run, until, write
 
 SPEC = {"name": "job", "argv": ["true"]}
 
@@ -165,3 +166,13 @@ def test_waiting_still_works_where_postgresql_refuses_to_listen(lab, ada):
             assert waited.result(20)[1]["state"] == "cancelled"
         second.stop()
         relay.shutdown()
+
+
+def test_a_database_that_hangs_in_its_shutdown_is_ended_and_started_again(lab, ada):
+    postmaster = lab.server.postgres_pid()
+    checkpointer = run(["pgrep", "-P", postmaster, "-f", "checkpointer"]).stdout
+    os.kill(int(checkpointer), signal.SIGSTOP)
+    os.kill(postmaster, signal.SIGINT)
+    until(lambda: not lab.server.is_healthy())
+    until(lab.server.is_healthy, patience=PATIENCE + 30)
+    assert lab.server.postgres_pid() != postmaster and ada.json("ls") == []
