@@ -341,14 +341,17 @@ static bool is_steady(const struct attempt_check *check, const struct attempt_st
            && observed->gate.runs.count > 0 && LIST_LAST(observed->gate.runs)->exit_code == NONE;
 }
 
-/* The launch loop writes a new record for an attempt whose record is gone or damaged. */
+/* The launch loop writes a new record for a submitted attempt whose record is gone or damaged, or
+ * is only an intent, as a second copy of the agent leaves when it wakes from a freeze and dies. */
 static int load_submission(struct attempt_check *check, struct error *err)
 {
     const struct order *order = check->observed.order;
     int found = submission_load(check->arena, check->worker->agent, order->attempt_id,
                                 &check->observed.submission, err);
+    bool is_lost = found < 0 ? err->kind == ERROR_INVALID
+                             : found == 0 || check->observed.submission.phase == PHASE_INTENDED;
 
-    if (order->submitted && (found == 0 || (found < 0 && err->kind == ERROR_INVALID))) {
+    if (order->submitted && is_lost) {
         shared_state_count(check->worker->shared, COUNT_LOST_RECORDS, 1);
         shared_state_wake(check->worker->shared);
     }

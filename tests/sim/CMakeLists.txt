@@ -22,6 +22,7 @@ if(BERTH_SANITIZE OR BERTH_SANITIZE_THREADS OR BERTH_FUZZ)
 endif()
 add_test(NAME sim COMMAND sim --count 15000)
 add_test(NAME sim-requeue-after-three-short-listings COMMAND sim --seed 658922)
+add_test(NAME sim-intent-of-a-frozen-copy COMMAND sim --seed 1679365)
 add_test(NAME wrapper-without-each-rule
          COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/script_rules.py")
 add_test(NAME sim-without-each-rule COMMAND_EXPAND_LISTS
